@@ -19,3 +19,4 @@ add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR}/runtime)
 
 include(CTest)
+include(ci/cmake/Testing.cmake)
