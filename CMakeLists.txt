@@ -19,4 +19,6 @@ add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR}/runtime)
 
 include(CTest)
+
+add_subdirectory(runtime/abi)
 include(ci/cmake/Testing.cmake)
