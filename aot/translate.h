@@ -1,0 +1,38 @@
+/* The translator: one ELF file in, one native unit out. */
+#pragma once
+
+#include "core/rvbox.h"
+
+enum target { TARGET_X86_64, TARGET_AARCH64 };
+
+enum emit { EMIT_UNIT, EMIT_LLVM, EMIT_ASM };
+
+struct translate_options {
+    enum target target;
+    const char *cpu;      /* LLVM's name for it */
+    const char *features; /* LLVM's list, "+a,-b", on top of the CPU's */
+    uint64_t memory_size;
+    bool precise;
+    unsigned jobs;
+    enum emit emit;
+
+    /* If given, only the functions that hold these link addresses are translated. */
+    const uint64_t *only;
+    size_t only_count;
+
+    /* If given, partitions are kept in this folder by content, and reused. */
+    const char *partition_cache;
+
+    /* If given, told how many guest instructions are done, by one thread at a time. */
+    void (*progress)(uint64_t done, uint64_t total);
+};
+
+struct buffer {
+    uint8_t *bytes; /* from malloc */
+    size_t size;
+};
+
+/* Gives what rvbox_unit_new() takes, or text. The result depends on neither `jobs` nor the partition cache.
+ */
+rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_options *options,
+                       struct buffer *out);

@@ -1,0 +1,8 @@
+/* How a failure reaches rvbox_last_error(). */
+#pragma once
+
+#include "core/rvbox.h"
+
+/* Records the cause and returns `status`. Keeps errno, and %m prints it. */
+RVBOX_API __attribute__((cold, format(printf, 2, 3))) rvbox_status rvbox_fail(rvbox_status status,
+                                                                              const char *format, ...);

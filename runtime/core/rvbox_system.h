@@ -1,0 +1,212 @@
+/* The lower half of librvbox, for building a personality such as the Linux layer on. Plugins need only
+ * rvbox.h.
+ *
+ * A SANDBOX is one masked reservation and the record of what is mapped in it. A UNIT is native code for one
+ * ELF file; attached to a sandbox, it runs in place of the interpreter. A HART is one guest thread.
+ *
+ * Threads: any thread may call any sandbox or unit function at any time. A hart belongs to one host thread at
+ * a time, but for rvbox_hart_interrupt(). */
+#ifndef RVBOX_SYSTEM_H
+#define RVBOX_SYSTEM_H
+
+#include "rvbox.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rvbox_sandbox rvbox_sandbox;
+typedef struct rvbox_unit rvbox_unit;
+typedef struct rvbox_hart rvbox_hart;
+
+/* ---- Sandboxes ---- */
+
+typedef struct {
+    uint64_t size;         /* a power of two from 64 KiB to 1 TiB */
+    uint32_t page_size;    /* 0 for the host's; a multiple of it makes the sandbox act as on such a host */
+    uint32_t max_mappings; /* separately mapped guest ranges; 0 for the default, 16,384 */
+    uint32_t max_harts;    /* 0 for the default, 4,096 */
+} rvbox_sandbox_config;
+
+/* Reserves an empty sandbox. Free it after its harts. */
+RVBOX_API rvbox_status rvbox_sandbox_new(const rvbox_sandbox_config *config, rvbox_sandbox **out);
+RVBOX_API void rvbox_sandbox_free(rvbox_sandbox *box);
+
+/* The configuration, with its defaults filled in. */
+RVBOX_API const rvbox_sandbox_config *rvbox_sandbox_config_of(const rvbox_sandbox *box);
+
+/* Call these around fork(), the second in both processes, so that the child inherits no held lock. In the
+ * child, pass the hart that forked: it alone lives on. In the parent, pass NULL. */
+RVBOX_API void rvbox_sandbox_before_fork(rvbox_sandbox *box);
+RVBOX_API void rvbox_sandbox_after_fork(rvbox_sandbox *box, rvbox_hart *survivor);
+
+/* ---- Mappings ----
+ * Guest pages are 4 KiB on every host, and addresses and lengths here are multiples of that. Where host pages
+ * are larger, one gets the union of its guest pages' permissions. These calls do not wrap. The first and last
+ * host page can never be mapped. A failed call changes nothing. */
+
+enum { RVBOX_PAGE_SIZE = 4096 };
+
+enum {
+    RVBOX_READ = 1,
+    RVBOX_WRITE = 2,
+    RVBOX_EXEC = 4,
+    RVBOX_SHARED = 8, /* writes reach the file, and a forked child */
+    RVBOX_FILE = 16,  /* reported by rvbox_find_mapping() */
+    RVBOX_USER = 256, /* this bit and those above it are the caller's, and stay with the pages */
+};
+
+typedef enum {
+    RVBOX_ANYWHERE, /* at `address` if that is free, else in the highest gap that fits */
+    RVBOX_AT,       /* at `address`, or RVBOX_ERR_EXISTS */
+    RVBOX_OVER,     /* at `address`, replacing what is there */
+} rvbox_placement;
+
+typedef struct {
+    uint64_t address, length;
+    uint32_t flags;
+} rvbox_mapping;
+
+/* Maps zeroes (fd -1) or a file from `offset`, and sets mapping->address to where.
+ * Errors: RVBOX_ERR_RANGE if it does not fit, RVBOX_ERR_EXISTS, RVBOX_ERR_LIMIT, RVBOX_ERR_SYSTEM. */
+RVBOX_API rvbox_status rvbox_map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placement placement,
+                                 int fd, uint64_t offset);
+
+/* Holes in the range are no error. Errors: RVBOX_ERR_RANGE past the end, RVBOX_ERR_LIMIT. */
+RVBOX_API rvbox_status rvbox_unmap(rvbox_sandbox *box, uint64_t address, uint64_t length);
+
+/* Sets the read, write and execute bits. Errors: RVBOX_ERR_RANGE at a hole, RVBOX_ERR_LIMIT,
+ * RVBOX_ERR_SYSTEM. */
+RVBOX_API rvbox_status rvbox_protect(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t flags);
+
+/* Drops private pages: anonymous ones read as zero afterwards, a file's as the file.
+ * Errors: RVBOX_ERR_RANGE at a hole. */
+RVBOX_API rvbox_status rvbox_discard(rvbox_sandbox *box, uint64_t address, uint64_t length);
+
+/* Resizes and moves pages of one mapping to to->length bytes, and sets to->address to where. RVBOX_ANYWHERE
+ * grows in place if it can; RVBOX_AT only does that; RVBOX_OVER moves to to->address, which must not overlap
+ * the source. Errors: RVBOX_ERR_ARGUMENT if the source is not within one mapping, and those of rvbox_map().
+ */
+RVBOX_API rvbox_status rvbox_remap(rvbox_sandbox *box, uint64_t address, uint64_t length, rvbox_mapping *to,
+                                   rvbox_placement placement);
+
+/* Finds the mapping that holds `address`, or else the next one above it. Neighbours with equal flags are one.
+ */
+RVBOX_API bool rvbox_find_mapping(rvbox_sandbox *box, uint64_t address, rvbox_mapping *out);
+
+/* ---- Guest memory ----
+ * An address wraps at the sandbox's size; a range that would pass the end is an error. */
+
+/* Copies with the guest's permissions. An inaccessible page gives RVBOX_ERR_RANGE, perhaps after a part. */
+RVBOX_API rvbox_status rvbox_read(rvbox_sandbox *box, uint64_t address, void *to, size_t length);
+RVBOX_API rvbox_status rvbox_write(rvbox_sandbox *box, uint64_t address, const void *from, size_t length);
+
+/* The host address of a range, or NULL if it passes the end. Its pages may be inaccessible, and may change at
+ * any time: hand it to the host kernel, or touch it under rvbox_guard(). */
+RVBOX_API void *rvbox_host_address(rvbox_sandbox *box, uint64_t address, uint64_t length);
+
+/* Calls `function`. A fault in the sandbox abandons it and gives RVBOX_ERR_RANGE, so it must hold no
+ * resource. */
+RVBOX_API rvbox_status rvbox_guard(rvbox_sandbox *box, void (*function)(void *), void *argument);
+
+/* ---- Units ---- */
+
+typedef struct {
+    uint64_t memory_size; /* the sandbox size that it was compiled for */
+    bool relocatable;     /* works at any load bias; otherwise only at 0 */
+    bool precise;         /* all registers are exact at a trap */
+    uint32_t entries;     /* places where it can be entered */
+    uint64_t code_size;
+} rvbox_unit_info;
+
+/* Makes a unit of the `size` bytes that the translator produced, which are TRUSTED like a shared library.
+ * `fill` writes them to their final place. Units are counted references: release each with rvbox_unit_free().
+ * Errors: those of `fill`, and RVBOX_ERR_FORMAT for the work of a translator with another native ABI. */
+RVBOX_API rvbox_status rvbox_unit_new(size_t size, rvbox_status (*fill)(void *to, size_t size, void *user),
+                                      void *user, rvbox_unit **out);
+RVBOX_API void rvbox_unit_free(rvbox_unit *unit);
+RVBOX_API rvbox_unit_info rvbox_unit_info_of(const rvbox_unit *unit);
+
+/* Runs `unit` for its ELF file, mapped at its link addresses plus `bias`; running harts move onto it at their
+ * next poll. The sandbox takes its own reference, and retires the unit when the guest unmaps that code,
+ * changes its permissions or rewrites it. Where units overlap, the later one wins. Errors: RVBOX_ERR_ARGUMENT
+ * for another size or bias; RVBOX_ERR_RANGE unless the code is mapped, executable and what was translated.
+ * The guest then runs correctly without it. */
+RVBOX_API rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t bias);
+
+/* Makes every hart see code that the guest has written, as fence.i does for one. */
+RVBOX_API void rvbox_sandbox_flush_code(rvbox_sandbox *box);
+
+/* ---- Harts ---- */
+
+typedef struct {
+    uint64_t pc;
+    uint64_t f[32];
+    uint64_t x[32]; /* x[0] must stay 0 */
+} rvbox_cpu;
+
+enum { RVBOX_RA = 1, RVBOX_SP = 2, RVBOX_GP = 3, RVBOX_TP = 4, RVBOX_A0 = 10, RVBOX_A7 = 17 };
+
+/* Serves an ecall, on the stack and with the floating-point state of the thread that runs the hart. All
+ * registers are in `cpu`, with the pc after the ecall; it may change any of them. It may run other harts, but
+ * not this one. */
+typedef void rvbox_ecall_fn(rvbox_hart *hart, rvbox_cpu *cpu, void *user);
+
+/* Makes a hart with all registers zero. Errors: RVBOX_ERR_LIMIT, RVBOX_ERR_NOMEM. */
+RVBOX_API rvbox_status rvbox_hart_new(rvbox_sandbox *box, rvbox_ecall_fn *ecall, void *user,
+                                      rvbox_hart **out);
+RVBOX_API void rvbox_hart_free(rvbox_hart *hart);
+
+/* The registers. Use them between runs and in the ecall function. */
+RVBOX_API rvbox_cpu *rvbox_hart_cpu(rvbox_hart *hart);
+RVBOX_API uint32_t rvbox_hart_fcsr(const rvbox_hart *hart);
+RVBOX_API void rvbox_hart_set_fcsr(rvbox_hart *hart, uint32_t fcsr);
+
+typedef enum {
+    RVBOX_RUN_RETURNED,    /* the pc reached rvbox_return_address() */
+    RVBOX_RUN_STOPPED,     /* the ecall function called rvbox_hart_stop() */
+    RVBOX_RUN_INTERRUPTED, /* rvbox_hart_interrupt() was called */
+    RVBOX_RUN_TRAPPED,     /* see rvbox_hart_trap() */
+} rvbox_run_result;
+
+/* Runs from the pc. Unless it trapped, all state is then in the registers, and a later run, on any thread,
+ * goes on from there. The first run in a process installs handlers for SIGSEGV and SIGBUS, which pass on what
+ * is not a guest's fault; the thread must not block the two. */
+RVBOX_API rvbox_run_result rvbox_hart_run(rvbox_hart *hart);
+
+/* An address that never holds code: put it in ra to call a guest function. */
+RVBOX_API uint64_t rvbox_return_address(const rvbox_sandbox *box);
+
+/* Ends the run when the ecall function, from which this is called, returns. */
+RVBOX_API void rvbox_hart_stop(rvbox_hart *hart);
+
+/* Ends the current run at its next poll or after its current ecall, or else the next run at once. Safe from
+ * any thread and from a signal handler. */
+RVBOX_API void rvbox_hart_interrupt(rvbox_hart *hart);
+
+typedef struct {
+    uint32_t kind;    /* an enum trap_kind of abi/trap.h */
+    uint64_t address; /* the guest address that faulted, or the pc */
+    uint64_t pc;
+    uint32_t instruction; /* its bits, for an illegal one */
+    bool precise; /* the registers are exact and the pc is at the instruction, so a run tries it again */
+} rvbox_hart_fault;
+
+/* The last trap. Memory is always as the earlier instructions left it. After one that is not precise, only gp
+ * and tp are sure, and the hart can go on by rvbox_hart_retry() or with a whole new set of registers. */
+RVBOX_API const rvbox_hart_fault *rvbox_hart_trap(const rvbox_hart *hart);
+
+/* Like rvbox_hart_run(), but tries the trapped access again, as it was. The registers must not have been
+ * changed nor the hart run since the trap, so a guest's handler runs on a second hart meanwhile. */
+RVBOX_API rvbox_run_result rvbox_hart_retry(rvbox_hart *hart);
+
+/* Adds the time that the hart spends in the interpreter to `*nanoseconds`, atomically; NULL ends that. */
+RVBOX_API void rvbox_hart_time_interpreter(rvbox_hart *hart, uint64_t *nanoseconds);
+
+/* Writes one line about a trap's kind, such as which extension an illegal instruction belongs to. */
+RVBOX_API void rvbox_fault_describe(const rvbox_hart_fault *fault, char *to, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
