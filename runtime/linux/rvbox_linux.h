@@ -1,0 +1,184 @@
+/* librvbox-linux: Linux for RV64 guests, built on rvbox_system.h alone. It comes in two sizes.
+ *
+ * A PROCESS turns the calling host process into the guest: its threads, signals and children are the host's.
+ * A PLUGIN gets the few calls that a C library needs, and leaves the host process as it is. */
+#ifndef RVBOX_LINUX_H
+#define RVBOX_LINUX_H
+
+#include "core/rvbox_system.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Processes ---- */
+
+typedef struct {
+    const char *host;  /* a folder */
+    const char *guest; /* where the guest finds it; NULL for the host's absolute path */
+    bool read_only;
+} rvbox_linux_grant;
+
+/* A file served from memory. The dynamic linker finds it under `name` in whichever folder it looks, so the
+ * name is that of a DT_NEEDED entry. The dynamic linker itself goes by the last part of PT_INTERP. */
+typedef struct {
+    const char *name;
+    const void *bytes;
+    size_t size;
+} rvbox_linux_file;
+
+enum { RVBOX_LINUX_NOT_BUNDLED = -1, RVBOX_LINUX_FIRST_PROGRAM = -2 };
+
+/* An ELF file whose code is mapped. */
+typedef struct {
+    const char *path;  /* as the guest named it: untrusted text */
+    const void *bytes; /* the whole file; it may be a mapping of one that others can change */
+    size_t size;
+    int fd; /* the file, open for reading, or -1 if it was given as bytes alone */
+    /* Its index in the bundle; RVBOX_LINUX_FIRST_PROGRAM for a program that was given as bytes alone, also
+     * after it has executed itself; else RVBOX_LINUX_NOT_BUNDLED. */
+    int bundled;
+    bool is_program; /* rather than the dynamic linker or a library */
+    uint64_t bias;
+} rvbox_linux_image;
+
+typedef enum {
+    RVBOX_LINUX_EXITED,    /* with `status` */
+    RVBOX_LINUX_TRAPPED,   /* by `fault`, for which Linux would send `signal` */
+    RVBOX_LINUX_SIGNALLED, /* by `signal`. A signal that the guest leaves alone may also just end the host. */
+    RVBOX_LINUX_TIMED_OUT,
+} rvbox_linux_end;
+
+typedef struct {
+    rvbox_linux_end end;
+    int status, signal;
+    rvbox_hart_fault fault;
+    const rvbox_linux_image *image; /* the file that holds fault.pc, or NULL */
+    bool needs_precise;             /* the guest's handler changed registers that the code did not keep */
+    bool is_child;                  /* the guest started this process, by fork or vfork */
+
+    /* What may explain a failure. */
+    const char *refused_path; /* the last path outside the grants, or NULL: untrusted text */
+    bool refused_write;       /* that path is granted, but read-only */
+    bool refused_host;        /* a socket, a host program or another process was refused */
+    bool out_of_memory;       /* the sandbox had no room for a mapping */
+} rvbox_linux_result;
+
+/* Hooks run on any guest thread. A thread that they start must block all signals but SIGSEGV and SIGBUS, and
+ * a descriptor that they open must be close-on-exec. They must not wait for children that are not their own.
+ * All but `finish` may be NULL. */
+typedef struct {
+    void *user;
+
+    /* The moment to attach a unit, now or later from any thread. `box` lasts as long as the process, `image`
+     * only for the call. Calls do not overlap. */
+    void (*code_mapped)(void *user, rvbox_sandbox *box, const rvbox_linux_image *image);
+
+    /* Around a fork, as for pthread_atfork(). They are not called for vfork, whose child borrows the parent's
+     * memory until it executes a program or ends, and calls no hook but `finish`. */
+    void (*before_fork)(void *user);
+    void (*after_fork)(void *user, bool in_child);
+
+    /* The process is about to be replaced, with all of its threads. That can still fail. */
+    void (*before_exec)(void *user);
+
+    /* The guest has ended, and its other threads are stopping. Must end the process, with _exit() or a
+     * signal; all signals are blocked. If `borrowed`, this is the child of a vfork: report, but change no
+     * state. */
+    void (*finish)(void *user, const rvbox_linux_result *result, bool borrowed);
+} rvbox_linux_hooks;
+
+typedef struct {
+    /* The program: an ELF file. With `fd`, its pages are mapped from that; without (-1), they are copied from
+     * `bytes`, and /proc/self/exe is served from there. `bytes` may be NULL if there is an `fd`. */
+    const char *path; /* on the host */
+    const void *bytes;
+    size_t size;
+    int fd;
+
+    const char *const *argv; /* from argv[0]; ends in NULL */
+    const char *const *envp; /* the whole environment; ends in NULL */
+
+    uint64_t memory_size; /* 0 for 4 GiB */
+    uint64_t stack_size;  /* 0 for the planner's default */
+    uint32_t page_size;   /* as in rvbox_sandbox_config */
+
+    const rvbox_linux_grant *grants;
+    size_t grant_count;
+    const char *sysroot; /* NULL for the cross toolchain's, if the program needs one */
+    bool host;           /* grants all that the user has */
+
+    const rvbox_linux_file *bundle;
+    size_t bundle_count;
+
+    uint64_t timeout_ns;      /* 0 for none; children share the deadline */
+    bool strace;              /* print each call on standard error */
+    uint64_t *interpreter_ns; /* for rvbox_hart_time_interpreter(), or NULL */
+
+    bool allow_fork;
+
+    /* Grants execve. To start a RISC-V program, the host's own executable is run again with these arguments
+     * (from argv[0], ending in NULL) and one more, which it must pass to rvbox_linux_resume(). It keeps its
+     * first environment, and `resume_fds` stay open under their numbers, hidden from the guest. */
+    const char *const *resume_argv;
+    const int *resume_fds;
+    size_t resume_fd_count;
+
+    rvbox_linux_hooks hooks;
+} rvbox_linux_config;
+
+/* Runs the guest, and returns only if it cannot start; otherwise hooks.finish ends the process. Call it once,
+ * on the main thread. It borrows all that `config` points to, and takes over every signal and the standard
+ * streams. With `host`, the guest also gets the other descriptors that are not close-on-exec. */
+RVBOX_API rvbox_status rvbox_linux_run(const rvbox_linux_config *config);
+
+/* The same, after a guest's execve. The program, its arguments, descriptors, grants, sizes, deadline and
+ * budgets come from `token`; `config` gives only bundle, interpreter_ns, hooks and the resume_ fields. */
+RVBOX_API rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *config);
+
+/* The sysroot that is used when none is named. */
+#define RVBOX_LINUX_DEFAULT_SYSROOT "/usr/riscv64-linux-gnu"
+
+/* ---- Plugins ---- */
+
+/* All that Linux keeps for one instance. It is plain data: copy it for a snapshot, and drop it to free it.
+ * Zero it, then set the heap. Harts that share one may be served at the same time. */
+typedef struct {
+    uint64_t brk_start, brk; /* both start at the page after the image; the heap is mapped as it grows */
+    uint64_t stack_size;     /* what getrlimit() reports */
+    uint64_t memory_limit;   /* the most bytes that may be accessible in the sandbox; 0 for no limit */
+    uint64_t signal_mask, signals_pending, signals_ignored;
+    uint32_t closed_streams;
+    uint32_t lock;
+    bool out_of_memory; /* set when a mapping was refused for lack of room */
+} rvbox_linux_plugin;
+
+/* What one call into a plugin may use. */
+typedef struct {
+    int streams[3]; /* host descriptors, or -1: reads then see the end and writes are dropped */
+
+    /* If set, takes the guest's output on streams 1 and 2 instead. */
+    void (*output)(void *user, int stream, const void *bytes, size_t length);
+    void *user;
+
+    /* If set, a blocked call gives up within a few milliseconds of this becoming nonzero. */
+    const volatile uint32_t *cancel;
+} rvbox_linux_plugin_io;
+
+typedef enum {
+    RVBOX_LINUX_SERVED,    /* the result is in a0; an unknown call gives ENOSYS */
+    RVBOX_LINUX_CANCELLED, /* the pc is back at the ecall, so that a later run repeats it */
+    RVBOX_LINUX_EXIT,      /* `*code` is the status */
+    RVBOX_LINUX_KILLED,    /* the guest sent itself the fatal signal `*code`, as abort() does */
+} rvbox_linux_outcome;
+
+/* Serves the system call in `cpu`; call it from an ecall function. It installs no signal handler, and the
+ * host never gets SIGPIPE. */
+RVBOX_API rvbox_linux_outcome rvbox_linux_plugin_serve(rvbox_linux_plugin *plugin,
+                                                       const rvbox_linux_plugin_io *io, rvbox_sandbox *box,
+                                                       rvbox_cpu *cpu, int *code);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
