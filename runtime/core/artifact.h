@@ -1,0 +1,94 @@
+/* The reader of artifacts, whose format docs/artifacts.md describes.
+ *
+ * An artifact holds IMAGES: first the program, then the libraries bundled with it. Each is an ELF file and
+ * its native unit. The reader is safe on any bytes, allocates nothing and borrows the bytes, which need not
+ * be aligned. Checksums catch damage, not malice: running a unit trusts it like a shared library. */
+#pragma once
+
+#include "core/rvbox_system.h"
+
+#define ARTIFACT_MAGIC "\x7fRVBOX\r\n"
+
+enum {
+    ARTIFACT_VERSION = 1,
+    ARTIFACT_MAX_IMAGES = 1024,
+    ARTIFACT_STORED_ALIGN = 65536, /* of uncompressed units in the file: the largest host page */
+    ARTIFACT_PRECISE = 1,          /* in `flags` */
+};
+#define ARTIFACT_MAX_BLOB (UINT64_C(1) << 32)
+
+/* ---- The file: header, image records, strings, then the blobs. All is little-endian. ---- */
+
+struct artifact_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t index_size; /* of the header, the records and the strings */
+    uint64_t checksum;   /* of the rest of the index */
+    uint64_t file_size;
+    uint64_t memory_size;
+    uint64_t stack_size; /* 0 for the default */
+    uint32_t flags;
+    uint32_t image_count;
+    uint32_t translator, target, cpu, needs; /* strings, as offsets in the file */
+};
+
+struct artifact_extent {
+    uint64_t offset, stored_size;
+    uint64_t size;     /* unpacked; if it equals `stored_size` the blob is not compressed */
+    uint64_t checksum; /* of the stored bytes */
+};
+
+struct artifact_record {
+    uint32_t name; /* a string */
+    uint32_t reserved;
+    uint8_t sha256[32];
+    struct artifact_extent elf, unit;
+};
+
+_Static_assert(sizeof(struct artifact_header) == 72 && sizeof(struct artifact_record) == 104,
+               "version 1 of the format is fixed");
+
+uint64_t artifact_checksum(const void *bytes, size_t size);
+
+/* ---- Reading ---- */
+
+struct artifact {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t memory_size; /* a valid sandbox size */
+    uint64_t stack_size;  /* 0 for the default */
+    bool precise;
+    uint32_t image_count;   /* at least 1 */
+    const char *translator; /* its version */
+    const char *target;     /* "x86_64" or "aarch64" */
+    const char *cpu;        /* such as "x86-64-v3" */
+    const char *needs;      /* CPU features, separated by spaces */
+};
+
+struct artifact_image {
+    const char *name;   /* of a library, as in DT_NEEDED; of no meaning for the program */
+    uint8_t sha256[32]; /* of the file that was compiled, before its debug sections were dropped */
+    struct artifact_extent elf, unit;
+};
+
+bool artifact_has_magic(const void *bytes, size_t size);
+
+/* Checks the index. Blobs are checked as they are unpacked. Errors: RVBOX_ERR_FORMAT. */
+rvbox_status artifact_parse(const void *bytes, size_t size, struct artifact *out);
+
+/* `index` is below `image_count`. */
+struct artifact_image artifact_image(const struct artifact *artifact, uint32_t index);
+
+/* Errors: RVBOX_ERR_FORMAT if the stored bytes of an image's `elf` or `unit` are damaged. */
+rvbox_status artifact_verify(const struct artifact *artifact, const struct artifact_extent *blob);
+
+/* Verifies a blob and writes its `size` bytes. Errors: RVBOX_ERR_FORMAT, RVBOX_ERR_NOMEM. */
+rvbox_status artifact_unpack(const struct artifact *artifact, const struct artifact_extent *blob, void *to);
+
+/* Errors: RVBOX_ERR_CPU, naming the target or the features that this machine lacks. */
+rvbox_status artifact_check_cpu(const struct artifact *artifact);
+
+/* Loads an image's native code, after artifact_check_cpu(). The unit does not borrow the artifact.
+ * Sets `*out` to NULL, and succeeds, if the code is intact but made for a runtime with another native ABI:
+ * the image then runs from its ELF file. Errors: those of artifact_check_cpu() and artifact_unpack(). */
+rvbox_status artifact_load_unit(const struct artifact *artifact, uint32_t index, rvbox_unit **out);

@@ -1,0 +1,10 @@
+/* Whole files in memory. */
+#pragma once
+
+#include "core/rvbox.h"
+
+#define FILE_MAX_SIZE (UINT64_C(1) << 32)
+
+/* Reads a file or a pipe into memory from malloc, where no other process can change it. The message of a
+ * failure does not name the file. Errors: RVBOX_ERR_SYSTEM, RVBOX_ERR_NOMEM, RVBOX_ERR_LIMIT. */
+rvbox_status file_read(const char *path, uint8_t **bytes, size_t *size);

@@ -1,0 +1,15 @@
+/* What native code may use on this machine. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __x86_64__
+#define HOST_TARGET "x86_64"
+#else
+#define HOST_TARGET "aarch64"
+#endif
+
+/* Whether the CPU and the kernel offer all of `needs`: LLVM's names, separated by spaces. If not, lists the
+ * missing and the unknown ones in `missing`. */
+bool host_cpu_has(const char *needs, char *missing, size_t size);
