@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# Shared by the scripts of ci/. Source it; it sets $root, $build and $ci_cache.
+# Shared by the scripts of ci/. Source it; it sets $root, $build, $jobs and $ci_cache.
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=${RVBOX_BUILD_DIR:-$root/build}
+jobs=${JOBS:-$(nproc)}
 ci_cache=${XDG_CACHE_HOME:-$HOME/.cache}/rvbox-ci
 
 die() {
@@ -18,6 +19,16 @@ usage() {
 
 configure() {
     [ -e "$build/build.ninja" ] || cmake -G Ninja -S "$root" -B "$build" >&2
+}
+
+build_rvbox() {
+    configure
+    cmake --build "$build" -j "$jobs" --target rvbox rvbox-aot >&2
+}
+
+# Reads what `rvbox --stats` printed, and prints the percentage of the run spent in the interpreter.
+interpreted_percent() {
+    grep -i 'interpret' | grep -oP '[0-9.]+(?= ?%)' | head -n 1
 }
 
 # Prints a short hash of standard input, for naming a cache entry after its inputs.
@@ -46,3 +57,15 @@ cached() (
     fi
     echo "$entry"
 )
+
+# How tests start rvbox. To test another host, set RVBOX_TARGET to its name (aarch64) and RVBOX_RUNTIME to
+# the command that starts its rvbox (qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/bin/rvbox).
+rvbox_compile() {
+    "$build/bin/rvbox" compile ${RVBOX_TARGET:+--target "$RVBOX_TARGET"} "$@"
+}
+
+rvbox_runtime() {
+    local command=("$build/bin/rvbox")
+    [ -z "${RVBOX_RUNTIME-}" ] || read -ra command <<<"$RVBOX_RUNTIME"
+    "${command[@]}" "$@"
+}
