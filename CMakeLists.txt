@@ -19,6 +19,8 @@ add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR}/runtime)
 
 include(CTest)
+include(ci/cmake/Testing.cmake)
 
 add_subdirectory(runtime/abi)
-include(ci/cmake/Testing.cmake)
+add_subdirectory(runtime/isa/tests/rows)
+add_subdirectory(aot/tests/guests)

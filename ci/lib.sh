@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # The scripts that source it read the variables.
 # Shared by the scripts of ci/. Source it; it sets $root, $build, $jobs and $ci_cache.
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
@@ -60,12 +60,31 @@ cached() (
 
 # How tests start rvbox. To test another host, set RVBOX_TARGET to its name (aarch64) and RVBOX_RUNTIME to
 # the command that starts its rvbox (qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/bin/rvbox).
+rvbox_runtime=("$build/bin/rvbox")
+[ -z "${RVBOX_RUNTIME-}" ] || read -ra rvbox_runtime <<<"$RVBOX_RUNTIME"
+
 rvbox_compile() {
     "$build/bin/rvbox" compile ${RVBOX_TARGET:+--target "$RVBOX_TARGET"} "$@"
 }
 
-rvbox_runtime() {
-    local command=("$build/bin/rvbox")
-    [ -z "${RVBOX_RUNTIME-}" ] || read -ra command <<<"$RVBOX_RUNTIME"
-    "${command[@]}" "$@"
+# Sets $scratch to a folder that goes when the script ends.
+make_scratch() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+}
+
+# load_guest MODE GUEST [COMPILE-OPTION...]: readies a guest, so that "${launch[@]}" [OPTION...] "$guest"
+# [ARGUMENT...] runs it. MODE is translated, precise or interpreted. Translation goes through an artifact in
+# $scratch, so that all of the native code is there from the first instruction.
+load_guest() {
+    local options=("${@:3}")
+    case $1 in
+    interpreted) launch=("${rvbox_runtime[@]}" run --interpret "${options[@]}") guest=$2 ;;
+    precise) options+=(--precise) ;&
+    translated)
+        launch=("${rvbox_runtime[@]}" exec) guest=$scratch/guest.rvbox
+        rvbox_compile -j "$jobs" "${options[@]}" "$2" -o "$guest"
+        ;;
+    *) die "no mode is named '$1'" ;;
+    esac
 }

@@ -62,7 +62,7 @@ library_regex() {
     cp "$src/src/pcre2_chartables.c.dist" chartables.c
     inputs+=(-DHAVE_CONFIG_H -DHAVE_MEMMOVE -DPCRE2_CODE_UNIT_WIDTH=8 -I. -I"$src/src" chartables.c
         "$src"/src/pcre2_{auto_possess,compile,context,find_bracket,match,match_data,newline}.c
-        "$src"/src/pcre2_{string_utils,study,tables,ucd}.c)
+        "$src"/src/pcre2_{script_run,string_utils,study,tables,ucd,valid_utf}.c)
 }
 
 library_brotli() {

@@ -2,6 +2,7 @@
 
 set(RVBOX_GUEST_CC riscv64-linux-gnu-gcc CACHE STRING "C compiler for test guests")
 set(RVBOX_GUEST_CXX riscv64-linux-gnu-g++ CACHE STRING "C++ compiler for test guests")
+set(RVBOX_GUEST_CLANG clang-22 --target=riscv64-linux-gnu -march=rv64gc -fuse-ld=lld)
 
 # rvbox_guest(NAME SOURCES file... [BARE] [DYNAMIC] [STRIP] [COMPILER word...] [FLAGS flag...] [LIBS flag...]
 #             [DEPENDS file...])
@@ -52,4 +53,30 @@ function(rvbox_cmocka_test name)
     add_dependencies(test-${name} guest-${guest})
   endforeach()
   add_test(NAME ${name} COMMAND test-${name} ${arg_ARGS})
+endfunction()
+
+# rvbox_script_test(NAME SCRIPT [MODES mode...] [ARGS word...])
+#
+# Adds the CTest case NAME-MODE, which runs `SCRIPT MODE ARGS...` in the current binary folder, for each mode of
+# load_guest in ci/lib.sh. The default modes are translated and interpreted.
+function(rvbox_script_test name script)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "MODES;ARGS")
+  if(NOT arg_MODES)
+    set(arg_MODES translated interpreted)
+  endif()
+  cmake_path(ABSOLUTE_PATH script)
+  foreach(mode IN LISTS arg_MODES)
+    add_test(NAME ${name}-${mode} COMMAND ${script} ${mode} ${arg_ARGS})
+    set_tests_properties(${name}-${mode} PROPERTIES ENVIRONMENT "RVBOX_BUILD_DIR=${PROJECT_BINARY_DIR};JOBS=1" LABELS guests)
+  endforeach()
+endfunction()
+
+# rvbox_rows_test(NAME TABLE [MODES mode...] [COMPILER word...] [FLAGS flag...])
+#
+# Builds a table of rows (see ci/guest/rows.inc) into a stripped guest and runs them.
+function(rvbox_rows_test name table)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "MODES;COMPILER;FLAGS")
+  rvbox_guest(${name} BARE STRIP SOURCES ${PROJECT_SOURCE_DIR}/ci/guest/rows.c ${table}
+              COMPILER ${arg_COMPILER} FLAGS ${arg_FLAGS})
+  rvbox_script_test(${name} ${PROJECT_SOURCE_DIR}/ci/guest/run-rows MODES ${arg_MODES} ARGS ${name}.elf)
 endfunction()

@@ -70,13 +70,10 @@ build_configuration() {
 
 # run_batch CONFIGURATION GUEST: runs each program of a guest that has a reference result.
 run_batch() {
-    local expected options=(--timeout 120 --dir "$scratch:/tmp") start=(run --interpret) file=$2
-    if [ "${CONFORMANCE_MODE-}" != --interpret ]; then
-        start=(exec) file=$scratch/batch.rvbox
-        rvbox_compile ${CONFORMANCE_MODE:+"$CONFORMANCE_MODE"} -j "$jobs" "$2" -o "$file"
-    fi
+    local expected
+    load_guest "${CONFORMANCE_MODE:-translated}" "$2"
     for expected in "${2%.elf}"/*; do
-        if rvbox_runtime "${start[@]}" "${options[@]}" "$file" "${expected##*/}" </dev/null >"$scratch/output" &&
+        if "${launch[@]}" --timeout 120 --dir "$scratch:/tmp" "$guest" "${expected##*/}" </dev/null >"$scratch/output" &&
             cmp "$expected" "$scratch/output"; then
             passed=$((passed + 1))
         else
@@ -87,16 +84,15 @@ run_batch() {
 }
 
 run_suite() {
-    local key configuration folder guest passed failed skipped totals=(0 0 0)
+    local key configuration folder batch passed failed skipped totals=(0 0 0)
     key=$({ declare -f add_cases set_compiler add_case link_batch && cat "$root/ci/suites/batch-main.c"; } | digest)
-    scratch=$(mktemp -d)
-    trap 'rm -rf "$scratch"' EXIT
+    make_scratch
     for configuration in "${configurations[@]}"; do
         [[ $configuration =~ ${CONFORMANCE_ONLY:-.} ]] || continue
         folder=$(cached "conformance/$suite-$configuration-$key" build_configuration "$configuration")
         [ -z "${CONFORMANCE_PREPARE-}" ] || continue
         passed=0 failed=0 skipped=$(wc -l <"$folder/skipped")
-        for guest in "$folder"/batch-*.elf; do run_batch "$configuration" "$guest"; done
+        for batch in "$folder"/batch-*.elf; do run_batch "$configuration" "$batch"; done
         echo "$suite $configuration: $passed passed, $failed failed, $skipped skipped"
         totals=($((totals[0] + passed)) $((totals[1] + failed)) $((totals[2] + skipped)))
     done

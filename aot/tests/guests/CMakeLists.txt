@@ -1,0 +1,35 @@
+# Guests run through the command line, translated and interpreted.
+
+rvbox_rows_test(control control.S)
+
+set(sizes 64k 1m 4g 1t)
+set(size_bits 16 20 32 40)
+foreach(size bits IN ZIP_LISTS sizes size_bits)
+  rvbox_guest(traps-${size} BARE SOURCES ${PROJECT_SOURCE_DIR}/ci/guest/rows.c traps.S
+              FLAGS "-DSIZE=(1<<${bits})" -Wl,-Ttext-segment=0x1000)
+  rvbox_script_test(traps-${size} ${PROJECT_SOURCE_DIR}/ci/guest/run-rows ARGS traps-${size}.elf --memory ${size})
+  rvbox_script_test(deadline-${size} deadline ARGS endless.elf --memory ${size})
+endforeach()
+rvbox_guest(endless BARE SOURCES endless.c FLAGS -Wl,-Ttext-segment=0x1000)
+
+set(compiled_guests)
+macro(compiled_guest name)
+  rvbox_guest(compiled-${name} BARE STRIP SOURCES compiled.c ${ARGN})
+  list(APPEND compiled_guests compiled-${name}.elf)
+endmacro()
+compiled_guest(pic FLAGS -fPIC)
+compiled_guest(no-pic FLAGS -fno-pic)
+compiled_guest(O0 FLAGS -O0)
+compiled_guest(save-restore FLAGS -Os -msave-restore -fno-pic)
+compiled_guest(pie DYNAMIC FLAGS -fPIE -DSTATIC_PIE -pie -Wl,--no-dynamic-linker)
+compiled_guest(lld COMPILER ${RVBOX_GUEST_CLANG} FLAGS -fno-pic)
+compiled_guest(lld-pie DYNAMIC COMPILER ${RVBOX_GUEST_CLANG} FLAGS -Os -msave-restore -fPIE -DSTATIC_PIE -static-pie)
+compiled_guest(lld-bitmanip COMPILER ${RVBOX_GUEST_CLANG} FLAGS -march=rv64gc_zba_zbb_zbs)
+rvbox_script_test(compiled like-qemu ARGS ${compiled_guests})
+
+rvbox_guest(hosted STRIP SOURCES hosted.cc)
+rvbox_script_test(hosted hosted ARGS hosted.elf)
+
+rvbox_guest(rewriting BARE SOURCES rewriting.c FLAGS -fno-pic)
+rvbox_guest(rewriting-rwx BARE SOURCES rewriting.c FLAGS -fno-pic -Wl,-N,--no-warn-rwx-segments)
+rvbox_script_test(rewriting rewriting ARGS rewriting.elf rewriting-rwx.elf)
