@@ -22,5 +22,7 @@ include(CTest)
 include(ci/cmake/Testing.cmake)
 
 add_subdirectory(runtime/abi)
+add_subdirectory(runtime/isa)
+add_subdirectory(runtime/core)
 add_subdirectory(runtime/isa/tests/rows)
 add_subdirectory(aot/tests/guests)

@@ -24,7 +24,7 @@ typedef struct rvbox_hart rvbox_hart;
 typedef struct {
     uint64_t size;         /* a power of two from 64 KiB to 1 TiB */
     uint32_t page_size;    /* 0 for the host's; a multiple of it makes the sandbox act as on such a host */
-    uint32_t max_mappings; /* separately mapped guest ranges; 0 for the default, 16,384 */
+    uint32_t max_mappings; /* host mappings, holes included; 0 for the default, 16,384 */
     uint32_t max_harts;    /* 0 for the default, 4,096 */
 } rvbox_sandbox_config;
 
@@ -93,6 +93,14 @@ RVBOX_API rvbox_status rvbox_remap(rvbox_sandbox *box, uint64_t address, uint64_
 /* Finds the mapping that holds `address`, or else the next one above it. Neighbours with equal flags are one.
  */
 RVBOX_API bool rvbox_find_mapping(rvbox_sandbox *box, uint64_t address, rvbox_mapping *out);
+
+struct elf_program;
+struct plan_image;
+
+/* Maps an ELF file's segments where abi/plan.h placed them, copying them from `file`. With a descriptor of
+ * that file in `fd`, rather than -1, it maps the pages that it can from there. The pages must be free. */
+RVBOX_API rvbox_status rvbox_sandbox_load(rvbox_sandbox *box, const void *file, int fd,
+                                          const struct elf_program *elf, const struct plan_image *image);
 
 /* ---- Guest memory ----
  * An address wraps at the sandbox's size; a range that would pass the end is an error. */
@@ -170,8 +178,8 @@ typedef enum {
 } rvbox_run_result;
 
 /* Runs from the pc. Unless it trapped, all state is then in the registers, and a later run, on any thread,
- * goes on from there. The first run in a process installs handlers for SIGSEGV and SIGBUS, which pass on what
- * is not a guest's fault; the thread must not block the two. */
+ * goes on from there. The first sandbox in a process installs handlers for SIGSEGV and SIGBUS, which pass on
+ * what is not a guest's fault; the thread must not block the two. */
 RVBOX_API rvbox_run_result rvbox_hart_run(rvbox_hart *hart);
 
 /* An address that never holds code: put it in ra to call a guest function. */

@@ -1,0 +1,41 @@
+/* Which native code a sandbox runs. */
+#pragma once
+
+#include "core/sandbox.h"
+#include "core/unit.h"
+
+struct attachment {
+    rvbox_unit *unit; /* placed */
+    bool writable;    /* the guest can rewrite the code without a mapping call */
+};
+
+/* Never changes. A sandbox gets a new one whenever its code may have changed, translated or not, so what a
+ * hart has cached holds for as long as it keeps the same map; and so do the units that its frames are in. */
+struct code_map {
+    atomic_uint references;
+    uint32_t count;
+    struct attachment attached[]; /* oldest first */
+};
+
+struct code_map *code_map_new(uint32_t capacity);
+void code_map_release(struct code_map *map);
+
+static inline struct code_map *code_map_retain(struct code_map *map)
+{
+    map->references++;
+    return map;
+}
+
+struct entry_point {
+    uintptr_t native; /* 0 if there is none */
+    uint32_t resume;
+};
+
+struct entry_point code_map_find(const struct code_map *map, uint64_t pc);
+
+/* The unit that holds a host address, or NULL. Safe in a signal handler. */
+const rvbox_unit *code_map_unit_at(const struct code_map *map, uintptr_t native);
+
+/* Retires the units with code in a range that is about to change. If it becomes writable, so do its host
+ * pages. The caller holds the lock. */
+rvbox_status code_retire(rvbox_sandbox *box, uint64_t start, uint64_t end, bool becomes_writable);

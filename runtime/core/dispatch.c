@@ -1,0 +1,180 @@
+/* The dispatcher: runs a hart in native code where it has an entry, and in the interpreter elsewhere. Native
+ * frames hold no guest state across a call, so it may drop them whenever translated code leaves. */
+#include "core/code.h"
+#include "core/decoded.h"
+#include "core/hart.h"
+#include "core/interpreter.h"
+
+/* The target cache keeps an entry at a loop under a tag that translated code never asks for. */
+enum { RESUME_SHIFT = 48 };
+
+static __attribute__((noinline)) struct entry_point look_up(rvbox_hart *hart, uint64_t pc, size_t index)
+{
+    struct entry_point entry = code_map_find(hart->code, pc);
+    if (entry.native) {
+        hart->filled_targets |= UINT64_C(1) << index / (TARGET_COUNT / 64);
+        hart->context.targets[index] =
+            (struct target_slot){ pc | !entry.resume, entry.native | (uint64_t)entry.resume << RESUME_SHIFT };
+    }
+    return entry;
+}
+
+static inline struct entry_point find_entry(rvbox_hart *hart, uint64_t pc)
+{
+    size_t index = pc / 2 % TARGET_COUNT;
+    struct target_slot slot = hart->context.targets[index];
+    if ((slot.tag ^ pc) > 1) return look_up(hart, pc, index);
+    return (struct entry_point){ slot.native & ((UINT64_C(1) << RESUME_SHIFT) - 1),
+                                 slot.native >> RESUME_SHIFT };
+}
+
+static inline void call_host(rvbox_hart *hart)
+{
+    hart_fp_off(hart);
+    hart->context.reserved_tag = 0;
+    hart->ecall(hart, &hart->context.cpu, hart->user);
+}
+
+/* Whether translated code can go on at `pc` after a helper, and if so prepares for that. */
+static inline bool can_return(rvbox_hart *hart, uint64_t pc, bool fp_was_on)
+{
+    if (hart->context.cpu.pc != pc || hart_is_poked(hart) || !hart_can_run_native(hart)) return false;
+    if (fp_was_on) hart_fp_on(hart);
+    return true;
+}
+
+bool native_ecall(struct context *context)
+{
+    rvbox_hart *hart = hart_of(context);
+    uint64_t next = context->cpu.pc;
+    bool fp_was_on = hart->fp_on;
+    call_host(hart);
+    platform_set_base(context->base);
+    return can_return(hart, next, fp_was_on);
+}
+
+bool native_step(struct context *context)
+{
+    rvbox_hart *hart = hart_of(context);
+    uint64_t next = context->cpu.pc + 4; /* no compressed instruction that goes on is stepped */
+    bool fp_was_on = hart->fp_on;
+    return interpret_one(hart) == INTERPRETER_PAUSED && can_return(hart, next, fp_was_on);
+}
+
+uintptr_t native_enter(struct context *context, uintptr_t native_sp)
+{
+    rvbox_hart *hart = hart_of(context);
+    if (hart_is_poked(hart) || native_sp < context->stack_top - NATIVE_STACK_SIZE + NATIVE_MAX_FRAME)
+        return 0;
+    struct target_slot cached = context->targets[context->cpu.pc / 2 % TARGET_COUNT];
+    /* A function that is in the cache comes here only when its poll wants the FPU. */
+    if (cached.tag == (context->cpu.pc | 1)) hart_fp_on(hart);
+    struct entry_point entry = find_entry(hart, context->cpu.pc);
+    return entry.resume ? 0 : entry.native;
+}
+
+/* Names a fault in translated code. x86-64 may have merged a load with the store back to its address; the
+ * line table then has the load, which is the one that faults unless the page can be read. */
+static __attribute__((cold)) void trap_in_native_code(rvbox_hart *hart)
+{
+    if (hart->trap.kind) return; /* a helper has named it */
+    const struct host_fault *fault = &hart->host_fault;
+    const rvbox_unit *unit = code_map_unit_at(hart->code, fault->native_pc);
+    uint64_t pc = unit_guest_pc(unit, fault->native_pc);
+    bool is_store = instruction_stores(hart->box, pc) ||
+                    (fault->is_write && sandbox_allows(hart->box, fault->address, 1, PERM_R));
+    hart_set_trap(hart,
+                  fault->is_bus_error ? TRAP_BUS_ERROR
+                  : is_store          ? TRAP_STORE_FAULT
+                                      : TRAP_LOAD_FAULT,
+                  fault->address, pc, unit->header->flags & UNIT_PRECISE);
+    hart->fp_on_at_trap = hart->fp_on;
+}
+
+static inline void finish_native(rvbox_hart *hart, enum platform_exit exit)
+{
+    rvbox_cpu *cpu = &hart->context.cpu;
+    if (exit == PLATFORM_RETURNED) {
+        cpu->x[RVBOX_RA] = hart->entry_ra;
+        cpu->pc = hart->entry_ra & -2;
+    } else if (exit == PLATFORM_UNWOUND) {
+        trap_in_native_code(hart);
+    }
+}
+
+static inline void run_native(rvbox_hart *hart, struct entry_point entry)
+{
+    struct context *context = &hart->context;
+    if (entry.resume) {
+        hart_fp_on(hart);
+        context->resume = entry.resume;
+        context->limit.bytes[LIMIT_OWN_BYTE] = context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_RESUME;
+    }
+    hart->entry_ra = context->cpu.x[RVBOX_RA];
+    platform_set_base(context->base);
+    finish_native(hart, platform_call_native(context, entry.native));
+}
+
+static void run_interpreter(rvbox_hart *hart)
+{
+    uint64_t start = hart->interpreter_ns ? counter_read(CSR_CYCLE) : 0;
+    enum interpreter_exit exit = interpret(hart);
+    if (start) __atomic_add_fetch(hart->interpreter_ns, counter_read(CSR_CYCLE) - start, __ATOMIC_RELAXED);
+    if (exit == INTERPRETER_ECALL) call_host(hart);
+}
+
+/* Returns true if a request ends the run. An interrupt that comes with a stop is kept for the next run. */
+static __attribute__((noinline)) bool serve_requests(rvbox_hart *hart, rvbox_run_result *result)
+{
+    __atomic_store_n(&hart->context.limit.bytes[LIMIT_POKED_BYTE], 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&hart->context.fp_limit.bytes[LIMIT_POKED_BYTE], 0, __ATOMIC_SEQ_CST);
+    unsigned requests = atomic_exchange(&hart->requests, 0);
+    if (requests & REQUEST_NEW_CODE) hart_refresh_code(hart);
+    if (requests & REQUEST_STOP && requests & REQUEST_INTERRUPT) hart_request(hart, REQUEST_INTERRUPT);
+    *result = requests & REQUEST_STOP ? RVBOX_RUN_STOPPED : RVBOX_RUN_INTERRUPTED;
+    return requests & (REQUEST_STOP | REQUEST_INTERRUPT);
+}
+
+static inline rvbox_run_result dispatch(rvbox_hart *hart)
+{
+    rvbox_cpu *cpu = &hart->context.cpu;
+    while (!hart->trap.kind) {
+        rvbox_run_result result;
+        if (hart_is_poked(hart) && serve_requests(hart, &result)) return result;
+        uint64_t pc = cpu->pc &= -2;
+        if (pc == return_address(hart->box)) return RVBOX_RUN_RETURNED;
+        struct entry_point entry = find_entry(hart, pc);
+        if (entry.native && hart_can_run_native(hart))
+            run_native(hart, entry);
+        else
+            run_interpreter(hart);
+    }
+    return RVBOX_RUN_TRAPPED;
+}
+
+static inline __attribute__((always_inline)) rvbox_run_result run(rvbox_hart *hart, bool reenter)
+{
+    if (!this_thread.has_signal_stack) fault_prepare_thread();
+    rvbox_hart *outer = this_thread.hart;
+    this_thread.hart = hart;
+    hart->trap.kind = TRAP_NONE;
+    hart->can_reenter = false;
+    hart->context.reserved_tag = 0;
+    if (reenter) {
+        if (hart->fp_on_at_trap) hart_fp_on(hart); /* the saved state includes the FPU's */
+        platform_set_base(hart->context.base);
+        finish_native(hart, platform_reenter(&hart->context));
+    }
+    rvbox_run_result result = dispatch(hart);
+    hart_fp_off(hart);
+    this_thread.hart = outer;
+    return result;
+}
+
+rvbox_run_result rvbox_hart_run(rvbox_hart *hart) { return run(hart, false); }
+
+rvbox_run_result rvbox_hart_retry(rvbox_hart *hart)
+{
+    if (hart->trap.precise) return rvbox_hart_run(hart);
+    return hart->can_reenter ? run(hart, true) : RVBOX_RUN_TRAPPED;
+}

@@ -1,0 +1,113 @@
+#include "core/fault.h"
+
+#include "core/code.h"
+#include "core/hart.h"
+
+#include <sys/mman.h>
+
+enum { SIGNAL_STACK_SIZE = 256 << 10, SIGNAL_STACK_GUARD = 64 << 10 };
+
+struct guard {
+    uintptr_t sp;
+    const rvbox_sandbox *box;
+    struct host_fault *fault;
+};
+
+_Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+static struct sigaction previous_segv, previous_bus;
+static pthread_key_t signal_stack_key;
+
+bool fault_guard(const rvbox_sandbox *box, void (*function)(void *), void *argument, struct host_fault *fault)
+{
+    struct guard guard = { .box = box, .fault = fault }, *outer = this_thread.guard;
+    this_thread.guard = &guard;
+    bool returned = platform_call(&guard.sp, function, argument) == PLATFORM_RETURNED;
+    this_thread.guard = outer;
+    return returned;
+}
+
+/* Does what would have happened without our handler. */
+static void pass_on(int number, siginfo_t *info, void *uc)
+{
+    struct sigaction *previous = number == SIGSEGV ? &previous_segv : &previous_bus, action = *previous;
+    bool was_sent = info->si_code <= 0;
+    if (action.sa_handler == SIG_IGN && was_sent) return;
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+        signal(number, SIG_DFL); /* a fault happens again on return */
+        if (was_sent) raise(number);
+        return;
+    }
+    if (action.sa_flags & SA_RESETHAND) *previous = (struct sigaction){ .sa_handler = SIG_DFL };
+    sigset_t mask = ((ucontext_t *)uc)->uc_sigmask;
+    sigorset(&mask, &mask, &action.sa_mask);
+    if (!(action.sa_flags & SA_NODEFER)) sigaddset(&mask, number);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    if (action.sa_flags & SA_SIGINFO)
+        action.sa_sigaction(number, info, uc);
+    else
+        action.sa_handler(number);
+}
+
+static struct host_fault describe(const rvbox_sandbox *box, const siginfo_t *info, const ucontext_t *uc)
+{
+    return (struct host_fault){ ((uintptr_t)info->si_addr - (uintptr_t)box->base) & box->mask, signal_pc(uc),
+                                info->si_signo == SIGBUS, signal_is_write(uc) };
+}
+
+static void on_fault(int number, siginfo_t *info, void *uc)
+{
+    rvbox_hart *hart = info->si_code > 0 ? this_thread.hart : NULL;
+    struct guard *guard = info->si_code > 0 ? this_thread.guard : NULL;
+    uintptr_t address = (uintptr_t)info->si_addr;
+    if (hart && signal_pc(uc) == (uintptr_t)platform_reentry) {
+        signal_restore(uc, hart_saved_state(hart));
+    } else if (hart && sandbox_spans(hart->box, address) && code_map_unit_at(hart->code, signal_pc(uc))) {
+        hart->host_fault = describe(hart->box, info, uc);
+        hart->can_reenter = signal_state_size(uc) <= SAVED_STATE_SIZE;
+        if (hart->can_reenter) signal_save(uc, hart_saved_state(hart));
+        signal_unwind(uc, hart->context.host_sp);
+    } else if (guard && sandbox_spans(guard->box, address)) {
+        *guard->fault = describe(guard->box, info, uc);
+        signal_unwind(uc, guard->sp);
+    } else {
+        pass_on(number, info, uc);
+    }
+}
+
+static void free_signal_stack(void *start)
+{
+    stack_t current;
+    if (!sigaltstack(NULL, &current) && current.ss_sp == (char *)start + SIGNAL_STACK_GUARD)
+        sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
+    munmap(start, SIGNAL_STACK_GUARD + SIGNAL_STACK_SIZE);
+}
+
+static void install(void)
+{
+    struct sigaction action = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK };
+    sigfillset(&action.sa_mask);
+    pthread_key_create(&signal_stack_key, free_signal_stack);
+    sigaction(SIGSEGV, &action, &previous_segv);
+    sigaction(SIGBUS, &action, &previous_bus);
+}
+
+void fault_install_handlers(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install);
+}
+
+/* Without memory for one, handlers run on the interrupted stack, where a native stack keeps room for them. */
+void fault_prepare_thread(void)
+{
+    this_thread.has_signal_stack = true;
+    stack_t current;
+    if (sigaltstack(NULL, &current) || !(current.ss_flags & SS_DISABLE)) return;
+    char *start = mmap(NULL, SIGNAL_STACK_GUARD + SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (start == MAP_FAILED) return;
+    mprotect(start, SIGNAL_STACK_GUARD, PROT_NONE);
+    sigaltstack(&(stack_t){ .ss_sp = start + SIGNAL_STACK_GUARD, .ss_size = SIGNAL_STACK_SIZE }, NULL);
+    pthread_setspecific(signal_stack_key, start);
+}

@@ -1,0 +1,125 @@
+/* A guest thread. Each lives at the top of a mapping of its own, which is pooled:
+ *
+ *     [guard][saved state][headroom] floor [native stack] [struct rvbox_hart] */
+#pragma once
+
+#include "abi/trap.h"
+#include "core/fault.h"
+#include "core/platform.h"
+#include "core/sandbox.h"
+
+#include <stdatomic.h>
+
+enum {
+    STACK_GUARD_SIZE = 64 << 10,
+    SAVED_STATE_SIZE = 64 << 10, /* the host's registers at a fault, for rvbox_hart_retry() */
+    /* Below the floor: a function that has just failed its poll, a leaf, a helper and a signal handler. */
+    STACK_HEADROOM = 2 * NATIVE_MAX_FRAME + (128 << 10),
+    NATIVE_STACK_SIZE = 1 << 20,
+};
+
+enum request { REQUEST_INTERRUPT = 1, REQUEST_STOP = 2, REQUEST_NEW_CODE = 4 };
+
+struct rvbox_hart {
+    rvbox_sandbox *box;
+    rvbox_ecall_fn *ecall;
+    void *user;
+    atomic_uint requests;
+    bool fp_on;       /* the FPU has the guest's rounding mode, and gathers its flags */
+    bool can_reenter; /* the saved state and the native stack are those of the last trap */
+    bool fp_on_at_trap;
+    bool entries_hidden; /* the interpreter has decoded over native entries that it could not take */
+    uint64_t entry_ra;   /* where the outermost native frame returns to */
+    struct fpu host_fpu; /* while fp_on */
+
+    struct code_map *code; /* what the target cache and the decoded pages were filled from */
+    struct decoded_pages *decoded;
+    uint64_t filled_targets; /* a bit for each 64th of the target cache that may be in use */
+
+    struct host_fault host_fault;
+    rvbox_hart_fault trap; /* TRAP_NONE while it runs */
+    uint64_t *interpreter_ns;
+    rvbox_hart *next; /* in the sandbox, under its lock */
+
+    struct context context;
+};
+
+static inline rvbox_hart *hart_of(struct context *context)
+{
+    return (rvbox_hart *)((char *)context - offsetof(rvbox_hart, context));
+}
+
+static inline uint8_t *hart_saved_state(const rvbox_hart *hart)
+{
+    return (uint8_t *)hart->context.stack_top - NATIVE_STACK_SIZE - STACK_HEADROOM - SAVED_STATE_SIZE;
+}
+
+/* In the last page, which can never be mapped. */
+static inline uint64_t return_address(const rvbox_sandbox *box) { return box->mask - 15; }
+
+/* Makes the hart's next poll fail. Safe from any thread and in a signal handler. */
+static inline void hart_request(rvbox_hart *hart, enum request request)
+{
+    hart->requests |= request;
+    __atomic_store_n(&hart->context.limit.bytes[LIMIT_POKED_BYTE], 1, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&hart->context.fp_limit.bytes[LIMIT_POKED_BYTE], 1, __ATOMIC_SEQ_CST);
+}
+
+static inline bool hart_is_poked(const rvbox_hart *hart)
+{
+    return __atomic_load_n(&hart->context.limit.bytes[LIMIT_POKED_BYTE], __ATOMIC_RELAXED) |
+           __atomic_load_n(&hart->context.fp_limit.bytes[LIMIT_POKED_BYTE], __ATOMIC_RELAXED);
+}
+
+/* No host has a mode for ROUND_AWAY, and the modes above it trap: the interpreter takes both. */
+static inline bool hart_can_run_native(const rvbox_hart *hart) { return hart->context.frm < ROUND_AWAY; }
+
+static inline void hart_fp_on(rvbox_hart *hart)
+{
+    if (hart->fp_on) return;
+    hart->fp_on = true;
+    hart->context.fp_limit.bytes[LIMIT_OWN_BYTE] = 0;
+    hart->host_fpu = fpu_get();
+    fpu_set(hart->host_fpu, fpu_for_guest(hart->context.frm));
+}
+
+static inline void hart_fp_off(rvbox_hart *hart)
+{
+    if (!hart->fp_on) return;
+    hart->fp_on = false;
+    hart->context.fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_FP_OFF;
+    struct fpu guest = fpu_get();
+    hart->context.fflags |= fpu_flags(guest);
+    fpu_set(guest, hart->host_fpu);
+}
+
+static inline uint32_t hart_fflags(const rvbox_hart *hart)
+{
+    return hart->context.fflags | (hart->fp_on ? fpu_flags(fpu_get()) : 0);
+}
+
+static inline void hart_set_fflags(rvbox_hart *hart, uint32_t flags)
+{
+    hart->context.fflags = flags & FLAG_ALL;
+    if (!hart->fp_on) return;
+    struct fpu fpu = fpu_get();
+    if (fpu_flags(fpu) & ~flags) fpu_set(fpu, fpu_for_guest(hart->context.frm));
+}
+
+static inline void hart_set_frm(rvbox_hart *hart, uint32_t frm)
+{
+    if ((frm & 7) != hart->context.frm) hart_fp_off(hart);
+    hart->context.frm = frm & 7;
+    if (hart->entries_hidden && hart_can_run_native(hart)) hart_request(hart, REQUEST_NEW_CODE);
+}
+
+/* Moves onto the sandbox's current code map. No native frame may be live. */
+void hart_refresh_code(rvbox_hart *hart);
+
+void hart_set_trap(rvbox_hart *hart, enum trap_kind kind, uint64_t address, uint64_t pc, bool precise);
+
+/* The value of a counter CSR. */
+uint64_t counter_read(enum csr which);
+
+/* Fills in context->helpers. */
+void helpers_install(struct context *context);

@@ -1,0 +1,49 @@
+/* Puts a planned ELF image into a sandbox. */
+#include "abi/plan.h"
+#include "core/sandbox.h"
+
+#include <sys/mman.h>
+
+static rvbox_status copy_in(rvbox_sandbox *box, uint64_t start, uint64_t end, const uint8_t *from)
+{
+    if (start == end) return RVBOX_OK;
+    /* One call is cheaper than a fault for each page. An old kernel's refusal costs only that. */
+    uint64_t low = align_down(start, box->config.page_size);
+    madvise(box->base + low, end - low, MADV_POPULATE_WRITE);
+    return rvbox_write(box, start, from, end - start);
+}
+
+static rvbox_status load_segment(rvbox_sandbox *box, const uint8_t *file, int fd, const struct elf_segment *s,
+                                 uint64_t start)
+{
+    uint64_t end = start + s->filesz, page = box->config.page_size;
+    uint64_t low = align_up(start, page), high = align_down(end, page);
+    if (fd < 0 || low >= high || (start - s->offset) % page)
+        return copy_in(box, start, end, file + s->offset);
+    rvbox_mapping whole = { low, high - low, RVBOX_READ | RVBOX_WRITE };
+    rvbox_status st;
+    if ((st = rvbox_map(box, &whole, RVBOX_OVER, fd, s->offset + (low - start))) ||
+        (st = copy_in(box, start, low, file + s->offset)))
+        return st;
+    return copy_in(box, high, end, file + s->offset + (high - start));
+}
+
+rvbox_status rvbox_sandbox_load(rvbox_sandbox *box, const void *file, int fd, const struct elf_program *elf,
+                                const struct plan_image *image)
+{
+    rvbox_status st = RVBOX_OK;
+    const struct plan_run *runs = image->runs;
+    uint32_t mapped = 0;
+    while (mapped < image->run_count) {
+        rvbox_mapping run = { runs[mapped].start, runs[mapped].end - runs[mapped].start,
+                              RVBOX_READ | RVBOX_WRITE };
+        if ((st = rvbox_map(box, &run, RVBOX_AT, -1, 0))) break;
+        mapped++;
+    }
+    for (uint32_t k = 0; !st && k < elf->load_count; k++)
+        st = load_segment(box, file, fd, &elf->load[k], elf->load[k].vaddr + image->bias);
+    for (uint32_t k = 0; !st && k < mapped; k++)
+        st = rvbox_protect(box, runs[k].start, runs[k].end - runs[k].start, runs[k].perms);
+    for (uint32_t k = 0; st && k < mapped; k++) rvbox_unmap(box, runs[k].start, runs[k].end - runs[k].start);
+    return st;
+}

@@ -1,0 +1,265 @@
+/* The mapping calls: each checks, changes the record of guest pages, and then has pages.c follow it. */
+#include "core/code.h"
+#include "core/error.h"
+#include "core/pages.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+_Static_assert((int)RVBOX_READ == PERM_R && (int)RVBOX_WRITE == PERM_W && (int)RVBOX_EXEC == PERM_X, "");
+
+enum { SHED_ALLOWANCE = 16 };
+
+#define LOCKED(box, call)                                                                                    \
+    ({                                                                                                       \
+        pthread_mutex_lock(&(box)->lock);                                                                    \
+        rvbox_status result = (call);                                                                        \
+        pthread_mutex_unlock(&(box)->lock);                                                                  \
+        result;                                                                                              \
+    })
+
+static rvbox_status host_failure(void)
+{
+    return rvbox_fail(RVBOX_ERR_SYSTEM, "the host refused to map guest memory%s: %m",
+                      errno == ENOMEM ? " (see vm.max_map_count)" : "");
+}
+
+static rvbox_status bad_range(uint64_t address, uint64_t length, const char *why)
+{
+    return rvbox_fail(RVBOX_ERR_RANGE, "%" PRIu64 " bytes at guest address 0x%" PRIx64 " %s", length, address,
+                      why);
+}
+
+static rvbox_status check_range(const rvbox_sandbox *box, uint64_t address, uint64_t length)
+{
+    if ((address | length) % RVBOX_PAGE_SIZE || !length)
+        return rvbox_fail(RVBOX_ERR_ARGUMENT, "a guest range must be one or more whole pages");
+    return span_fits(address, length, box->config.size) ? RVBOX_OK
+                                                        : bad_range(address, length, "pass the end");
+}
+
+static rvbox_status check_mapped(const rvbox_sandbox *box, uint64_t address, uint64_t length)
+{
+    rvbox_status st = check_range(box, address, length);
+    if (st || ranges_covers(&box->mapped, address, address + length, 0)) return st;
+    return bad_range(address, length, "are not all mapped");
+}
+
+static bool any_has(const rvbox_sandbox *box, uint64_t start, uint64_t end, uint32_t flags)
+{
+    for (const struct range *r = ranges_next(&box->mapped, start); r && r->start < end;
+         r = ranges_next(&box->mapped, r->end))
+        if (r->attrs & flags) return true;
+    return false;
+}
+
+/* Does all that can fail before a range changes, and retires the code in it. */
+static rvbox_status prepare(rvbox_sandbox *box, uint64_t start, uint64_t end, uint32_t new_flags,
+                            uint32_t allowance)
+{
+    struct ranges *set = &box->mapped;
+    if (!pages_charge(box, allowance))
+        return rvbox_fail(RVBOX_ERR_LIMIT, "the sandbox has used its budget of %u host mappings",
+                          box->config.max_mappings);
+    if (set->capacity < set->count + 2 * RANGES_MAX_GROWTH) {
+        size_t capacity = 2 * set->count + 2 * RANGES_MAX_GROWTH;
+        struct range *items = reallocarray(set->items, capacity, sizeof *items);
+        if (!items) return rvbox_fail(RVBOX_ERR_NOMEM, "out of memory");
+        *set = (struct ranges){ items, set->count, capacity };
+    }
+    uint64_t page = box->config.page_size;
+    if (!(new_flags & RVBOX_EXEC) && !any_has(box, align_down(start, page), align_up(end, page), RVBOX_EXEC))
+        return RVBOX_OK;
+    return code_retire(box, start, end, new_flags & RVBOX_WRITE);
+}
+
+static rvbox_status unmap(rvbox_sandbox *box, uint64_t address, uint64_t length)
+{
+    rvbox_status st = check_range(box, address, length);
+    if (st || ranges_is_free(&box->mapped, address, address + length)) return st;
+    /* A sandbox at its budget can still shed whole mappings. */
+    const struct range *first = ranges_find(&box->mapped, address);
+    bool splits = first && first->start < address && first->end > address + length;
+    if ((st = prepare(box, address, address + length, 0, splits ? 0 : SHED_ALLOWANCE))) return st;
+    ranges_clear(&box->mapped, address, address + length);
+    return pages_release(box, address, address + length) ? RVBOX_OK : host_failure();
+}
+
+/* Settles mapping->address. */
+static rvbox_status place(const rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placement placement)
+{
+    uint64_t page = box->config.page_size, high = box->config.size - page;
+    uint64_t start = mapping->address, end = start + mapping->length;
+    if (!mapping->length || (mapping->length | start) % RVBOX_PAGE_SIZE)
+        return check_range(box, start, mapping->length);
+    bool fits = start >= page && span_fits(start, mapping->length, high);
+    if (placement == RVBOX_ANYWHERE) {
+        if (fits && start % page == 0 && ranges_is_free(&box->mapped, start, align_up(end, page)))
+            return RVBOX_OK;
+        /* Any gap this long holds whole host pages enough. */
+        uint64_t length = align_up(mapping->length, page), slack = page - RVBOX_PAGE_SIZE;
+        if (mapping->length > high || !ranges_gap_down(&box->mapped, page, high, length + slack, &start))
+            return bad_range(0, mapping->length, "or anywhere else do not fit in the sandbox");
+        mapping->address = align_up(start, page);
+        return RVBOX_OK;
+    }
+    if (!fits) return bad_range(start, mapping->length, "do not fit in the sandbox");
+    if (placement == RVBOX_AT && !ranges_is_free(&box->mapped, start, end))
+        return rvbox_fail(RVBOX_ERR_EXISTS, "guest address 0x%" PRIx64 " is already mapped", start);
+    if (any_has(box, align_down(start, page), start, RVBOX_SHARED) && start % page) goto shared;
+    if (any_has(box, end, align_up(end, page), RVBOX_SHARED) && end % page) goto shared;
+    return RVBOX_OK;
+shared:
+    return rvbox_fail(RVBOX_ERR_ARGUMENT, "a shared mapping needs whole host pages of %" PRIu64 " bytes",
+                      page);
+}
+
+/* Puts `staged`, or else zeroes, in a prepared range. */
+static rvbox_status commit(rvbox_sandbox *box, const rvbox_mapping *mapping, void *staged)
+{
+    uint64_t start = mapping->address, end = start + mapping->length;
+    bool was_free = ranges_is_free(&box->mapped, start, end);
+    ranges_clear(&box->mapped, start, end);
+    bool filled = staged ? pages_install(box, staged, start, end)
+                         : (was_free || pages_release(box, start, end)) && pages_zero_edges(box, start, end);
+    ranges_set(&box->mapped, start, end, perm_effective(mapping->flags));
+    if (filled && pages_protect(box, start, end)) return RVBOX_OK;
+    rvbox_status st = host_failure();
+    int cause = errno;
+    ranges_clear(&box->mapped, start, end);
+    pages_release(box, start, end);
+    errno = cause;
+    return st;
+}
+
+static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placement placement, int fd,
+                        uint64_t offset)
+{
+    rvbox_mapping m = *mapping;
+    m.flags = (m.flags & ~RVBOX_FILE) | (fd >= 0 ? RVBOX_FILE : 0);
+    if (m.flags & RVBOX_SHARED && placement != RVBOX_OVER && m.length < box->config.size)
+        m.length = align_up(m.length, box->config.page_size);
+    rvbox_status st;
+    if ((st = place(box, &m, placement)) || (st = prepare(box, m.address, m.address + m.length, m.flags, 0)))
+        return st;
+    void *staged = NULL;
+    if (m.flags & (RVBOX_FILE | RVBOX_SHARED) && !(staged = pages_stage(box, &m, fd, offset)))
+        return host_failure();
+    if ((st = commit(box, &m, staged))) return st;
+    mapping->address = m.address;
+    return RVBOX_OK;
+}
+
+/* Goes range by range, as Linux does, so a failure of the host's leaves the earlier ones changed. */
+static rvbox_status protect(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t flags)
+{
+    rvbox_status st = check_mapped(box, address, length);
+    for (uint64_t at = address, end; !st && at < address + length; at = end) {
+        struct range old = *ranges_find(&box->mapped, at);
+        uint32_t attrs = (old.attrs & ~PERM_ALL) | perm_effective(flags & PERM_ALL);
+        end = old.end < address + length ? old.end : address + length;
+        if (attrs == old.attrs || (st = prepare(box, at, end, attrs, 0))) continue;
+        ranges_set(&box->mapped, at, end, attrs);
+        if (pages_protect(box, at, end)) continue;
+        st = host_failure();
+        int cause = errno;
+        ranges_set(&box->mapped, at, end, old.attrs);
+        pages_protect(box, at, end);
+        errno = cause;
+    }
+    return st;
+}
+
+static rvbox_status discard(rvbox_sandbox *box, uint64_t address, uint64_t length)
+{
+    uint64_t end = address + length, page = box->config.page_size;
+    rvbox_status st = check_mapped(box, address, length);
+    if (st || (any_has(box, address, end, RVBOX_EXEC) && (st = code_retire(box, address, end, false))))
+        return st;
+    uint64_t low = align_up(address, page), high = align_down(end, page);
+    if (low < high && madvise(box->base + low, high - low, MADV_DONTNEED)) return host_failure();
+    if ((low == address && high == end) || any_has(box, address, end, RVBOX_FILE | RVBOX_SHARED))
+        return RVBOX_OK;
+    return pages_zero_edges(box, address, end) && pages_protect(box, address, end) ? RVBOX_OK
+                                                                                   : host_failure();
+}
+
+static rvbox_status remap(rvbox_sandbox *box, uint64_t address, uint64_t length, rvbox_mapping *to,
+                          rvbox_placement placement)
+{
+    rvbox_status st = check_range(box, address, length);
+    const struct range *source = st ? NULL : ranges_find(&box->mapped, address);
+    if (!source || source->end < address + length || !to->length || to->length % RVBOX_PAGE_SIZE)
+        return rvbox_fail(RVBOX_ERR_ARGUMENT, "only whole pages of one mapping can be remapped");
+    rvbox_mapping m = { placement == RVBOX_OVER ? to->address : address, to->length, source->attrs };
+
+    bool in_place = placement != RVBOX_OVER;
+    if (in_place && m.length <= length) {
+        if (m.length < length && (st = unmap(box, address + m.length, length - m.length))) return st;
+        goto done;
+    }
+    if (in_place) {
+        rvbox_mapping tail = { address + length, m.length - length, m.flags };
+        st = place(box, &tail, RVBOX_AT);
+        if (st && placement == RVBOX_AT) return st;
+        in_place = !st;
+        if (in_place && !(m.flags & (RVBOX_FILE | RVBOX_SHARED))) {
+            if ((st = map(box, &tail, RVBOX_AT, -1, 0))) return st;
+            goto done;
+        }
+    }
+    if (!in_place && (st = place(box, &m, placement))) return st;
+    if (!in_place && spans_overlap(address, address + length, m.address, m.address + m.length))
+        return rvbox_fail(RVBOX_ERR_ARGUMENT, "a mapping cannot be moved onto itself");
+    if ((st = prepare(box, m.address, m.address + m.length, m.flags, 0)) ||
+        (st = prepare(box, address, address + length, 0, 0)))
+        return st;
+    void *staged = pages_stage_from(box, address, length < m.length ? length : m.length, m.length, m.flags);
+    if (!staged) return host_failure();
+    if ((st = commit(box, &m, staged))) return st;
+    if (!in_place) {
+        ranges_clear(&box->mapped, address, address + length);
+        if (!pages_release(box, address, address + length)) return host_failure();
+    }
+done:
+    to->address = m.address;
+    return RVBOX_OK;
+}
+
+rvbox_status rvbox_map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placement placement, int fd,
+                       uint64_t offset)
+{
+    return LOCKED(box, map(box, mapping, placement, fd, offset));
+}
+
+rvbox_status rvbox_unmap(rvbox_sandbox *box, uint64_t address, uint64_t length)
+{
+    return LOCKED(box, unmap(box, address, length));
+}
+
+rvbox_status rvbox_protect(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t flags)
+{
+    return LOCKED(box, protect(box, address, length, flags));
+}
+
+rvbox_status rvbox_discard(rvbox_sandbox *box, uint64_t address, uint64_t length)
+{
+    return LOCKED(box, discard(box, address, length));
+}
+
+rvbox_status rvbox_remap(rvbox_sandbox *box, uint64_t address, uint64_t length, rvbox_mapping *to,
+                         rvbox_placement placement)
+{
+    return LOCKED(box, remap(box, address, length, to, placement));
+}
+
+bool rvbox_find_mapping(rvbox_sandbox *box, uint64_t address, rvbox_mapping *out)
+{
+    pthread_mutex_lock(&box->lock);
+    const struct range *r = ranges_next(&box->mapped, address);
+    if (r) *out = (rvbox_mapping){ r->start, r->end - r->start, r->attrs };
+    pthread_mutex_unlock(&box->lock);
+    return r != NULL;
+}

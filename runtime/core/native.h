@@ -1,0 +1,130 @@
+/* The native ABI: all that a unit and the runtime know of each other. docs/translator.md describes it. */
+#pragma once
+
+/* Raise this with any change to this file, or to the calling convention of translated code. */
+#define NATIVE_ABI_VERSION 1
+
+/* Offsets in struct context, for the stubs. */
+#define CONTEXT_F 8
+#define CONTEXT_X 264
+#define CONTEXT_HOST_SP 568
+#define CONTEXT_STACK_TOP 576
+#define CONTEXT_BASE 584
+
+/* The context register points this far into the context, which puts x2 to x31 and the two limits within reach
+ * of a one-byte displacement on x86-64. */
+#define CONTEXT_BIAS 408
+
+/* The hot registers: the guest registers that translated code passes and returns in host registers. ra goes
+ * last, since it is passed but not returned. The others cross calls in the context. */
+#define X86_64_HOT_X(X) /* guest, host */                                                                    \
+    X(15, rax)                                                                                               \
+    X(13, rcx) X(14, rdx) X(10, rdi) X(11, rsi) X(12, r8) X(2, r9) X(8, r12) X(9, r13) X(18, r14) X(1, r15)
+#define X86_64_HOT_F(X) X(10, xmm0) X(11, xmm1) X(14, xmm2) X(15, xmm3)
+#define AARCH64_HOT_X(X) X(10, x0) X(11, x1) X(12, x2) X(13, x3) X(14, x4) X(15, x5) X(2, x6) X(1, x7)
+#define AARCH64_HOT_F(X) X(10, d0) X(11, d1) X(14, d2) X(15, d3)
+
+#ifndef __ASSEMBLER__
+
+#include "core/rvbox_system.h"
+
+/* The largest distance from a masked address, and the widest access, that translated code uses. */
+enum { NATIVE_MAX_OFFSET = 2048, NATIVE_MAX_WIDTH = 32 };
+
+/* The largest frame of one translated function. */
+enum { NATIVE_MAX_FRAME = 128 << 10 };
+
+enum helper {
+    /* These have the convention of translated code, and act on the pc in the context. */
+    HELPER_LEAVE, /* drops all native frames, and goes on from the dispatcher */
+    HELPER_ENTER, /* becomes the function at the pc if it may run now; otherwise leaves */
+    HELPER_ECALL, /* the pc is after the ecall; returns, with ra in the context, or leaves */
+    HELPER_STEP,  /* likewise interprets the one instruction at the pc, which is no jump */
+    /* These are C functions of integers. */
+    HELPER_FLOAT,      /* (op | bits << 8 | rm << 16, a, b, c): fp_compute() */
+    HELPER_FFLAGS,     /* () */
+    HELPER_SET_FFLAGS, /* (flags) */
+    HELPER_COUNTER,    /* (csr) */
+    HELPER_MISALIGNED, /* (address, pc): traps */
+    HELPER_ALLOWS,     /* (address, length, permissions): whether that access cannot fault */
+    HELPER_COUNT,
+};
+
+/* A cache from guest pc to function, for indirect calls. The tag is pc | 1; others are the dispatcher's. */
+enum { TARGET_COUNT = 4096 };
+struct target_slot {
+    uint64_t tag;
+    uintptr_t native;
+};
+
+/* A poll compares the native stack pointer with a limit, whose two top bytes make it fail on demand. */
+enum { LIMIT_OWN_BYTE = 6, LIMIT_POKED_BYTE = 7 };
+enum { LIMIT_RESUME = 1, LIMIT_FP_OFF = 2 }; /* bits of the own byte, which only the hart's thread writes */
+union limit {
+    uint64_t word;
+    uint8_t bytes[8];
+};
+
+struct context {
+    rvbox_cpu cpu;
+    union limit limit;
+    union limit fp_limit;  /* polled on entry by a function that needs the guest's rounding mode and flags */
+    uint64_t reserved_tag; /* what the last lr reserved, or 0 */
+    uint64_t reserved_value; /* and what it read */
+    uint32_t resume;         /* nonzero while a function is being entered at that loop */
+    uint32_t frm;
+    uint32_t fflags; /* without those that the host's FPU has gathered */
+    uintptr_t host_sp, stack_top;
+    uint8_t *base;
+    void (*helpers[HELPER_COUNT])(void);
+    _Alignas(16) struct target_slot targets[TARGET_COUNT];
+};
+
+_Static_assert(offsetof(struct context, cpu.f) == CONTEXT_F && offsetof(struct context, cpu.x) == CONTEXT_X &&
+                   offsetof(struct context, host_sp) == CONTEXT_HOST_SP &&
+                   offsetof(struct context, stack_top) == CONTEXT_STACK_TOP &&
+                   offsetof(struct context, base) == CONTEXT_BASE,
+               "the stubs and struct context must agree");
+_Static_assert(offsetof(struct context, limit) == sizeof(rvbox_cpu), "the limits follow the registers");
+
+/* A unit is this header, position-independent code, and tables. A relocatable one finds its load bias in the
+ * eight bytes before the header. Guest addresses in the tables count from `origin`, native ones from the
+ * header. */
+enum { UNIT_RELOCATABLE = 1, UNIT_PRECISE = 2 };
+
+struct unit_table {
+    uint32_t offset, count;
+};
+
+struct unit_header {
+    uint32_t abi_version;
+    uint16_t machine; /* the host's, as in ELF */
+    uint16_t flags;
+    uint64_t memory_size;
+    uint64_t origin;
+    uint64_t code_hash;        /* unit_hash_code() over the extents */
+    struct unit_table code;    /* bytes */
+    struct unit_table entries; /* struct unit_entry, by guest address */
+    struct unit_table extents; /* struct unit_extent, ascending: the guest bytes that were translated */
+    struct unit_table marks;   /* struct unit_mark, ascending */
+    struct unit_table lines;   /* bytes */
+};
+
+struct unit_entry {
+    uint32_t guest, native;
+    uint32_t resume; /* 0 at a function's start */
+};
+
+struct unit_extent {
+    uint32_t start, end;
+};
+
+/* The line table maps each native memory access to its guest instruction. A row is two LEB128 numbers: the
+ * step in the native address, and the step in the guest's, zigzag-coded. A mark gives the state before every
+ * LINES_PER_MARK rows. */
+enum { LINES_PER_MARK = 256 };
+struct unit_mark {
+    uint32_t native, guest, line_offset;
+};
+
+#endif

@@ -1,0 +1,177 @@
+#include "core/pages.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, READ_WRITE = PROT_READ | PROT_WRITE };
+
+/* No host page is executable; the interpreter reads the guest's code. */
+static int host_protection(uint32_t perms)
+{
+    return perms & PERM_W ? READ_WRITE : perms & PERM_ALL ? PROT_READ : PROT_NONE;
+}
+
+uint32_t sandbox_page_perms(const rvbox_sandbox *box, uint64_t address)
+{
+    uint64_t start = align_down(address, box->config.page_size), end = start + box->config.page_size;
+    uint32_t perms = 0;
+    for (const struct range *r = ranges_next(&box->mapped, start); r && r->start < end;
+         r = r->end < end ? ranges_next(&box->mapped, r->end) : NULL)
+        perms |= r->attrs & PERM_ALL;
+    return perms ? perms | PERM_R : 0;
+}
+
+bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t perms)
+{
+    bool allowed = true;
+    pthread_mutex_lock(&box->lock);
+    for (uint64_t done = 0; allowed && done < length;) {
+        uint64_t at = (address + done) & box->mask;
+        allowed = (sandbox_page_perms(box, at) & perms) == perms;
+        done += box->config.page_size - at % box->config.page_size;
+    }
+    pthread_mutex_unlock(&box->lock);
+    return allowed;
+}
+
+bool pages_protect(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    uint64_t page = box->config.page_size;
+    end = align_up(end, page);
+    for (uint64_t at = align_down(start, page), next; at < end; at = next) {
+        const struct range *r = ranges_next(&box->mapped, at);
+        next = align_down(!r ? end : r->start > at ? r->start : r->end, page);
+        next = next <= at ? at + page : next < end ? next : end;
+        if (mprotect(box->base + at, next - at, host_protection(sandbox_page_perms(box, at)))) return false;
+    }
+    return true;
+}
+
+bool pages_release(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    uint64_t page = box->config.page_size, low = align_down(start, page), high = align_up(end, page);
+    bool keep_low = !ranges_is_free(&box->mapped, low, low + page);
+    bool keep_high = !ranges_is_free(&box->mapped, high - page, high);
+    low += keep_low ? page : 0;
+    high -= keep_high ? page : 0;
+    if (low < high &&
+        mmap(box->base + low, high - low, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        return false;
+    return (!keep_low || pages_protect(box, start, start + 1)) &&
+           (!keep_high || pages_protect(box, end - 1, end));
+}
+
+/* Writes `from`, or zeroes, whatever the permissions. */
+static bool overwrite(rvbox_sandbox *box, uint64_t start, uint64_t end, const uint8_t *from)
+{
+    static const uint8_t zeroes[RVBOX_PAGE_SIZE];
+    if (start == end) return true;
+    uint64_t low = align_down(start, box->config.page_size), high = align_up(end, box->config.page_size);
+    if (mprotect(box->base + low, high - low, READ_WRITE)) return false;
+    for (uint64_t at = start; at < end; at += sizeof zeroes)
+        if (rvbox_write(box, at, from ? from + (at - start) : zeroes, sizeof zeroes))
+            return errno = EFAULT, false;
+    return true;
+}
+
+bool pages_zero_edges(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    uint64_t low = align_up(start, box->config.page_size), high = align_down(end, box->config.page_size);
+    if (low > high) return overwrite(box, start, end, NULL);
+    return overwrite(box, start, low, NULL) && overwrite(box, high, end, NULL);
+}
+
+static bool whole_pages(const rvbox_sandbox *box, uint64_t numbers)
+{
+    return numbers % box->config.page_size == 0;
+}
+
+void *pages_stage(rvbox_sandbox *box, const rvbox_mapping *mapping, int fd, uint64_t offset)
+{
+    if (whole_pages(box, mapping->address | mapping->length | offset)) {
+        int kind = (mapping->flags & RVBOX_SHARED ? MAP_SHARED : MAP_PRIVATE) | (fd < 0 ? MAP_ANONYMOUS : 0);
+        void *staged =
+            mmap(NULL, mapping->length, host_protection(mapping->flags), kind | MAP_NORESERVE, fd, offset);
+        return staged == MAP_FAILED ? NULL : staged;
+    }
+    if (mapping->flags & RVBOX_SHARED) return errno = EINVAL, NULL;
+
+    /* The host cannot map at this granularity, so read a copy. */
+    uint8_t *copy = mmap(NULL, mapping->length, READ_WRITE, ANONYMOUS, -1, 0);
+    if (copy == MAP_FAILED) return NULL;
+    ssize_t got = 1;
+    for (uint64_t done = 0; got > 0 && done < mapping->length; done += got)
+        got = pread(fd, copy + done, mapping->length - done, offset + done);
+    if (got >= 0) return copy;
+    munmap(copy, mapping->length);
+    return NULL;
+}
+
+void *pages_stage_from(rvbox_sandbox *box, uint64_t address, uint64_t length, uint64_t new_length,
+                       uint32_t flags)
+{
+    uint8_t *source = box->base + address;
+    if (whole_pages(box, address | length | new_length)) {
+        void *moved = mremap(source, length, length, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL);
+        if (moved != MAP_FAILED) {
+            void *grown = mremap(moved, length, new_length, MREMAP_MAYMOVE);
+            if (grown != MAP_FAILED) return grown;
+            mremap(moved, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, source);
+            return NULL;
+        }
+    }
+    /* One guest mapping may be several of the host's, which mremap refuses. */
+    if (flags & (RVBOX_SHARED | RVBOX_FILE) || !(flags & PERM_ALL)) return errno = EFAULT, NULL;
+    void *copy = mmap(NULL, new_length, READ_WRITE, ANONYMOUS, -1, 0);
+    if (copy == MAP_FAILED) return NULL;
+    if (!rvbox_read(box, address, copy, length)) return copy;
+    munmap(copy, new_length);
+    return errno = EFAULT, NULL;
+}
+
+bool pages_install(rvbox_sandbox *box, void *staged, uint64_t start, uint64_t end)
+{
+    uint64_t length = end - start;
+    if (!whole_pages(box, start | end)) {
+        bool written = !mprotect(staged, length, PROT_READ) && overwrite(box, start, end, staged);
+        munmap(staged, length);
+        return written;
+    }
+    if (mremap(staged, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, box->base + start) != MAP_FAILED)
+        return true;
+    /* A kernel that is out of memory may have cleared the destination already. Confinement rests on this. */
+    if (mmap(box->base + start, length, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED &&
+        msync(box->base + start, length, MS_ASYNC))
+        abort();
+    munmap(staged, length);
+    return errno = ENOMEM, false;
+}
+
+/* Only the kernel knows which neighbours it has merged. Without /proc, assume that it merges as we do. */
+static uint32_t count_host_mappings(const rvbox_sandbox *box)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps) return 2 * box->mapped.count + 1;
+    uint32_t count = 0;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;)
+        count += sandbox_spans(box, strtoull(line, NULL, 16));
+    free(line);
+    fclose(maps);
+    return count;
+}
+
+bool pages_charge(rvbox_sandbox *box, uint32_t allowance)
+{
+    uint64_t budget = (uint64_t)box->config.max_mappings + allowance;
+    /* A change splits a mapping at each end; a shared host page at either may split it again. */
+    uint32_t cost = box->config.page_size == RVBOX_PAGE_SIZE ? 2 : 4;
+    if (box->mapping_bound + cost > budget) box->mapping_bound = count_host_mappings(box);
+    if (box->mapping_bound + cost > budget) return false;
+    box->mapping_bound += cost;
+    return true;
+}

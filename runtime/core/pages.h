@@ -1,0 +1,29 @@
+/* The host's side of guest mappings. The caller holds the sandbox's lock, and ranges are of guest pages.
+ *
+ * Nothing here may leave a hole in the reservation, even briefly, since the host could map something into it.
+ * So whatever can fail is done outside first, or by mprotect. Failures set errno. */
+#pragma once
+
+#include "core/sandbox.h"
+
+/* Gives the host pages that a range touches the permissions that the record calls for. */
+bool pages_protect(rvbox_sandbox *box, uint64_t start, uint64_t end);
+
+/* Returns the host pages of a range that is no longer in the record to the reservation. */
+bool pages_release(rvbox_sandbox *box, uint64_t start, uint64_t end);
+
+/* Zeroes the parts of a range that share a host page with other guest pages; pages_protect() must follow. */
+bool pages_zero_edges(rvbox_sandbox *box, uint64_t start, uint64_t end);
+
+/* Builds a mapping of a file, or of shared zeroes, outside the sandbox. Returns NULL on failure. */
+void *pages_stage(rvbox_sandbox *box, const rvbox_mapping *mapping, int fd, uint64_t offset);
+
+/* Moves `length` bytes at `address` outside, resized to `new_length`. The source stays mapped. */
+void *pages_stage_from(rvbox_sandbox *box, uint64_t address, uint64_t length, uint64_t new_length,
+                       uint32_t flags);
+
+/* Moves a staged mapping into place, consuming it; pages_protect() must follow. */
+bool pages_install(rvbox_sandbox *box, void *staged, uint64_t start, uint64_t end);
+
+/* Whether the budget of host mappings, stretched by `allowance`, has room for one more change. */
+bool pages_charge(rvbox_sandbox *box, uint32_t allowance);

@@ -1,0 +1,50 @@
+/* All that the core needs from the host's architecture. */
+#pragma once
+
+#include "core/native.h"
+#include "isa/softfloat.h"
+
+#include <signal.h>
+
+/* ---- In the architecture's assembly file ---- */
+
+enum platform_exit { PLATFORM_RETURNED, PLATFORM_LEFT, PLATFORM_UNWOUND };
+
+/* Saves the host's registers at context->host_sp, and calls translated code on the context's stack. Unless it
+ * is unwound, all guest registers are in the context afterwards, but for ra when the function has returned.
+ */
+enum platform_exit platform_call_native(struct context *context, uintptr_t function);
+
+/* Calls a C function, having saved the host's registers at `*sp`. */
+enum platform_exit platform_call(uintptr_t *sp, void (*function)(void *), void *argument);
+
+/* Makes the call that saved `sp` return PLATFORM_UNWOUND. */
+_Noreturn void platform_unwind(uintptr_t sp);
+
+/* Like platform_call_native(), but raises SIGSEGV at platform_reentry, off the context's stack. */
+enum platform_exit platform_reenter(struct context *context);
+extern const char platform_reentry[];
+
+/* The helpers with the convention of translated code. The last three call these on the host's stack. */
+void platform_leave(void), platform_enter(void), platform_ecall(void), platform_step(void);
+uintptr_t native_enter(struct context *context, uintptr_t native_sp); /* where to go on, or 0 to leave */
+bool native_ecall(struct context *context);                           /* false to leave */
+bool native_step(struct context *context);
+
+/* ---- In its header ----
+ * PLATFORM_MACHINE                    the ELF machine number
+ * platform_set_base(base)             prepares this thread to run translated code in that sandbox
+ * struct fpu                          the FPU's modes and flags
+ * fpu_get(), fpu_set(from, to)
+ * fpu_for_guest(rm)                   no flags, no traps, no flushing to zero; rm is not ROUND_AWAY
+ * fpu_flags(fpu)                      as fflags
+ * signal_pc(uc), signal_is_write(uc)
+ * signal_unwind(uc, sp)               makes the handler return into platform_unwind(sp)
+ * signal_save(uc, to), signal_restore(uc, from)   all registers, in signal_state_size(uc) bytes */
+#ifdef __x86_64__
+#include "core/platform_x86_64.h"
+#elif defined __aarch64__
+#include "core/platform_aarch64.h"
+#else
+#error "rvbox runs on x86-64 and AArch64"
+#endif

@@ -1,0 +1,76 @@
+/* See platform.h. */
+#pragma once
+
+#include "isa/softfloat.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <string.h>
+#include <ucontext.h>
+
+enum { PLATFORM_MACHINE = EM_AARCH64 };
+
+/* The entry stub loads the base into x27, which the host preserves. */
+static inline void platform_set_base(const uint8_t *base) { (void)base; }
+
+struct fpu {
+    uint64_t fpcr, fpsr;
+};
+
+static inline struct fpu fpu_get(void)
+{
+    struct fpu fpu;
+    __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(fpu.fpcr), "=r"(fpu.fpsr));
+    return fpu;
+}
+
+static inline void fpu_set(struct fpu from, struct fpu to)
+{
+    if (from.fpcr != to.fpcr) __asm__ volatile("msr fpcr, %0" : : "r"(to.fpcr));
+    if (from.fpsr != to.fpsr) __asm__ volatile("msr fpsr, %0" : : "r"(to.fpsr));
+}
+
+static inline struct fpu fpu_for_guest(enum rounding rm)
+{
+    enum { ROUNDING_SHIFT = 22 };
+    static const uint8_t control[] = {
+        [ROUND_NEAREST] = 0, [ROUND_UP] = 1, [ROUND_DOWN] = 2, [ROUND_ZERO] = 3
+    };
+    return (struct fpu){ .fpcr = control[rm] << ROUNDING_SHIFT };
+}
+
+/* The FPU's underflow flag is not RISC-V's, since it detects tininess before rounding. Translated code
+ * computes tiny results again in software, which raises the right one. */
+static inline uint32_t fpu_flags(struct fpu fpu)
+{
+    uint64_t f = fpu.fpsr;
+    return (f & 1 ? FLAG_NV : 0) | (f & 2 ? FLAG_DZ : 0) | (f & 4 ? FLAG_OF : 0) | (f & 16 ? FLAG_NX : 0);
+}
+
+static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.pc; }
+
+/* No instruction of translated code both loads and stores, but for the atomics, so the guest's tells. */
+static inline bool signal_is_write(const ucontext_t *uc) { return (void)uc, false; }
+
+_Noreturn void
+platform_unwind(uintptr_t sp); // NOLINT(readability-redundant-declaration): this header stands alone
+
+static inline void signal_unwind(ucontext_t *uc, uintptr_t sp)
+{
+    uc->uc_mcontext.regs[0] = sp;
+    uc->uc_mcontext.pc = (uintptr_t)platform_unwind;
+}
+
+/* The general registers, then the FP registers, which are always the first record. Translated code uses no
+ * SVE. */
+enum { SIGNAL_STATE_SIZE = offsetof(mcontext_t, __reserved) + sizeof(struct fpsimd_context) };
+
+static inline size_t signal_state_size(const ucontext_t *uc) { return (void)uc, SIGNAL_STATE_SIZE; }
+static inline void signal_save(const ucontext_t *uc, uint8_t *to)
+{
+    memcpy(to, &uc->uc_mcontext, SIGNAL_STATE_SIZE);
+}
+static inline void signal_restore(ucontext_t *uc, const uint8_t *from)
+{
+    memcpy(&uc->uc_mcontext, from, SIGNAL_STATE_SIZE);
+}

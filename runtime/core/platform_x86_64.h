@@ -1,0 +1,97 @@
+/* See platform.h. */
+#pragma once
+
+#include "isa/softfloat.h"
+
+#include <asm/hwcap2.h>
+#include <asm/prctl.h>
+#include <elf.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum { PLATFORM_MACHINE = EM_X86_64 };
+
+/* Translated code reaches guest memory through gs. Writing it is slow, and reading it is not. */
+static inline void platform_set_base(const uint8_t *base)
+{
+    static _Atomic bool has_instructions;
+    if (__builtin_expect(!has_instructions, false)) {
+        if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE)) {
+            syscall(SYS_arch_prctl, ARCH_SET_GS, base);
+            return;
+        }
+        has_instructions = true;
+    }
+    const uint8_t *current;
+    __asm__ volatile("rdgsbase %0" : "=r"(current));
+    if (current != base) __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
+}
+
+struct fpu {
+    uint32_t mxcsr;
+};
+
+static inline struct fpu fpu_get(void) { return (struct fpu){ __builtin_ia32_stmxcsr() }; }
+
+static inline void fpu_set(struct fpu from, struct fpu to)
+{
+    if (from.mxcsr != to.mxcsr) __builtin_ia32_ldmxcsr(to.mxcsr);
+}
+
+static inline struct fpu fpu_for_guest(enum rounding rm)
+{
+    enum { ALL_MASKED = 0x1f80, ROUNDING_SHIFT = 13 };
+    static const uint8_t control[] = {
+        [ROUND_NEAREST] = 0, [ROUND_DOWN] = 1, [ROUND_UP] = 2, [ROUND_ZERO] = 3
+    };
+    return (struct fpu){ ALL_MASKED | control[rm] << ROUNDING_SHIFT };
+}
+
+static inline uint32_t fpu_flags(struct fpu fpu)
+{
+    uint32_t f = fpu.mxcsr;
+    return (f & 1 ? FLAG_NV : 0) | (f & 4 ? FLAG_DZ : 0) | (f & 8 ? FLAG_OF : 0) | (f & 16 ? FLAG_UF : 0) |
+           (f & 32 ? FLAG_NX : 0);
+}
+
+static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_RIP]; }
+static inline bool signal_is_write(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_ERR] & 2; }
+
+_Noreturn void
+platform_unwind(uintptr_t sp); // NOLINT(readability-redundant-declaration): this header stands alone
+
+static inline void signal_unwind(ucontext_t *uc, uintptr_t sp)
+{
+    enum { DIRECTION_FLAG = 0x400 };
+    uc->uc_mcontext.gregs[REG_EFL] &= ~DIRECTION_FLAG;
+    uc->uc_mcontext.gregs[REG_RDI] = sp;
+    uc->uc_mcontext.gregs[REG_RIP] = (uintptr_t)platform_unwind;
+}
+
+/* The kernel describes the XSAVE area in the last 48 bytes of its first 512. */
+static inline size_t signal_fpu_size(const ucontext_t *uc)
+{
+    const struct _fpx_sw_bytes *described =
+        (const void *)((const char *)(uc->uc_mcontext.fpregs + 1) - sizeof *described);
+    return described->magic1 == FP_XSTATE_MAGIC1 ? described->xstate_size : sizeof *uc->uc_mcontext.fpregs;
+}
+
+static inline size_t signal_state_size(const ucontext_t *uc)
+{
+    return sizeof(gregset_t) + signal_fpu_size(uc);
+}
+
+static inline void signal_save(const ucontext_t *uc, uint8_t *to)
+{
+    memcpy(to, uc->uc_mcontext.gregs, sizeof(gregset_t));
+    memcpy(to + sizeof(gregset_t), uc->uc_mcontext.fpregs, signal_fpu_size(uc));
+}
+
+static inline void signal_restore(ucontext_t *uc, const uint8_t *from)
+{
+    memcpy(uc->uc_mcontext.gregs, from, sizeof(gregset_t));
+    memcpy(uc->uc_mcontext.fpregs, from + sizeof(gregset_t), signal_fpu_size(uc));
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "abi/ranges.h"
+#include "core/native.h"
+
+#include <pthread.h>
+
+/* PROT_NONE on both sides of the reservation; a whole page on every host. */
+enum { OUTER_GUARD = 64 << 10 };
+_Static_assert(OUTER_GUARD >= NATIVE_MAX_OFFSET + NATIVE_MAX_WIDTH,
+               "an access must not reach past the guards");
+_Static_assert(NATIVE_MAX_OFFSET + NATIVE_MAX_WIDTH <= RVBOX_PAGE_SIZE,
+               "where an access would wrap, it lands on the first or last page, so it faults either way");
+
+struct rvbox_sandbox {
+    uint8_t *base;
+    uint64_t mask;
+    rvbox_sandbox_config config;
+
+    pthread_mutex_t lock; /* guards the rest */
+    /* Invariant: a host page with no guest page in this set is anonymous, zero and PROT_NONE. */
+    struct ranges mapped;
+    uint32_t mapping_bound; /* the reservation has at most this many host mappings */
+    struct code_map *code;
+    rvbox_hart *harts;
+    uint32_t hart_count;
+};
+
+/* Whether a host address is in the reservation or its guards. */
+static inline bool sandbox_spans(const rvbox_sandbox *box, uintptr_t address)
+{
+    return address - ((uintptr_t)box->base - OUTER_GUARD) < box->config.size + 2 * OUTER_GUARD;
+}
+
+/* Whether the host lets the guest access a range in all of these ways. Takes the lock. */
+bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t perms);
+
+/* The union of the permissions in the host page at `address`. The caller holds the lock. */
+uint32_t sandbox_page_perms(const rvbox_sandbox *box, uint64_t address);

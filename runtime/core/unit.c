@@ -1,0 +1,151 @@
+#include "core/unit.h"
+
+#include "abi/page.h"
+#include "core/error.h"
+#include "core/platform.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static bool table_fits(const rvbox_unit *unit, struct unit_table table, size_t item_size)
+{
+    return span_fits(table.offset, table.count * item_size, unit->size);
+}
+
+static rvbox_status check_header(const rvbox_unit *unit)
+{
+    const struct unit_header *h = unit->header;
+    if (unit->size < sizeof *h || h->abi_version != NATIVE_ABI_VERSION || h->machine != PLATFORM_MACHINE)
+        return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is for another machine or version of rvbox");
+    if (!table_fits(unit, h->code, 1) || !table_fits(unit, h->entries, sizeof(struct unit_entry)) ||
+        !table_fits(unit, h->extents, sizeof(struct unit_extent)) ||
+        !table_fits(unit, h->marks, sizeof(struct unit_mark)) || !table_fits(unit, h->lines, 1))
+        return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is damaged");
+    return RVBOX_OK;
+}
+
+rvbox_status rvbox_unit_new(size_t size, rvbox_status (*fill)(void *to, size_t size, void *user), void *user,
+                            rvbox_unit **out)
+{
+    size_t page = getpagesize();
+    rvbox_unit *unit = malloc(sizeof *unit);
+    uint8_t *start = unit && size <= UINT32_MAX
+                         ? mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                         : MAP_FAILED;
+    if (start == MAP_FAILED) {
+        free(unit);
+        return rvbox_fail(RVBOX_ERR_NOMEM, "no memory for %zu bytes of native code", size);
+    }
+    uint8_t *bytes = start + page;
+    *unit = (rvbox_unit){ (const struct unit_header *)bytes, size, 1, UNIT_UNPLACED };
+    rvbox_status st = fill(bytes, size, user);
+    if (!st) st = check_header(unit);
+    if (!st && mprotect(bytes, size, PROT_READ | PROT_EXEC))
+        st = rvbox_fail(RVBOX_ERR_SYSTEM, "cannot make native code executable: %m");
+    if (st) {
+        rvbox_unit_free(unit);
+        return st;
+    }
+    __builtin___clear_cache((char *)bytes, (char *)bytes + size);
+    *out = unit;
+    return RVBOX_OK;
+}
+
+void rvbox_unit_free(rvbox_unit *unit)
+{
+    if (!unit || --unit->references) return;
+    munmap((uint8_t *)unit->header - getpagesize(), getpagesize() + unit->size);
+    free(unit);
+}
+
+rvbox_unit_info rvbox_unit_info_of(const rvbox_unit *unit)
+{
+    const struct unit_header *h = unit->header;
+    return (rvbox_unit_info){ h->memory_size, h->flags & UNIT_RELOCATABLE, h->flags & UNIT_PRECISE,
+                              h->entries.count, h->code.count };
+}
+
+static rvbox_status copy_unit(void *to, size_t size, void *unit)
+{
+    memcpy(to, ((rvbox_unit *)unit)->header, size);
+    return RVBOX_OK;
+}
+
+rvbox_status unit_place(rvbox_unit *unit, uint64_t bias, rvbox_unit **out)
+{
+    uint64_t placed = UNIT_UNPLACED;
+    if (atomic_compare_exchange_strong(&unit->bias, &placed, bias) || placed == bias) {
+        unit->references++;
+    } else {
+        rvbox_status st = rvbox_unit_new(unit->size, copy_unit, unit, &unit);
+        if (st) return st;
+        unit->bias = bias;
+    }
+    if (bias) __atomic_store_n((uint64_t *)unit->header - 1, bias, __ATOMIC_RELEASE);
+    *out = unit;
+    return RVBOX_OK;
+}
+
+/* How many of a table's items have a 32-bit key, at `key_offset` in each, that is at most `key`. */
+static uint32_t count_up_to(const rvbox_unit *unit, struct unit_table table, size_t item_size,
+                            size_t key_offset, uint64_t key)
+{
+    const uint8_t *keys = (const uint8_t *)unit_table(unit, table) + key_offset;
+    uint32_t low = 0;
+    for (uint32_t high = table.count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (*(const uint32_t *)(keys + middle * item_size) <= key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The last item whose `field` is at most `key`, or NULL. */
+#define LAST_UP_TO(unit, table, type, field, key)                                                            \
+    ({                                                                                                       \
+        uint32_t count = count_up_to(unit, (unit)->header->table, sizeof(type), offsetof(type, field), key); \
+        count ? (const type *)unit_table(unit, (unit)->header->table) + count - 1 : NULL;                    \
+    })
+
+const struct unit_entry *unit_find_entry(const rvbox_unit *unit, uint64_t pc)
+{
+    uint64_t offset = pc - unit_origin(unit);
+    const struct unit_entry *entry = LAST_UP_TO(unit, entries, struct unit_entry, guest, offset);
+    return entry && entry->guest == offset ? entry : NULL;
+}
+
+bool unit_overlaps(const rvbox_unit *unit, uint64_t start, uint64_t end)
+{
+    uint64_t origin = unit_origin(unit);
+    if (end <= origin) return false;
+    const struct unit_extent *extent = LAST_UP_TO(unit, extents, struct unit_extent, start, end - 1 - origin);
+    return extent && origin + extent->end > start;
+}
+
+static uint32_t read_leb128(const uint8_t **at)
+{
+    uint32_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = *(*at)++;
+        value |= (uint32_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) return value;
+    }
+}
+
+uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native)
+{
+    uint32_t offset = native - (uintptr_t)unit->header;
+    const struct unit_mark *mark = LAST_UP_TO(unit, marks, struct unit_mark, native, offset);
+    if (!mark) return unit_origin(unit);
+    const uint8_t *lines = unit_table(unit, unit->header->lines), *at = lines + mark->line_offset;
+    struct unit_mark row = *mark;
+    while (at < lines + unit->header->lines.count && (row.native += read_leb128(&at)) <= offset) {
+        uint32_t step = read_leb128(&at);
+        row.guest += step >> 1 ^ -(step & 1);
+    }
+    return unit_origin(unit) + row.guest;
+}
