@@ -1,0 +1,11 @@
+rvbox_guest(differential-reference SOURCES reference/guest.c FLAGS -mno-relax -Wl,-Ttext-segment=0x40000000)
+
+add_executable(rvbox-differential assembler.c calls.c compare.c control.c generator.c idioms.c inputs.c
+               instructions.c main.c output.c qemu.c sandbox.c)
+target_link_libraries(rvbox-differential PRIVATE rvbox_core rvbox_isa rvbox_abi)
+target_compile_definitions(rvbox-differential PRIVATE
+  RVBOX_COMMAND="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rvbox"
+  REFERENCE_GUEST="${CMAKE_CURRENT_BINARY_DIR}/differential-reference.elf")
+add_dependencies(rvbox-differential guest-differential-reference)
+
+add_test(NAME differential COMMAND rvbox-differential --programs 12)

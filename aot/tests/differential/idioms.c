@@ -1,0 +1,175 @@
+/* Sequences that compilers emit and that a translator may replace with something wider. They also run across
+ * page ends, overlap, and come as look-alikes with one detail changed. */
+#include "generator.h"
+
+/* Emits a pointer into the data, now and then so near an end that `reach` bytes from it pass that end. */
+static int emit_pointer(struct scope *s, int reach)
+{
+    int pointer = reserve_x(s);
+    emit_i(s->a, OP_andi, pointer, any_x(s), ONE_OF(&s->random, int, 0x1f, 0x1f, 0xf8, 0xff));
+    struct scope inner = *s;
+    inner.random.state = random_bits(&s->random);
+    int base = s->test->data_register;
+    if (percent(&s->random, 15)) {
+        base = writable_x(&inner);
+        int edge = reach < 0 ? DATA_START - reach / 2
+                             : DATA_START + ONE_OF(&s->random, int, 4096, DATA_SIZE) - reach - 16;
+        emit_address(&inner, base, label_at(s->a, edge));
+    }
+    emit_r(s->a, OP_add, pointer, pointer, base);
+    return pointer;
+}
+
+/* 0, or rarely the difference that makes a look-alike. */
+static int flaw(struct scope *s) { return percent(&s->random, 3); }
+
+static void shuffle(struct scope *s, int *order, int count)
+{
+    for (int k = 0; k < count; k++) order[k] = k;
+    for (int k = 1; k < count && percent(&s->random, 50); k++) {
+        int other = below(&s->random, count), swapped = order[k];
+        order[k] = order[other];
+        order[other] = swapped;
+    }
+}
+
+void node_bytewise_load(struct scope *s)
+{
+    struct assembler *a = s->a;
+    int size = ONE_OF(&s->random, int, 2, 4, 4, 8), base = emit_pointer(s, size),
+        offset = between(&s->random, -4, 8);
+    bool big_endian = percent(&s->random, 25), loads_first = percent(&s->random, 60);
+    bool is_signed = percent(&s->random, 15), disturbed = percent(&s->random, 15);
+    int parts[8], order[8];
+    shuffle(s, order, size);
+    for (int k = 0; k < size; k++) parts[k] = reserve_x(s);
+    if (percent(&s->random, 30)) parts[size - 1] = base;
+    for (int k = 0; k < 2 * size; k++) {
+        int step = loads_first ? k % size : k / 2, byte = order[step];
+        int shift = 8 * (big_endian ? size - 1 - byte : byte);
+        if (loads_first ? k < size : k % 2 == 0) {
+            emit_i(a, (is_signed && shift == 8 * size - 8) || flaw(s) ? OP_lb : OP_lbu, parts[step], base,
+                   offset + byte + flaw(s));
+            if (disturbed && step == 0)
+                emit_store(a, OP_sb, any_x(s), base, offset + below(&s->random, size));
+            continue;
+        }
+        if (shift)
+            emit_i(a, size < 8 && percent(&s->random, 30) ? OP_slliw : OP_slli, parts[step], parts[step],
+                   shift + flaw(s));
+        if (step) emit_r(a, flaw(s) ? OP_sub : OP_or, parts[step], parts[step], parts[step - 1]);
+    }
+    /* A compiler's temporaries are soon dead. */
+    for (int k = 0; k < size - 1; k++)
+        if (percent(&s->random, 70)) emit_i(a, OP_addi, parts[k], X_ZERO, k);
+}
+
+void node_bytewise_store(struct scope *s)
+{
+    struct assembler *a = s->a;
+    int size = ONE_OF(&s->random, int, 2, 4, 4, 8), base = emit_pointer(s, size),
+        offset = between(&s->random, -4, 8);
+    bool big_endian = percent(&s->random, 25), copies = percent(&s->random, 25),
+         disturbed = percent(&s->random, 15);
+    int value = copies ? emit_pointer(s, size) : any_x(s), order[8];
+    s->reserved |= bit(value);
+    shuffle(s, order, size);
+    for (int k = 0; k < size; k++) {
+        int part = writable_x(s), byte = order[k];
+        if (copies)
+            emit_i(a, OP_lbu, part, value, byte);
+        else
+            emit_i(a, size < 8 && percent(&s->random, 30) ? OP_srliw : OP_srli, part, value,
+                   8 * byte + flaw(s));
+        emit_store(a, OP_sb, part, base, offset + (big_endian ? size - 1 - byte : byte) + flaw(s));
+        if (disturbed && k == 0) emit_access(s, base, offset, true);
+    }
+}
+
+/* Rotations and extensions. */
+void node_shift_pair(struct scope *s)
+{
+    int value = any_x(s), left = reserve_x(s), bits = ONE_OF(&s->random, int, 32, 64);
+    int amount = between(&s->random, 2, bits - 2);
+    emit_i(s->a, bits == 32 ? OP_slliw : OP_slli, left, value, amount);
+    if (percent(&s->random, 40)) {
+        emit_i(s->a, ONE_OF(&s->random, enum op, OP_srli, OP_srai), left, left,
+               amount - below(&s->random, 3));
+        return;
+    }
+    int right = writable_x(s);
+    emit_i(s->a, bits == 32 ? OP_srliw : OP_srli, right, value, bits - amount + flaw(s));
+    emit_r(s->a, ONE_OF(&s->random, enum op, OP_or, OP_or, OP_xor, OP_add, OP_addw), left, left, right);
+}
+
+/* Emits where `pointer` will be after 1 to 32 steps. */
+static int emit_end(struct scope *s, int pointer, int step)
+{
+    int end = reserve_x(s);
+    emit_i(s->a, OP_andi, end, any_x(s), 31);
+    emit_i(s->a, OP_addi, end, end, 1);
+    emit_i(s->a, OP_slli, end, end, __builtin_ctz(step));
+    emit_r(s->a, step < 0 ? OP_sub : OP_add, end, pointer, end);
+    return end;
+}
+
+/* Copies or fills, up or down, perhaps unrolled. */
+void node_copy_loop(struct scope *s)
+{
+    struct assembler *a = s->a;
+    int width = ONE_OF(&s->random, int, 0, 0, 2, 3, 3), size = 1 << width,
+        unroll = ONE_OF(&s->random, int, 1, 1, 2, 4);
+    int step = size * unroll * (percent(&s->random, 25) ? -1 : 1), head = new_label(a), values[4];
+    bool fills = percent(&s->random, 30), loads_first = percent(&s->random, 50),
+         steps_first = percent(&s->random, 50);
+    int to = emit_pointer(s, 24 * step), from = fills ? X_ZERO : emit_pointer(s, 24 * step),
+        end = emit_end(s, to, step);
+    for (int k = 0; k < unroll; k++) values[k] = fills && k ? values[0] : reserve_x(s);
+
+    place(a, head);
+    for (int k = 0; k < unroll && !fills && loads_first; k++)
+        emit_i(a, width == 3 ? OP_ld : OP_lbu + width, values[k], from, k * size);
+    if (steps_first) emit_i(a, OP_addi, to, to, step);
+    for (int k = 0; k < unroll; k++) {
+        if (!fills && !loads_first) emit_i(a, OP_lb + width, values[k], from, k * size + flaw(s));
+        emit_store(a, OP_sb + width, values[k], to, k * size - (steps_first ? step : 0) + flaw(s));
+    }
+    if (!fills) emit_i(a, OP_addi, from, from, step + flaw(s));
+    if (!steps_first) emit_i(a, OP_addi, to, to, step);
+    emit_branch(a, OP_bne, to, end, head);
+}
+
+/* The loops of strlen, strcmp, memchr and memcmp. With no bound, they may run off the data. */
+void node_scan_loop(struct scope *s)
+{
+    struct assembler *a = s->a;
+    bool compares = percent(&s->random, 50), bounded = percent(&s->random, 50);
+    int left = emit_pointer(s, 16), right = compares ? emit_pointer(s, 16) : 0,
+        end = bounded ? emit_end(s, left, 1) : 0;
+    int byte = reserve_x(s), other = reserve_x(s), head = new_label(a), done = new_label(a),
+        weight = a->weight;
+    if (!compares) emit_i(a, OP_addi, other, X_ZERO, ONE_OF(&s->random, int, 0, 0xe1));
+    a->weight = 0;
+    place(a, head);
+    emit_i(a, flaw(s) ? OP_lb : OP_lbu, byte, left, 0);
+    if (compares) emit_i(a, OP_lbu, other, right, 0);
+    emit_i(a, OP_addi, left, left, 1);
+    if (compares) emit_i(a, OP_addi, right, right, 1);
+    emit_branch(a, compares ? OP_bne : OP_beq, byte, other, done);
+    emit_branch(a, OP_bne, bounded ? left : byte, end, head);
+    place(a, done);
+    a->weight = weight;
+}
+
+/* Walks an array around a random body, so that one range check could stand for all of its masks. */
+void node_strided_loop(struct scope *s)
+{
+    int step = ONE_OF(&s->random, int, 4, 8, 8, 32, -8), head = new_label(s->a);
+    int pointer = emit_pointer(s, 24 * step), end = emit_end(s, pointer, step);
+    place(s->a, head);
+    emit_access(s, pointer, 0, false);
+    generate_block(s, 3);
+    emit_access(s, pointer, 8 * between(&s->random, -1, 1), true);
+    emit_i(s->a, OP_addi, pointer, pointer, step);
+    emit_branch(s->a, OP_bne, pointer, end, head);
+}

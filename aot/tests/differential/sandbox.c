@@ -1,0 +1,141 @@
+#include "machines.h"
+
+#include "abi/trap.h"
+#include "core/artifact.h"
+#include "core/file.h"
+
+#include <err.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef __aarch64__
+#define HOST "aarch64"
+#else
+#define HOST "x86_64"
+#endif
+
+static void must(rvbox_status status, const char *what)
+{
+    if (status) errx(2, "%s: %s", what, rvbox_last_error());
+}
+
+rvbox_unit *translate_program(const struct program *program, const char *rvbox, const char *folder)
+{
+    char elf[PATH_MAX], output[PATH_MAX], size[24];
+    snprintf(elf, sizeof elf, "%s/program.elf", folder);
+    snprintf(output, sizeof output, "%s/program.rvbox", folder);
+    snprintf(size, sizeof size, "%" PRIu64, program->flavour.memory_size);
+    if (!program_write_elf(program, elf)) err(2, "%s", elf);
+
+    const char *words[] = { rvbox, "compile", "-j",   "1", "--target", HOST, "--memory",
+                            size,  "-o",      output, elf, NULL,       NULL };
+    if (program->flavour.precise) words[COUNT(words) - 3] = "--precise", words[COUNT(words) - 2] = elf;
+    pid_t pid;
+    int status;
+    if (posix_spawnp(&pid, rvbox, NULL, NULL, (char **)words, environ)) errx(2, "cannot start %s", rvbox);
+    if (waitpid(pid, &status, 0) < 0 || status) return NULL;
+
+    uint8_t *bytes;
+    size_t length;
+    struct artifact artifact;
+    rvbox_unit *unit;
+    must(file_read(output, &bytes, &length), output);
+    must(artifact_parse(bytes, length, &artifact), output);
+    must(artifact_load_unit(&artifact, 0, &unit), output);
+    free(bytes);
+    unlink(output);
+    return unit;
+}
+
+static void load(rvbox_sandbox *box, uint64_t address, const void *bytes, size_t size, uint32_t flags)
+{
+    rvbox_mapping mapping = { address, (size + 4095) & -4096, RVBOX_READ | RVBOX_WRITE };
+    must(rvbox_map(box, &mapping, RVBOX_AT, -1, 0), "mapping");
+    if (bytes) must(rvbox_write(box, address, bytes, size), "loading");
+    must(rvbox_protect(box, address, mapping.length, flags), "protecting");
+}
+
+rvbox_sandbox *sandbox_start(const struct program *program, rvbox_unit *unit)
+{
+    rvbox_sandbox *box;
+    uint64_t bias = program->flavour.bias;
+    must(rvbox_sandbox_new(&(rvbox_sandbox_config){ .size = program->flavour.memory_size }, &box),
+         "reserving");
+    load(box, bias + CODE_START, program->image.code, program->code_size, RVBOX_READ | RVBOX_EXEC);
+    load(box, bias + TABLES_START, program->image.tables, TABLES_SIZE, RVBOX_READ);
+    load(box, bias + DATA_START, NULL, DATA_SIZE, RVBOX_READ | RVBOX_WRITE);
+    load(box, bias + STACK_START, NULL, STACK_SIZE, RVBOX_READ | RVBOX_WRITE);
+    if (unit) must(rvbox_sandbox_attach(box, unit, bias), "attaching");
+    return box;
+}
+
+/* Every register goes into the result, so a stale one shows. */
+static void serve_ecall(rvbox_hart *hart, rvbox_cpu *cpu, void *box)
+{
+    uint16_t next;
+    if (rvbox_read(box, cpu->pc, &next, sizeof next) || next == END_MARK) {
+        rvbox_hart_stop(hart);
+        return;
+    }
+    uint64_t mix = rvbox_hart_fcsr(hart);
+    for (int r = 0; r < 32; r++) mix = mix * 31 + (cpu->x[r] ^ cpu->f[r]);
+    cpu->x[RVBOX_A0] = mix;
+}
+
+static rvbox_hart *volatile running;
+
+static void on_timer(int signal)
+{
+    (void)signal;
+    if (running) rvbox_hart_interrupt(running);
+}
+
+static rvbox_run_result run_with_limit(rvbox_hart *hart)
+{
+    signal(SIGVTALRM, on_timer);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = 2 }, NULL);
+    running = hart;
+    rvbox_run_result result = rvbox_hart_run(hart);
+    running = NULL;
+    return result;
+}
+
+struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program, struct state *state)
+{
+    uint64_t bias = program->flavour.bias, interpreted_ns = 0;
+    rvbox_hart *hart;
+    must(rvbox_hart_new(box, serve_ecall, box, &hart), "making a hart");
+    rvbox_hart_time_interpreter(hart, &interpreted_ns);
+    rvbox_cpu *cpu = rvbox_hart_cpu(hart);
+    cpu->pc = state->pc;
+    memcpy(cpu->x, state->x, sizeof cpu->x);
+    memcpy(cpu->f, state->f, sizeof cpu->f);
+    rvbox_hart_set_fcsr(hart, state->fcsr);
+    must(rvbox_write(box, bias + DATA_START, state->data, DATA_SIZE), "writing the data");
+    must(rvbox_write(box, bias + STACK_START, state->stack, STACK_SIZE), "writing the stack");
+
+    rvbox_run_result result = run_with_limit(hart);
+
+    state->pc = cpu->pc;
+    memcpy(state->x, cpu->x, sizeof cpu->x);
+    memcpy(state->f, cpu->f, sizeof cpu->f);
+    state->fcsr = rvbox_hart_fcsr(hart);
+    if (result == RVBOX_RUN_TRAPPED) {
+        const rvbox_hart_fault *fault = rvbox_hart_trap(hart);
+        state->signal = trap_signal(fault->kind);
+        state->trap_kind = fault->kind;
+        state->trap_address = fault->address;
+    }
+    must(rvbox_read(box, bias + DATA_START, state->data, DATA_SIZE), "reading the data");
+    must(rvbox_read(box, bias + STACK_START, state->stack, STACK_SIZE), "reading the stack");
+    rvbox_hart_free(hart);
+    return (struct run_report){ result != RVBOX_RUN_INTERRUPTED, interpreted_ns != 0 };
+}
