@@ -28,7 +28,7 @@ build_rvbox() {
 
 # Reads what `rvbox --stats` printed, and prints the percentage of the run spent in the interpreter.
 interpreted_percent() {
-    grep -i 'interpret' | grep -oP '[0-9.]+(?= ?%)' | head -n 1
+    sed -n 's/^interpreter share: \(.*\) %$/\1/p'
 }
 
 # Prints a short hash of standard input, for naming a cache entry after its inputs.

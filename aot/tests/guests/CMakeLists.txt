@@ -33,3 +33,7 @@ rvbox_script_test(hosted hosted ARGS hosted.elf)
 rvbox_guest(rewriting BARE SOURCES rewriting.c FLAGS -fno-pic)
 rvbox_guest(rewriting-rwx BARE SOURCES rewriting.c FLAGS -fno-pic -Wl,-N,--no-warn-rwx-segments)
 rvbox_script_test(rewriting rewriting ARGS rewriting.elf rewriting-rwx.elf)
+
+rvbox_guest(vector BARE SOURCES foreign.S FLAGS -march=rv64gcv)
+rvbox_guest(rv32 BARE SOURCES foreign.S COMPILER riscv64-unknown-elf-gcc FLAGS -march=rv32imac -mabi=ilp32)
+rvbox_script_test(bad-inputs bad-inputs ARGS compiled-no-pic.elf vector.elf rv32.elf)

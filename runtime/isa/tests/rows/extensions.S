@@ -90,7 +90,7 @@ row "mv a0, a1; c.mul a0, a2", -15, 5, -3
     .option push
     .option arch, +\extension
     row "mv a0, a1; bnez a1, 1f; \instruction; 1:", 1, 1
-    trap_row nop, "\instruction", "illegal instruction.*\name", SIGILL
+    trap_row nop, "\instruction", "illegal instruction.*\name.* at address", SIGILL
     .option pop
 .endm
 lacking v, V, "vsetvli a0, a1, e8, m1, ta, ma"
