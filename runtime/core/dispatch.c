@@ -118,7 +118,9 @@ static inline void run_native(rvbox_hart *hart, struct entry_point entry)
 static void run_interpreter(rvbox_hart *hart)
 {
     uint64_t start = hart->interpreter_ns ? counter_read(CSR_CYCLE) : 0;
+    atomic_store_explicit(&hart->interpreting, true, memory_order_relaxed);
     enum interpreter_exit exit = interpret(hart);
+    atomic_store_explicit(&hart->interpreting, false, memory_order_relaxed);
     if (start) __atomic_add_fetch(hart->interpreter_ns, counter_read(CSR_CYCLE) - start, __ATOMIC_RELAXED);
     if (exit == INTERPRETER_ECALL) call_host(hart);
 }

@@ -132,6 +132,11 @@ typedef struct {
  * Errors: those of `fill`, and RVBOX_ERR_FORMAT for the work of a translator with another native ABI. */
 RVBOX_API rvbox_status rvbox_unit_new(size_t size, rvbox_status (*fill)(void *to, size_t size, void *user),
                                       void *user, rvbox_unit **out);
+
+/* The same for bytes that lie in a file, at a multiple of the host's page size. They are mapped, not copied,
+ * so the file must never change; `fd` may be closed. Errors: also RVBOX_ERR_SYSTEM, as on a noexec mount. */
+RVBOX_API rvbox_status rvbox_unit_map(int fd, uint64_t offset, size_t size, rvbox_unit **out);
+
 RVBOX_API void rvbox_unit_free(rvbox_unit *unit);
 RVBOX_API rvbox_unit_info rvbox_unit_info_of(const rvbox_unit *unit);
 
@@ -141,6 +146,12 @@ RVBOX_API rvbox_unit_info rvbox_unit_info_of(const rvbox_unit *unit);
  * for another size or bias; RVBOX_ERR_RANGE unless the code is mapped, executable and what was translated.
  * The guest then runs correctly without it. */
 RVBOX_API rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t bias);
+
+/* Whether an attached unit holds the instruction at `pc`. */
+RVBOX_API bool rvbox_sandbox_is_translated(rvbox_sandbox *box, uint64_t pc);
+
+/* Writes roughly where each hart that is in the interpreter right now is, and returns how many it wrote. */
+RVBOX_API size_t rvbox_sandbox_sample(rvbox_sandbox *box, uint64_t *pcs, size_t room);
 
 /* Makes every hart see code that the guest has written, as fence.i does for one. */
 RVBOX_API void rvbox_sandbox_flush_code(rvbox_sandbox *box);

@@ -26,8 +26,8 @@ static rvbox_status check_header(const rvbox_unit *unit)
     return RVBOX_OK;
 }
 
-rvbox_status rvbox_unit_new(size_t size, rvbox_status (*fill)(void *to, size_t size, void *user), void *user,
-                            rvbox_unit **out)
+/* A unit of writable zeroes, or NULL. */
+static rvbox_unit *allocate(size_t size)
 {
     size_t page = getpagesize();
     rvbox_unit *unit = malloc(sizeof *unit);
@@ -36,21 +36,46 @@ rvbox_status rvbox_unit_new(size_t size, rvbox_status (*fill)(void *to, size_t s
                          : MAP_FAILED;
     if (start == MAP_FAILED) {
         free(unit);
-        return rvbox_fail(RVBOX_ERR_NOMEM, "no memory for %zu bytes of native code", size);
+        rvbox_fail(RVBOX_ERR_NOMEM, "no memory for %zu bytes of native code", size);
+        return NULL;
     }
-    uint8_t *bytes = start + page;
-    *unit = (rvbox_unit){ (const struct unit_header *)bytes, size, 1, UNIT_UNPLACED };
-    rvbox_status st = fill(bytes, size, user);
+    *unit = (rvbox_unit){ (const struct unit_header *)(start + page), size, 1, UNIT_UNPLACED };
+    return unit;
+}
+
+static rvbox_status hand_over(rvbox_unit *unit, rvbox_status st, rvbox_unit **out)
+{
     if (!st) st = check_header(unit);
+    if (st)
+        rvbox_unit_free(unit);
+    else
+        *out = unit;
+    return st;
+}
+
+rvbox_status rvbox_unit_new(size_t size, rvbox_status (*fill)(void *to, size_t size, void *user), void *user,
+                            rvbox_unit **out)
+{
+    rvbox_unit *unit = allocate(size);
+    if (!unit) return RVBOX_ERR_NOMEM;
+    char *bytes = (char *)unit->header;
+    madvise(bytes, size, MADV_POPULATE_WRITE); /* cheaper than a fault for each page */
+    rvbox_status st = fill(bytes, size, user);
     if (!st && mprotect(bytes, size, PROT_READ | PROT_EXEC))
         st = rvbox_fail(RVBOX_ERR_SYSTEM, "cannot make native code executable: %m");
-    if (st) {
-        rvbox_unit_free(unit);
-        return st;
-    }
-    __builtin___clear_cache((char *)bytes, (char *)bytes + size);
-    *out = unit;
-    return RVBOX_OK;
+    if (!st) __builtin___clear_cache(bytes, bytes + size);
+    return hand_over(unit, st, out);
+}
+
+rvbox_status rvbox_unit_map(int fd, uint64_t offset, size_t size, rvbox_unit **out)
+{
+    rvbox_unit *unit = allocate(size);
+    if (!unit) return RVBOX_ERR_NOMEM;
+    rvbox_status st = RVBOX_OK;
+    if (mmap((void *)unit->header, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, offset) ==
+        MAP_FAILED)
+        st = rvbox_fail(RVBOX_ERR_SYSTEM, "cannot map native code: %m");
+    return hand_over(unit, st, out);
 }
 
 void rvbox_unit_free(rvbox_unit *unit)
