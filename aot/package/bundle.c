@@ -1,0 +1,182 @@
+#include "bundle.h"
+
+#include "cli/message.h"
+#include "core/artifact.h"
+#include "core/file.h"
+#include "linux/rvbox_linux.h"
+
+#include <elf.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_STEPS = 512 }; /* of one path, so that a loop of links ends */
+
+static const char system_folders[] =
+    "/lib/riscv64-linux-gnu:/usr/lib/riscv64-linux-gnu:/lib64/lp64d:/usr/lib64/lp64d:"
+    "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib/riscv64-linux-gnu:/usr/local/lib";
+
+struct search {
+    struct bundle bundle;
+    const char *sysroot;
+};
+
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* The host's path for `path` in the sysroot, where absolute links and ".." stay inside. */
+static char *resolve_in_sysroot(const char *sysroot, const char *path)
+{
+    char *done = text_of("%s", sysroot), *rest = text_of("%s", path), *next = rest;
+    size_t root = strlen(sysroot);
+    for (int steps = 0; next;) {
+        char *part = strsep(&next, "/"), target[PATH_MAX] = "";
+        if (!strcmp(part, "..") && done[root]) *strrchr(done, '/') = 0;
+        if (!*part || !strcmp(part, ".") || !strcmp(part, "..")) continue;
+        char *longer = text_of("%s/%s", done, part);
+        if (steps++ < MAX_STEPS && readlink(longer, target, sizeof target - 1) > 0) {
+            if (*target == '/') done[root] = 0;
+            next = text_of("%s/%s", target, next ? next : "");
+            free(rest);
+            free(longer);
+            rest = next;
+        } else {
+            free(done);
+            done = longer;
+        }
+    }
+    free(rest);
+    return done;
+}
+
+/* Takes `path`. Like the dynamic linker, passes over a file for another machine. */
+static bool try_file(struct search *search, const char *name, char *path)
+{
+    struct stat about;
+    uint8_t *bytes = NULL;
+    struct guest guest = { .path = path };
+    bool found = !stat(path, &about) && S_ISREG(about.st_mode) && !file_read(path, &bytes, &guest.size);
+    guest.bytes = bytes;
+    if (!found || guest_parse(&guest) || !guest.elf.is_dyn) {
+        free(bytes);
+        free(path);
+        return false;
+    }
+    struct bundle *bundle = &search->bundle;
+    if (bundle->count == ARTIFACT_MAX_IMAGES) die("more than %d libraries", ARTIFACT_MAX_IMAGES - 1);
+    bundle->files[bundle->count++] = (struct bundle_file){ text_of("%s", name), guest };
+    return true;
+}
+
+static bool try_sysroot(struct search *search, const char *name, const char *path)
+{
+    return try_file(search, name, resolve_in_sysroot(search->sysroot, path));
+}
+
+/* The folder that holds the file, followed by `rest`. */
+static char *beside(const struct guest *guest, const char *rest)
+{
+    char *real = realpath(guest->path, NULL), *path = text_of("%s%s", real ? dirname(real) : ".", rest);
+    free(real);
+    return path;
+}
+
+static bool try_path(struct search *search, const char *name, const char *path, const struct guest *owner)
+{
+    static const char *const origins[] = { "$ORIGIN", "${ORIGIN}" };
+    for (size_t i = 0; owner && i < sizeof origins / sizeof *origins; i++)
+        if (!strncmp(path, origins[i], strlen(origins[i])))
+            return try_file(search, name, beside(owner, path + strlen(origins[i])));
+    return (*path == '/' && try_sysroot(search, name, path)) ||
+           (owner && try_file(search, name, text_of("%s", path)));
+}
+
+/* `folders` has colons between. Those that a file names, as its `owner`, are also tried on the host. */
+static bool try_folders(struct search *search, const char *name, const char *folders,
+                        const struct guest *owner)
+{
+    bool found = false;
+    for (size_t length; !found && *(folders += strspn(folders, ":")); folders += length) {
+        length = strcspn(folders, ":");
+        char *path = text_of("%.*s/%s", (int)length, folders, name);
+        found = try_path(search, name, path, owner);
+        free(path);
+    }
+    return found;
+}
+
+static bool try_run_paths(struct search *search, const char *name, const struct guest *owner, int64_t tag)
+{
+    struct words paths = guest_dynamic_strings(owner, tag);
+    bool found = paths.count && try_folders(search, name, paths.items[0], owner);
+    free(paths.items);
+    return found;
+}
+
+static bool is_bundled(const struct bundle *bundle, const char *name)
+{
+    for (uint32_t i = 1; i < bundle->count; i++)
+        if (!strcmp(bundle->files[i].name, name)) return true;
+    return false;
+}
+
+static void add_library(struct search *search, const char *wanted, const struct guest *user)
+{
+    const struct guest *program = &search->bundle.files[0].guest;
+    const char *name = last_part(wanted);
+    if (is_bundled(&search->bundle, name)) return;
+    if (name != wanted
+            ? try_path(search, name, wanted, user)
+            : try_run_paths(search, name, user, DT_RUNPATH) || try_run_paths(search, name, user, DT_RPATH) ||
+                  try_run_paths(search, name, program, DT_RPATH) ||
+                  try_folders(search, name, system_folders, NULL))
+        return;
+    die("%s needs %s, which is not in the sysroot %s; name another with --sysroot, or the file with --bundle",
+        user->path, wanted, search->sysroot);
+}
+
+struct bundle bundle_collect(const char *path, const struct options *options)
+{
+    struct search search = { .bundle = { must(calloc(ARTIFACT_MAX_IMAGES, sizeof(struct bundle_file))), 1 },
+                             .sysroot = options->sysroot ? options->sysroot : RVBOX_LINUX_DEFAULT_SYSROOT };
+    struct bundle *bundle = &search.bundle;
+    bundle->files[0] = (struct bundle_file){ text_of("%s", ""), guest_read(text_of("%s", path)) };
+    const struct guest *program = &bundle->files[0].guest;
+    guest_check(program, options);
+    if (options->sysroot && access(options->sysroot, X_OK)) die("--sysroot %s: %m", options->sysroot);
+
+    /* A file that the user names comes first, and so stands in for a library of its name. */
+    for (size_t i = 0; i < options->bundle.count; i++) {
+        const char *wanted = options->bundle.items[i];
+        if (is_bundled(bundle, last_part(wanted)) ||
+            !try_file(&search, last_part(wanted), text_of("%s", wanted)))
+            add_library(&search, wanted, program);
+    }
+    const char *interpreter = guest_interpreter(program);
+    if (options->no_bundle || !interpreter) return *bundle;
+    add_library(&search, interpreter, program);
+    for (uint32_t i = 0; i < bundle->count; i++) {
+        struct words needed = guest_dynamic_strings(&bundle->files[i].guest, DT_NEEDED);
+        for (size_t k = 0; k < needed.count; k++)
+            add_library(&search, needed.items[k], &bundle->files[i].guest);
+        free(needed.items);
+    }
+    return *bundle;
+}
+
+void bundle_free(struct bundle *bundle)
+{
+    for (uint32_t i = 0; i < bundle->count; i++) {
+        free((void *)bundle->files[i].name);
+        free((void *)bundle->files[i].guest.path);
+        free((void *)bundle->files[i].guest.bytes);
+    }
+    free(bundle->files);
+}

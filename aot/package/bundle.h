@@ -1,0 +1,19 @@
+/* Finds the libraries that a program needs, where its dynamic linker would. */
+#pragma once
+
+#include "cli/guest.h"
+
+struct bundle_file {
+    const char *name; /* as in DT_NEEDED; empty for the program */
+    struct guest guest;
+};
+
+struct bundle {
+    struct bundle_file *files; /* the program first */
+    uint32_t count;
+};
+
+/* Reads the program, and unless `no_bundle` is set its dynamic linker, its libraries and those of --bundle.
+ * Dies if one is missing. */
+struct bundle bundle_collect(const char *path, const struct options *options);
+void bundle_free(struct bundle *bundle);

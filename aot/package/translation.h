@@ -1,0 +1,28 @@
+/* The translator behind the cache. These die if it fails. */
+#pragma once
+
+#include "../translate.h"
+#include "cli/cache.h"
+
+struct translation {
+    struct unit_settings settings;
+    unsigned jobs;
+    int root_fd, folder_fd; /* of the cache, or -1 */
+};
+
+struct translation translation_open(const struct options *options, const struct cpu_level *cpu);
+
+/* Brings the cache back within its limit. */
+void translation_close(struct translation *translation);
+
+/* The unit for all of a file, which is also left in the cache. `stored`, if given, tells whether that worked.
+ */
+struct buffer translation_whole(const struct translation *translation, const struct guest *guest,
+                                bool *stored);
+
+/* The unit for the functions that hold these link addresses, which joins the file's other such units. */
+struct buffer translation_hot(const struct translation *translation, const struct guest *guest,
+                              const uint64_t *addresses, size_t count);
+
+struct buffer translation_text(const struct translation *translation, const struct guest *guest,
+                               enum emit emit);

@@ -1,0 +1,110 @@
+#include "cli/listing.h"
+
+#include "cli/message.h"
+#include "core/symbols.h"
+#include "core/text.h"
+#include "isa/disassemble.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_NAME = 4096 }; /* longer names count as equal, so that sorting stays quick */
+
+struct functions {
+    struct symbol *items;
+    size_t count;
+};
+
+static int by_name(const void *left, const void *right)
+{
+    return strncmp(((const struct symbol *)left)->name, ((const struct symbol *)right)->name, MAX_NAME);
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+    if (a->address != b->address) return a->address < b->address ? -1 : 1;
+    return a->is_global != b->is_global ? b->is_global - a->is_global : -by_name(a, b);
+}
+
+static struct functions sorted_functions(const struct guest *guest, int (*order)(const void *, const void *))
+{
+    struct symbols symbols = symbols_open(guest->bytes, guest->size);
+    struct functions list = { must(calloc(symbols.count + 1, sizeof *list.items)), 0 };
+    for (size_t i = 0; i < symbols.count; i++)
+        list.count += symbols_get(&symbols, i, &list.items[list.count]) && list.items[list.count].is_function;
+    qsort(list.items, list.count, sizeof *list.items, order);
+    return list;
+}
+
+void list_exports(struct outline *out, const struct guest *guest)
+{
+    struct functions list = sorted_functions(guest, by_name);
+    const struct symbol *last = NULL;
+    for (const struct symbol *symbol = list.items; symbol < list.items + list.count; symbol++) {
+        if (!symbol->is_global || (last && !by_name(last, symbol))) continue;
+        outline_text(out, NULL, symbol->name);
+        last = symbol;
+    }
+    free(list.items);
+}
+
+static void list_instruction(struct outline *out, const char *label, uint64_t pc, uint32_t word)
+{
+    char text[DISASSEMBLY_SIZE], name[256];
+    disassemble(decode(word), pc, text);
+    if (out->json) {
+        outline_open(out, NULL);
+        outline_address(out, "address", pc);
+        if (label) outline_text(out, "symbol", label);
+        outline_address(out, "bits", word);
+        outline_text(out, "text", text);
+        outline_close(out);
+        return;
+    }
+    if (label) printf("\n%s:\n", text_escape(name, sizeof name, label));
+    int digits = 2 * (int)insn_length(word);
+    printf("%8" PRIx64 ":  %0*x%*s  %s\n", pc, digits, word, 8 - digits, "", text);
+}
+
+/* `*next` is the first function that may lie at or after the code. */
+static void list_code(struct outline *out, const struct section *code, const struct functions *list,
+                      size_t *next)
+{
+    for (uint64_t offset = 0; offset + 2 <= code->size;) {
+        uint64_t pc = code->address + offset;
+        uint32_t word = code->bytes[offset];
+        unsigned length = insn_length(word);
+        if (offset + length > code->size) break;
+        memcpy(&word, code->bytes + offset, length);
+        while (*next < list->count && list->items[*next].address < pc) ++*next;
+        bool labelled = *next < list->count && list->items[*next].address == pc;
+        list_instruction(out, labelled ? list->items[*next].name : NULL, pc, word);
+        offset += length;
+    }
+}
+
+void list_instructions(struct outline *out, const struct guest *guest)
+{
+    struct functions list = sorted_functions(guest, by_address);
+    size_t next = 0;
+    uint64_t listed = 0; /* sections may overlap without end */
+    for (uint32_t i = 0; i < section_count(guest->bytes, guest->size) && listed < guest->size; i++) {
+        struct section section;
+        if (!section_get(guest->bytes, guest->size, i, &section) || !(section.flags & SHF_EXECINSTR))
+            continue;
+        list_code(out, &section, &list, &next);
+        listed += section.size;
+    }
+    for (uint32_t i = 0; !listed && i < guest->elf.load_count; i++) {
+        const struct elf_segment *segment = &guest->elf.load[i];
+        struct section code = { .address = segment->vaddr,
+                                .bytes = guest->bytes + segment->offset,
+                                .size = segment->filesz };
+        if (segment->perms & PERM_X) list_code(out, &code, &list, &next);
+    }
+    free(list.items);
+}

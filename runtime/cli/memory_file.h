@@ -1,0 +1,10 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Writes all of the bytes. False, with errno, if that fails. */
+bool write_all(int fd, const void *bytes, size_t size);
+
+/* A close-on-exec file in memory that holds the bytes and can never change, or -1. It is at its start. */
+int memory_file(const char *name, const void *bytes, size_t size);

@@ -1,0 +1,17 @@
+/* The commands' own messages: one line on standard error, with any guest text made harmless. */
+#pragma once
+
+enum { STATUS_TIMEOUT = 124, STATUS_ERROR = 125 };
+
+/* %m prints errno. Neither takes a lock or allocates. */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+__attribute__((format(printf, 1, 2), noreturn)) void die(const char *format, ...);
+
+/* Returns `memory`, or dies if it is NULL. */
+void *must(void *memory);
+
+/* Like asprintf(), but returns the text or dies. */
+__attribute__((format(printf, 1, 2))) char *text_of(const char *format, ...);
+
+/* Flushes standard output and returns 0, or dies if any of it was lost. */
+int finish_output(void);

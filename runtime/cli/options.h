@@ -1,0 +1,58 @@
+/* The command line of rvbox and rvbox-aot. One table gives the parser and --help. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum command {
+    COMMAND_RUN,
+    COMMAND_COMPILE,
+    COMMAND_EXEC,
+    COMMAND_CALL,
+    COMMAND_INSPECT,
+    COMMAND_CACHE,
+    COMMAND_WARM,
+    COMMAND_UNIT,   /* internal: rvbox asks rvbox-aot for one unit */
+    COMMAND_RESUME, /* internal: a guest has executed another */
+};
+
+struct words {
+    const char **items; /* ends in NULL, unless there is none */
+    size_t count;
+};
+
+void words_add(struct words *words, const char *word);
+
+/* What was not given is zero, unless a default is named. */
+struct options {
+    uint64_t memory_size; /* valid; 4 GiB by default */
+    bool has_memory_size;
+    uint64_t stack_size;
+    bool precise, any_isa;
+    const char *sysroot; /* QEMU_LD_PREFIX by default */
+    const char *cache;
+    uint64_t jobs;
+
+    const char *output, *target, *cpu, *emit, *name, *depfile;
+    struct words bundle;
+    bool no_bundle;
+
+    struct words dirs, env;
+    bool host, stats, strace, interpret, wait, artifact;
+    uint64_t timeout_ns, page_size;
+    const char *argv0;
+
+    bool json, disassemble;
+
+    const char *only;
+    bool background;
+    uint64_t artifact_fd, compiler_fd, started_ns;
+
+    struct words operands; /* the guest, then its arguments */
+};
+
+/* `argv[0]` is the command's name. Exits after --help, and dies on a mistake or on too few operands. */
+struct options options_parse(enum command command, int argc, char **argv);
+
+void options_print_commands(void);

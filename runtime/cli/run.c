@@ -1,0 +1,224 @@
+/* `rvbox run` and `rvbox exec`, and their continuation after a guest's execve. */
+#include "cli/commands.h"
+#include "cli/grants.h"
+#include "cli/memory_file.h"
+#include "cli/message.h"
+#include "cli/programs.h"
+#include "cli/quantity.h"
+#include "cli/report.h"
+#include "cli/shipped.h"
+#include "cli/tiering.h"
+#include "cli/units.h"
+#include "core/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct options options;
+static struct shipped shipped;
+static rvbox_unit *program_unit; /* translated before the start, so that --timeout does not count the wait */
+static uint64_t interpreter_ns;
+
+static rvbox_unit *ready_unit(const rvbox_linux_image *image)
+{
+    if (image->bundled >= 0) return shipped.units[image->bundled + 1];
+    if (image->bundled == RVBOX_LINUX_FIRST_PROGRAM && shipped.units && shipped.units[0])
+        return shipped.units[0];
+    return image->is_program ? program_unit : NULL;
+}
+
+static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image *image)
+{
+    (void)user;
+    rvbox_unit *unit = ready_unit(image);
+    struct guest guest = { .path = image->path, .bytes = image->bytes, .size = image->size };
+    if (unit) {
+        rvbox_sandbox_attach(box, unit, image->bias);
+    } else if (guest_parse(&guest)) {
+        return;
+    } else if (options.wait) {
+        unit = units_require(&guest);
+        rvbox_sandbox_attach(box, unit, image->bias);
+        rvbox_unit_free(unit);
+    } else {
+        tiering_add(box, &guest, image->fd, image->bias);
+    }
+}
+
+static void before_fork(void *user)
+{
+    (void)user;
+    tiering_before_fork();
+}
+
+static void after_fork(void *user, bool in_child)
+{
+    (void)user;
+    tiering_after_fork(in_child);
+}
+
+static void before_exec(void *user)
+{
+    (void)user;
+    tiering_interrupt();
+}
+
+static void finish(void *user, const rvbox_linux_result *result, bool borrowed)
+{
+    (void)user;
+    report_end(result);
+    if (options.stats && !result->is_child) report_stats(monotonic_ns() - options.started_ns, interpreter_ns);
+    if (!borrowed) tiering_interrupt();
+    if (result->end == RVBOX_LINUX_EXITED) _exit(result->status);
+    if (result->end == RVBOX_LINUX_TIMED_OUT) _exit(STATUS_TIMEOUT);
+    die_by_signal(result->signal);
+}
+
+static void add_number(struct words *argv, const char *option, uint64_t value)
+{
+    if (value) words_add(argv, text_of("%s=%" PRIu64, option, value));
+}
+
+static const char *const *resume_argv(void)
+{
+    struct words argv = { 0 };
+    words_add(&argv, "rvbox");
+    words_add(&argv, "resume");
+    words_add(&argv, text_of("--cache=%s", units_cache_option()));
+    if (options.cpu) words_add(&argv, text_of("--cpu=%s", options.cpu));
+    if (options.precise) words_add(&argv, "--precise");
+    if (options.wait) words_add(&argv, "--wait");
+    if (options.interpret) words_add(&argv, "--interpret");
+    if (options.stats) words_add(&argv, "--stats");
+    add_number(&argv, "--memory", options.memory_size);
+    add_number(&argv, "--jobs", options.jobs);
+    add_number(&argv, "--artifact-fd", options.artifact_fd);
+    add_number(&argv, "--compiler-fd", options.compiler_fd);
+    add_number(&argv, "--started", options.started_ns);
+    words_add(&argv, "--");
+    return argv.items;
+}
+
+/* The part of the configuration that outlasts an execve. */
+static rvbox_linux_config lasting_config(void)
+{
+    static int fds[2];
+    size_t fd_count = 0;
+    if (options.artifact_fd) fds[fd_count++] = (int)options.artifact_fd;
+    if (options.compiler_fd) fds[fd_count++] = (int)options.compiler_fd;
+    if (options.stats && !options.started_ns) options.started_ns = monotonic_ns();
+    return (rvbox_linux_config){
+        .bundle = shipped.files ? shipped.files + 1 : NULL,
+        .bundle_count = shipped.files ? shipped.artifact.image_count - 1 : 0,
+        .interpreter_ns = options.stats ? &interpreter_ns : NULL,
+        .resume_argv = resume_argv(),
+        .resume_fds = fds,
+        .resume_fd_count = fd_count,
+        .hooks = { .code_mapped = options.interpret ? NULL : code_mapped,
+                   .before_fork = before_fork,
+                   .after_fork = after_fork,
+                   .before_exec = before_exec,
+                   .finish = finish },
+    };
+}
+
+/* A guest that could replace rvbox-aot must not get its own program started in the background. */
+static void seal_compiler(const struct grants *grants)
+{
+    if (!grants->count || options.host || options.interpret) return;
+    char *path = program_path(COMPILER_NAME);
+    if (grants_can_write(grants, path)) {
+        uint8_t *bytes = NULL;
+        size_t size = 0;
+        file_read(path, &bytes, &size); /* if it is missing, an empty copy keeps it so */
+        int fd = memory_file(COMPILER_NAME, bytes, size);
+        if (fd < 0) die("cannot hold %s in memory: %m", path);
+        options.compiler_fd = fd;
+        free(bytes);
+    }
+    free(path);
+}
+
+/* Takes the numbers of closed standard streams, which the guest would otherwise share with files of ours. */
+static void fill_streams(void)
+{
+    int fd;
+    while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
+    close(fd);
+}
+
+static __attribute__((noreturn)) void start(const struct guest *guest, int fd, const struct grants *grants)
+{
+    seal_compiler(grants);
+    units_init(&options);
+    if (options.wait && !options.interpret && !(shipped.units && shipped.units[0]))
+        program_unit = units_require(guest);
+    if (options.argv0) options.operands.items[0] = options.argv0;
+
+    rvbox_linux_config config = lasting_config();
+    config.path = guest->path;
+    config.bytes = guest->bytes;
+    config.size = guest->size;
+    config.fd = fd;
+    config.argv = options.operands.items;
+    config.envp = grants_environment(&options);
+    config.memory_size = options.memory_size;
+    config.stack_size = options.stack_size;
+    config.page_size = options.page_size;
+    config.grants = grants->items;
+    config.grant_count = grants->count;
+    config.sysroot = options.sysroot;
+    config.host = options.host;
+    config.timeout_ns = options.timeout_ns;
+    config.strace = options.strace;
+    config.allow_fork = true;
+    rvbox_linux_run(&config);
+    tiering_interrupt();
+    die("%s: %s", guest->path, rvbox_last_error());
+}
+
+int run_main(int argc, char **argv)
+{
+    options = options_parse(COMMAND_RUN, argc, argv);
+    fill_streams();
+    struct grants grants = grants_parse(&options);
+    int fd;
+    struct guest guest = guest_map(options.operands.items[0], &fd);
+    guest_check(&guest, &options);
+    start(&guest, fd, &grants);
+}
+
+int exec_main(int argc, char **argv)
+{
+    options = options_parse(COMMAND_EXEC, argc, argv);
+    fill_streams();
+    struct grants grants = grants_parse(&options);
+    const char *path = options.operands.items[0];
+    shipped = shipped_load(shipped_open(path, grants.count && !options.host), path, !options.interpret);
+    options.artifact_fd = shipped.fd;
+    options.memory_size = shipped.artifact.memory_size;
+    options.precise = shipped.artifact.precise;
+    if (!options.stack_size) options.stack_size = shipped.artifact.stack_size;
+
+    struct guest guest = { .path = path, .bytes = shipped.files[0].bytes, .size = shipped.files[0].size };
+    const char *cause = guest_parse(&guest);
+    if (cause) die("%s: damaged artifact: %s", path, cause);
+    options.any_isa = true; /* that was settled when it was compiled */
+    guest_check(&guest, &options);
+    start(&guest, -1, &grants);
+}
+
+int resume_main(int argc, char **argv)
+{
+    options = options_parse(COMMAND_RESUME, argc, argv);
+    fill_streams();
+    if (options.artifact_fd)
+        shipped = shipped_load((int)options.artifact_fd, "the running artifact", !options.interpret);
+    units_init(&options);
+    rvbox_linux_config config = lasting_config();
+    rvbox_linux_resume(options.operands.items[0], &config);
+    tiering_interrupt();
+    die("%s", rvbox_last_error());
+}

@@ -1,0 +1,305 @@
+#include "cli/tiering.h"
+
+#include "cli/message.h"
+#include "cli/programs.h"
+#include "cli/quantity.h"
+#include "cli/units.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MS UINT64_C(1000000)
+
+enum {
+    TICK_NS = MS / 2,
+    IDLE_TICK_NS = 64 * MS, /* the tick grows to this while the interpreter is not found running */
+    MISSES_PER_DOUBLING = 64,
+    HOT_SAMPLES = 40, /* start a round; a program that ends sooner never pays for a translator */
+    WHOLE_AFTER_NS = 200 * MS,
+    PAUSE_NS = 1000 * MS,
+    MAX_ROUNDS = 24,
+    MAX_SAMPLES = 4096,
+    MAX_IMAGES = 1024,
+    THREAD_STACK_SIZE = 256 << 10,
+};
+
+/* A file without a whole unit. It is never freed, so jobs may read its first two fields without the lock. */
+struct image {
+    struct guest guest;
+    struct cache_key key;
+    uint64_t bias, start, end; /* start == end once it is native, or another file has taken its place */
+    uint64_t heat;             /* samples, ever */
+    unsigned rounds;
+    bool has_failed;
+    unsigned sample_count;
+    uint64_t samples[MAX_SAMPLES]; /* link addresses that wait for the next round */
+};
+
+struct job {
+    struct image *image; /* NULL while there is no such job */
+    struct translation translation;
+    char only[MAX_SAMPLES * sizeof "0123456789abcdef"];
+};
+
+/* The lock guards all of this. It is taken before the sandbox's. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t job_ended = PTHREAD_COND_INITIALIZER;
+static rvbox_sandbox *box;
+static struct image *images[MAX_IMAGES];
+static size_t image_count;
+static struct job hot_job, whole_job;
+static bool is_watching;
+static uint64_t hot_after_ns, whole_after_ns;
+
+static bool is_live(const struct image *image) { return image->start != image->end; }
+
+static bool start_thread(void *(*function)(void *), void *argument)
+{
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV); /* attaching a unit reads guest memory */
+    sigdelset(&blocked, SIGBUS);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setsigmask_np(&attributes, &blocked);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread;
+    bool started = !pthread_create(&thread, &attributes, function, argument);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+/* ---- Jobs ---- */
+
+/* Samples taken during a round are mostly of the functions that it translated. */
+static void drop_translated_samples(struct image *image)
+{
+    unsigned kept = 0;
+    for (unsigned i = 0; i < image->sample_count; i++)
+        if (!rvbox_sandbox_is_translated(box, image->samples[i] + image->bias))
+            image->samples[kept++] = image->samples[i];
+    image->sample_count = kept;
+}
+
+static void end_job(struct job *job, rvbox_unit *unit, bool is_whole, bool has_failed)
+{
+    pthread_mutex_lock(&lock);
+    struct image *image = job->image;
+    if (unit && is_live(image)) {
+        has_failed = rvbox_sandbox_attach(box, unit, image->bias);
+        drop_translated_samples(image);
+        if (is_whole) image->end = image->start;
+    }
+    if (is_whole && unit && hot_job.image == image && job != &hot_job)
+        helper_cancel(&hot_job.translation.helper);
+    image->has_failed |= has_failed && !job->translation.helper.cancelled;
+    job->image = NULL;
+    pthread_cond_broadcast(&job_ended);
+    pthread_mutex_unlock(&lock);
+    rvbox_unit_free(unit);
+}
+
+/* Of all the runs that share a cache, one at a time translates a whole file. With no cache to keep the
+ * result, that pays only for a file that is hot. Sets `*folder` to what holds the turn. */
+static bool take_turn(const struct image *image, int *folder)
+{
+    *folder = units_open_cache(true);
+    if (*folder < 0 || faccessat(*folder, ".", W_OK, 0))
+        return __atomic_load_n(&image->rounds, __ATOMIC_RELAXED);
+    return !flock(*folder, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
+}
+
+static void *run_job(void *argument)
+{
+    struct job *job = argument;
+    const struct image *image = job->image;
+    int folder = -1;
+    rvbox_unit *unit = units_find_whole(&image->guest, &image->key); /* another run may have made it */
+    bool is_whole = unit || job == &whole_job;
+    bool translates = !unit && (job == &hot_job || take_turn(image, &folder));
+    if (translates) unit = units_translate(&image->guest, &job->translation);
+    flock(folder, LOCK_UN); /* a forked child may hold the descriptor too */
+    close(folder);
+    end_job(job, unit, is_whole, translates && !unit);
+    return NULL;
+}
+
+static void start_job(struct job *job, struct image *image, const char *only)
+{
+    job->translation = (struct translation){ .only = only, .is_quiet = true };
+    job->image = image;
+    if (!start_thread(run_job, job)) job->image = NULL;
+}
+
+static void start_round(struct image *image)
+{
+    char *end = hot_job.only;
+    for (unsigned i = 0; i < image->sample_count; i++)
+        end += sprintf(end, "%s%" PRIx64, i ? "," : "", image->samples[i]);
+    image->sample_count = 0;
+    __atomic_add_fetch(&image->rounds, 1, __ATOMIC_RELAXED);
+    start_job(&hot_job, image, hot_job.only);
+}
+
+/* ---- The sampling thread ---- */
+
+static bool take_samples(void)
+{
+    uint64_t pcs[64];
+    bool found = false;
+    for (size_t k = rvbox_sandbox_sample(box, pcs, sizeof pcs / sizeof *pcs); k--;) {
+        for (size_t i = 0; i < image_count; i++) {
+            struct image *image = images[i];
+            if (pcs[k] < image->start || pcs[k] >= image->end || rvbox_sandbox_is_translated(box, pcs[k]))
+                continue;
+            if (image->sample_count < MAX_SAMPLES)
+                image->samples[image->sample_count++] = pcs[k] - image->bias;
+            image->heat++;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* Returns false when no file is left to translate. */
+static bool schedule(void)
+{
+    struct image *hottest = NULL, *most_sampled = NULL;
+    for (size_t i = 0; i < image_count; i++) {
+        struct image *image = images[i];
+        if (!is_live(image) || image->has_failed) continue;
+        if (!hottest || image->heat > hottest->heat) hottest = image;
+        if (image->rounds < MAX_ROUNDS && (!most_sampled || image->sample_count > most_sampled->sample_count))
+            most_sampled = image;
+    }
+    uint64_t now = monotonic_ns();
+    if (hot_job.image || now < hot_after_ns) return hottest;
+    if (most_sampled && most_sampled->sample_count >= HOT_SAMPLES) {
+        start_round(most_sampled);
+    } else if (hottest && !whole_job.image && now >= whole_after_ns) {
+        whole_after_ns = now + WHOLE_AFTER_NS;
+        start_job(&whole_job, hottest, NULL);
+    }
+    return hottest;
+}
+
+/* With no translator, all that is left is to say why a long run is slow. */
+static bool warn_if_slow(void)
+{
+    uint64_t heat = 0;
+    for (size_t i = 0; i < image_count; i++) heat += images[i]->heat;
+    if (heat < PAUSE_NS / TICK_NS) return true;
+    say("the guest is interpreted, which is slow, since " COMPILER_NAME
+        " is missing; install rvbox-compiler");
+    for (size_t i = 0; i < image_count; i++) images[i]->end = images[i]->start;
+    return false;
+}
+
+static void *watch(void *unused)
+{
+    bool going_on = true;
+    for (long tick = TICK_NS, misses = 0; going_on;) {
+        nanosleep(&(struct timespec){ .tv_nsec = tick }, NULL);
+        pthread_mutex_lock(&lock);
+        misses = take_samples() ? 0 : misses + 1;
+        is_watching = going_on = units_have_compiler() ? schedule() : warn_if_slow();
+        pthread_mutex_unlock(&lock);
+        if (!misses) tick = TICK_NS;
+        if (misses && misses % MISSES_PER_DOUBLING == 0 && tick < IDLE_TICK_NS) tick *= 2;
+    }
+    return unused;
+}
+
+static void start_watching(void)
+{
+    if (is_watching) return;
+    whole_after_ns = monotonic_ns() + WHOLE_AFTER_NS;
+    is_watching = start_thread(watch, NULL);
+}
+
+/* ---- The guest's threads ---- */
+
+/* A file that is mapped again keeps its record. NULL if there is no room. */
+static struct image *image_for(const struct guest *guest, const struct cache_key *key, int fd)
+{
+    for (size_t i = 0; i < image_count; i++)
+        if (!is_live(images[i]) && !strcmp(images[i]->key.whole.text, key->whole.text)) return images[i];
+    struct image *image = image_count < MAX_IMAGES ? malloc(sizeof *image) : NULL;
+    char *path = image ? strdup(guest->path) : NULL;
+    const void *bytes =
+        fd < 0 || !path ? guest->bytes : mmap(NULL, guest->size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (!path || bytes == MAP_FAILED) {
+        free(image);
+        free(path);
+        return NULL;
+    }
+    memset(image, 0, offsetof(struct image, samples));
+    image->guest = *guest;
+    image->guest.path = path;
+    image->guest.bytes = bytes;
+    image->key = *key;
+    return images[image_count++] = image;
+}
+
+void tiering_add(rvbox_sandbox *sandbox, const struct guest *guest, int fd, uint64_t bias)
+{
+    struct cache_key key = units_key(guest);
+    rvbox_unit *whole = units_find_whole(guest, &key);
+    if (whole) rvbox_sandbox_attach(sandbox, whole, bias);
+    rvbox_unit_free(whole);
+    unsigned hot_units = whole ? 0 : units_attach_hot(guest, &key, sandbox, bias);
+
+    const struct elf_segment *last = &guest->elf.load[guest->elf.load_count - 1];
+    uint64_t start = guest->elf.load[0].vaddr + bias, end = last->vaddr + last->memsz + bias;
+    pthread_mutex_lock(&lock);
+    box = sandbox;
+    for (size_t i = 0; i < image_count; i++)
+        if (spans_overlap(start, end, images[i]->start, images[i]->end)) images[i]->end = images[i]->start;
+    struct image *image = whole ? NULL : image_for(guest, &key, fd);
+    if (image) {
+        image->bias = bias;
+        image->start = start;
+        image->end = end;
+        image->heat += hot_units * HOT_SAMPLES;
+        start_watching();
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void tiering_interrupt(void)
+{
+    pthread_mutex_lock(&lock);
+    hot_after_ns = UINT64_MAX;
+    helper_cancel(&hot_job.translation.helper);
+    helper_cancel(&whole_job.translation.helper);
+    while (hot_job.image || whole_job.image) pthread_cond_wait(&job_ended, &lock);
+    hot_after_ns = monotonic_ns() + PAUSE_NS;
+    pthread_mutex_unlock(&lock);
+}
+
+void tiering_before_fork(void) { pthread_mutex_lock(&lock); }
+
+void tiering_after_fork(bool in_child)
+{
+    if (in_child) {
+        job_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+        hot_job.image = whole_job.image = NULL;
+        hot_job.translation = whole_job.translation = (struct translation){ 0 };
+        hot_after_ns = 0;
+        for (size_t i = 0; i < image_count; i++)
+            images[i]->sample_count = 0; /* the parent deals with those */
+        bool was_watching = is_watching;
+        is_watching = false;
+        if (was_watching) start_watching();
+    }
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,16 @@
+/* Moves a running guest from the interpreter onto native code. A thread samples the interpreter; the
+ * functions that it finds are translated first, in rounds, and then each whole file at idle priority. */
+#pragma once
+
+#include "cli/guest.h"
+#include "core/rvbox_system.h"
+
+/* Attaches what the cache has for a file that was just mapped, and watches it unless that is all of it. `fd`
+ * is the file, or -1 if its bytes stay for good. Calls must not overlap. */
+void tiering_add(rvbox_sandbox *box, const struct guest *guest, int fd, uint64_t bias);
+
+/* Ends the translations under way, and starts none for a moment. */
+void tiering_interrupt(void);
+
+void tiering_before_fork(void);
+void tiering_after_fork(bool in_child);

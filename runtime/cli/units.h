@@ -1,0 +1,43 @@
+/* Where a run gets native code for an ELF file: from the cache, or from rvbox-aot. Any thread may call these.
+ */
+#pragma once
+
+#include "cli/cache.h"
+#include "cli/helper.h"
+
+/* Comes first. Borrows `options`, whose `compiler_fd` stands in for rvbox-aot if it is set. */
+void units_init(const struct options *options);
+
+bool units_have_compiler(void);
+
+/* What to give another process as --cache. */
+const char *units_cache_option(void);
+
+/* Opens this translator's folder of the cache, or returns -1. */
+int units_open_cache(bool create);
+
+/* The cached unit for all of the file, or NULL. */
+rvbox_unit *units_find_whole(const struct guest *guest, const struct cache_key *key);
+
+/* Attaches the cached units for the file's hot functions, and returns how many. */
+uint32_t units_attach_hot(const struct guest *guest, const struct cache_key *key, rvbox_sandbox *box,
+                          uint64_t bias);
+
+struct cache_key units_key(const struct guest *guest);
+
+struct translation {
+    const char *only; /* link addresses in hex, with commas between; NULL for all of the file */
+    bool is_quiet;    /* prints nothing, and leaves a core to the guest */
+    struct helper helper;
+};
+
+/* Runs rvbox-aot, which also fills the cache. NULL if it fails. */
+rvbox_unit *units_translate(const struct guest *guest, struct translation *translation);
+
+/* The unit for all of the file, translated now if it is not cached. Dies if that fails. */
+rvbox_unit *units_require(const struct guest *guest);
+
+struct unit_counts {
+    _Atomic unsigned cached, translated, failed;
+};
+extern struct unit_counts unit_counts;
