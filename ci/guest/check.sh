@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Assertions for the scripts that test guests through the command line. Such a script ends with `finish`.
 set -euo pipefail
+# shellcheck source=ci/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 make_scratch

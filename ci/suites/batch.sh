@@ -6,6 +6,7 @@
 # and then calls run_suite.
 shopt -s nullglob inherit_errexit
 export LC_ALL=C
+# shellcheck source=ci/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 suite=${0##*/}
