@@ -84,12 +84,12 @@ bool guest_isa(const struct guest *guest, char *to, size_t size)
     return true;
 }
 
-/* RV64GC and its parts, hints, and extensions that add no user instruction. */
+/* What isa/table.h holds, hints, and extensions that add no user instruction. */
 static bool is_supported(const char *extension)
 {
-    static const char patterns[][12] = { "[imafdcgh]", "zicsr",  "zifencei", "zmmul",   "zaamo",  "zalrsc",
-                                         "zc[ad]",     "zicntr", "zihpm",    "zihint*", "zicbop", "zic64b",
-                                         "zicc*",      "za*rs",  "zkt",      "s?*" };
+    static const char patterns[][12] = { "[imafdcbgh]", "zb[abs]", "zicond", "zicsr",  "zifencei", "zmmul",
+                                         "zaamo",       "zalrsc",  "zc[ad]", "zicntr", "zihpm",    "zihint*",
+                                         "zicbop",      "zic64b",  "zicc*",  "za*rs",  "zkt",      "s?*" };
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
         if (!fnmatch(patterns[i], extension, 0)) return true;
     return false;
