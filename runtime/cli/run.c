@@ -176,7 +176,7 @@ static __attribute__((noreturn)) void start(const struct guest *guest, int fd, c
     config.allow_fork = true;
     rvbox_linux_run(&config);
     tiering_interrupt();
-    die("%s: %s", guest->path, rvbox_last_error());
+    die("%s", rvbox_last_error());
 }
 
 int run_main(int argc, char **argv)

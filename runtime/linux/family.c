@@ -1,0 +1,158 @@
+#include "linux/family.h"
+
+#include "linux/process.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+/* A member is its pid with its start time, since a pid alone may come to name a stranger. While a fork is
+ * under way, its place holds the same for the forking thread, with RESERVED. */
+enum { PID_BITS = 22 };
+#define RESERVED (UINT64_C(1) << 63)
+
+struct record {
+    _Atomic uint64_t members[FAMILY_MAX_PROCESSES];
+    atomic_int extra_threads[FAMILY_MAX_PROCESSES];
+};
+
+/* The first fork makes the record, under the guest's lock. */
+static struct record *_Atomic record;
+static int record_fd = -1, own_index;
+
+static pid_t pid_of(uint64_t member) { return (pid_t)(member & ((1U << PID_BITS) - 1)); }
+
+/* 0 if there is no such process or thread. */
+static uint64_t identify(pid_t pid)
+{
+    enum { NAME_FIELD = 2, START_TIME_FIELD = 22 };
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return 0;
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = 0;
+    const char *field = strrchr(text, ')');
+    for (int i = NAME_FIELD; field && i < START_TIME_FIELD; i++) field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) << PID_BITS | (uint64_t)pid : 0;
+}
+
+static bool is_member(uint64_t member)
+{
+    return member && !(member & RESERVED) && identify(pid_of(member)) == member;
+}
+
+/* A child counts until it has been waited for. */
+static bool is_gone(uint64_t member) { return !member || (kill(pid_of(member), 0) && errno == ESRCH); }
+
+static bool map_record(int fd)
+{
+    struct record *mapped = mmap(NULL, sizeof *mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mapped == MAP_FAILED) return false;
+    record_fd = fd;
+    record = mapped;
+    return true;
+}
+
+static bool make_record(void)
+{
+    int fd = memfd_create("rvbox-family", MFD_CLOEXEC);
+    if (fd < 0) return false;
+    if (ftruncate(fd, sizeof *record) || !map_record(fd)) {
+        close(fd);
+        return false;
+    }
+    record->members[0] = identify(getpid());
+    return true;
+}
+
+static bool have_record(void)
+{
+    pthread_mutex_lock(&guest.lock);
+    bool have = record || make_record();
+    pthread_mutex_unlock(&guest.lock);
+    return have;
+}
+
+bool family_may_see(pid_t pid)
+{
+    if (guest.host || pid <= 0 || !tgkill(getpid(), pid, 0)) return true;
+    for (int i = 0; record && i < FAMILY_MAX_PROCESSES; i++) {
+        uint64_t member = record->members[i];
+        if (pid_of(member) == pid && is_member(member)) return true;
+    }
+    return false;
+}
+
+long family_kill(pid_t pid, int signal)
+{
+    if (pid > 0) return family_may_see(pid) ? host_result(kill(pid, signal)) : -ESRCH;
+    if (pid == INT_MIN) return -ESRCH;
+
+    /* A group may hold strangers, so its members get the signal one by one, and the caller last. */
+    pid_t self = getpid(), group = pid ? -pid : getpgrp();
+    long result = -ESRCH;
+    for (int i = 0; record && i < FAMILY_MAX_PROCESSES; i++) {
+        uint64_t member = record->members[i];
+        pid_t other = pid_of(member);
+        if (other == self || !is_member(member) || (pid != -1 && getpgid(other) != group)) continue;
+        long sent = host_result(kill(other, signal));
+        if (result) result = sent;
+    }
+    return pid != -1 && getpgrp() == group ? host_result(kill(self, signal)) : result;
+}
+
+bool family_reserve(struct family_place *place)
+{
+    *place = (struct family_place){ -1, RESERVED | (uint64_t)gettid() };
+    if (guest.host) return true;
+    if (!have_record()) return false;
+    for (int i = 0; i < FAMILY_MAX_PROCESSES; i++) {
+        uint64_t member = record->members[i];
+        if (!is_gone(member) || !atomic_compare_exchange_strong(&record->members[i], &member, place->token))
+            continue;
+        record->extra_threads[i] = 0;
+        place->index = i;
+        return true;
+    }
+    return false;
+}
+
+void family_record(struct family_place place, pid_t child)
+{
+    if (place.index < 0 || record->members[place.index] != place.token) return;
+    /* Without a start time the child cannot be signalled, but it still counts. */
+    uint64_t member = child < 0 ? 0 : identify(child) | (uint64_t)child, token = place.token;
+    atomic_compare_exchange_strong(&record->members[place.index], &token, member);
+}
+
+void family_settle(struct family_place place) { own_index = place.index; }
+
+bool family_reserve_thread(void)
+{
+    if (guest.host) return true;
+    if (!have_record()) return false;
+    record->extra_threads[own_index]++;
+    int total = 0;
+    for (int i = 0; i < FAMILY_MAX_PROCESSES; i++)
+        if (record->extra_threads[i] && (i == own_index || !is_gone(record->members[i])))
+            total += record->extra_threads[i];
+    if (total >= FAMILY_MAX_THREADS) family_release_thread();
+    return total < FAMILY_MAX_THREADS;
+}
+
+void family_release_thread(void)
+{
+    if (record) record->extra_threads[own_index]--;
+}
+
+int family_fd(void) { return record_fd; }
+
+bool family_rejoin(int fd)
+{
+    if (!map_record(fd)) return false;
+    for (int i = 0; i < FAMILY_MAX_PROCESSES; i++)
+        if (pid_of(record->members[i]) == getpid() && is_member(record->members[i])) own_index = i;
+    record->extra_threads[own_index] = 0;
+    return true;
+}

@@ -1,0 +1,102 @@
+/* The guest's descriptors. Each stands for a host descriptor of its own, so the guest can never name one that
+ * it was not given. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { NO_MOUNT = -1 };
+
+/* What a descriptor passes on to its duplicates. */
+struct file_origin {
+    int mount;      /* the mount that it was found in, or NO_MOUNT */
+    int bundled;    /* as in rvbox_linux_image */
+    bool read_only; /* its owner, mode, times and attributes are not the guest's to change */
+    bool listing;   /* a folder of our own making; the host file holds its entries */
+};
+
+/* A call holds a reference, so that a close on another thread cannot hand the host's number to another use.
+ */
+struct file {
+    atomic_int references;
+    int host;
+    struct file_origin origin;
+    char *name; /* the guest's path of a file that the host does not have there, or NULL */
+
+    /* The dynamic linker is mapping code from it. */
+    bool holds_code;
+    uint64_t code_address, code_offset;
+};
+
+/* The origin of what the guest has made itself, such as a pipe, and of what it was handed. */
+extern const struct file_origin made_by_guest;
+struct file_origin origin_of_gift(void);
+
+/* These take the result of a host call that gives a descriptor, own it, and pass an error on. */
+long file_new(long host, struct file_origin origin, const char *name, struct file **out);
+long file_duplicate(const struct file *file, struct file **out);
+
+/* Stands for a number that names no file. */
+struct file *file_invalid(void);
+struct file *file_get(struct file *file);
+void file_put(struct file *file);
+
+/* A host path that leads to the file itself, even if that is a symbolic link. */
+struct file_path {
+    char text[32];
+};
+struct file_path file_path(int host);
+
+struct fd_slot {
+    struct file *file;
+    bool cloexec;
+};
+
+struct fds {
+    pthread_mutex_t lock;
+    struct fd_slot *slots;
+    int capacity;
+    int lowest_free; /* no free slot is below it */
+    int limit;
+    struct file *cwd; /* NULL where it is the host's */
+};
+
+void fds_init(struct fds *fds);
+void fds_read_limit(struct fds *fds);
+
+/* These return a reference, or NULL. */
+struct file *fds_get(struct fds *fds, int fd);
+struct file *fds_get_cwd(struct fds *fds);
+
+/* These take over the reference, even on failure, and return the number. */
+long fds_add(struct fds *fds, struct file *file, int lowest, bool cloexec);
+long fds_set(struct fds *fds, struct file *file, int fd, bool cloexec);
+void fds_set_cwd(struct fds *fds, struct file *file);
+
+/* Gives the guest what a host call has made, or passes its error on. */
+long fds_adopt(struct fds *fds, long host, bool cloexec);
+
+/* The same for two, whose numbers go to `address`. */
+long fds_adopt_pair(struct fds *fds, const int host[2], bool cloexec, uint64_t address);
+
+long fds_close(struct fds *fds, int fd);
+
+/* Returns the flag as it was; `set` is 0, 1, or -1 to leave it. */
+long fds_cloexec(struct fds *fds, int fd, int set);
+
+/* The first open descriptor from `fd` on, or -1. */
+int fds_next(struct fds *fds, int fd);
+
+/* Adopts the standard streams, and with `all` the other descriptors that this process inherited. */
+void fds_inherit(struct fds *fds, bool all);
+
+/* Lets go of the host's standard streams that no descriptor stands for. */
+void fds_release_streams(struct fds *fds);
+
+/* For the child of a vfork, which has the same host numbers in a host table of its own. The parent frees the
+ * copy, which closes nothing. */
+bool fds_copy(struct fds *from, struct fds *to);
+void fds_free_copy(struct fds *fds);
+void file_free_copy(struct file *file);

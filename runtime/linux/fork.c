@@ -1,0 +1,145 @@
+/* fork, vfork and waiting for children. A child is a host process. */
+#include "linux/call.h"
+#include "linux/family.h"
+#include "linux/handover.h"
+#include "linux/images.h"
+#include "linux/signals.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+/* What a child does first. One that cannot be held to the deadline does not run. */
+static void start_child(struct thread *thread, const uint64_t *args, struct family_place place)
+{
+    struct process *process = thread->process;
+    process->is_child = true;
+    process->is_ending = false;
+    process->threads = thread;
+    thread->next = NULL;
+    memset(process->timers, 0, sizeof process->timers);
+    for (int slot = 0; slot < CAUGHT_SLOTS; slot++) thread->signals.caught[slot].waits = false;
+    family_record(place, getpid());
+    fds_release_streams(&process->fds);
+    thread_start_clone(thread, args);
+    if (!deadline_arm()) kill(getpid(), SIGKILL);
+}
+
+long process_fork(struct call *call)
+{
+    struct process *process = call->process;
+    const rvbox_linux_hooks *hooks = &guest.config.hooks;
+    struct family_place place;
+    if (!family_reserve(&place)) return -EAGAIN;
+
+    pthread_mutex_t *const locks[] = { &images_hook_lock, &guest.lock, &process->lock, &process->fds.lock };
+    pthread_mutex_lock(locks[0]);
+    if (hooks->before_fork) hooks->before_fork(hooks->user);
+    for (size_t i = 1; i < COUNT_OF(locks); i++) pthread_mutex_lock(locks[i]);
+    rvbox_sandbox_before_fork(guest.memory.box);
+    long child = host_result(fork());
+    rvbox_sandbox_after_fork(guest.memory.box, child ? NULL : call->thread->hart);
+    for (size_t i = 0; i < COUNT_OF(locks); i++) pthread_mutex_unlock(locks[i]);
+    if (hooks->after_fork) hooks->after_fork(hooks->user, !child);
+
+    if (child) {
+        family_record(place, child > 0 ? (pid_t)child : -1);
+        return child;
+    }
+    /* The other threads are gone, with their harts and the references that their calls held. */
+    call->thread->signals.suspended = NULL;
+    for (int fd = 0; (fd = fds_next(&process->fds, fd)) >= 0; fd++)
+        process->fds.slots[fd].file->references = 1;
+    process->borrowed = false;
+    family_settle(place);
+    start_child(call->thread, call->raw, place);
+    return 0;
+}
+
+/* The child of a vfork runs on the host's memory too, with its own descriptors and signal actions, so what it
+ * writes to the guest's memory reaches its parent and no page tables are copied. */
+struct borrower {
+    struct thread thread;
+    struct process process;
+    struct family_place place;
+    const uint64_t *args;
+    pthread_mutex_t *parent_fds_lock;
+    _Alignas(16) char stack[512 << 10];
+};
+
+static int borrower_main(void *argument)
+{
+    struct borrower *child = argument;
+    /* Held since the table was copied, so that the host's copy matches it. This is the locking thread's twin.
+     */
+    pthread_mutex_unlock(child->parent_fds_lock);
+    child->parent_fds_lock = NULL;
+    current_thread = &child->thread;
+    signals_block();
+    start_child(&child->thread, child->args, child->place);
+    thread_run_first(&child->thread);
+}
+
+static long start_borrower(struct call *call, struct borrower *child)
+{
+    struct process *parent = call->process;
+    child->args = call->raw;
+    child->thread.process = &child->process;
+    child->thread.signals.mask = call->thread->signals.mask;
+    child->thread.signals.stack = call->thread->signals.stack;
+    child->process.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    child->process.borrowed = true;
+    pthread_mutex_lock(&parent->lock);
+    memcpy(child->process.actions, parent->actions, sizeof parent->actions);
+    child->process.known_actions = parent->known_actions;
+    pthread_mutex_unlock(&parent->lock);
+
+    /* The two share their thread-local storage, so no handler may run here until it is this thread's again.
+     */
+    host_set_mask(UINT64_MAX);
+    pthread_mutex_lock(child->parent_fds_lock = &parent->fds.lock);
+    long result = -ENOMEM;
+    if (fds_copy(&parent->fds, &child->process.fds))
+        result = host_result(clone(borrower_main, child->stack + sizeof child->stack,
+                                   CLONE_VM | CLONE_VFORK | SIGCHLD, child));
+    if (child->parent_fds_lock) pthread_mutex_unlock(child->parent_fds_lock);
+    current_thread = call->thread;
+    signals_block();
+    fds_free_copy(&child->process.fds);
+    return result;
+}
+
+long process_vfork(struct call *call)
+{
+    struct borrower *child =
+        mmap(NULL, sizeof *child, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (child == MAP_FAILED) return -ENOMEM;
+    long result = -EAGAIN;
+    if (family_reserve(&child->place)) {
+        if ((child->thread.hart = thread_new_hart(&child->thread, call->thread->hart))) {
+            result = start_borrower(call, child);
+            frames_release(&child->thread);
+            rvbox_hart_free(child->thread.hart);
+            if (child->thread.next_program) file_free_copy(child->thread.next_program->file);
+            free(child->thread.next_program);
+        }
+        family_record(child->place, result > 0 ? (pid_t)result : -1);
+    }
+    munmap(child, sizeof *child);
+    return result;
+}
+
+long sys_waitid(struct call *call)
+{
+    if ((int)call->raw[0] == P_PIDFD) {
+        if (!(call->file[1] = fds_get(&call->process->fds, (int)call->raw[1]))) return -EBADF;
+        call->arg[1].n = call->file[1]->host;
+    }
+    return call_forward(call, SYS_waitid);
+}
+
+long sys_pidfd_open(struct call *call)
+{
+    call->cloexec = true;
+    return call_forward(call, SYS_pidfd_open);
+}

@@ -1,0 +1,220 @@
+#include "linux/handover.h"
+
+#include "core/error.h"
+#include "linux/family.h"
+#include "linux/images.h"
+#include "linux/view.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+/* The file is this header, then the program's path and name, argv, envp, the mounts and the open files. The
+ * same executable writes and reads it. */
+struct header {
+    uint64_t magic;
+    uint64_t memory_size, stack_size, deadline_ns, signal_mask;
+    struct memory_limits limits;
+    uint32_t page_size;
+    int family_fd, mount_count, argument_count, variable_count;
+    bool host, strace, allow_fork, is_child, program_is_ours;
+};
+
+static const uint64_t MAGIC = UINT64_C(0x786f627672) << 16 | sizeof(struct header);
+
+struct saved_mount {
+    int fd;
+    bool read_only, is_sysroot;
+};
+
+enum { SAVED_PROGRAM = -1, SAVED_CWD = -2 };
+
+struct saved_file {
+    int fd, host;
+    struct file_origin origin;
+    bool has_name;
+};
+
+static void write_string(FILE *to, const char *text) { fwrite(text, strlen(text) + 1, 1, to); }
+
+static int count_strings(const char *const *strings)
+{
+    int count = 0;
+    while (strings[count]) count++;
+    return count;
+}
+
+/* Calls `visit` for each file that the next program gets. */
+static void visit_files(struct process *process, const struct next_program *next,
+                        void (*visit)(int fd, const struct file *file, void *user), void *user)
+{
+    struct fds *fds = &process->fds;
+    pthread_mutex_lock(&fds->lock);
+    visit(SAVED_PROGRAM, next->file, user);
+    if (fds->cwd) visit(SAVED_CWD, fds->cwd, user);
+    for (int fd = 0; fd < fds->capacity; fd++)
+        if (fds->slots[fd].file && !fds->slots[fd].cloexec) visit(fd, fds->slots[fd].file, user);
+    pthread_mutex_unlock(&fds->lock);
+}
+
+static void write_file(int fd, const struct file *file, void *to)
+{
+    struct saved_file saved = { fd, file->host, file->origin, file->name };
+    fwrite(&saved, sizeof saved, 1, to);
+    if (file->name) write_string(to, file->name);
+}
+
+static void write_all(FILE *to, const struct thread *thread, const struct next_program *next)
+{
+    struct header header = {
+        .magic = MAGIC,
+        .memory_size = guest.config.memory_size,
+        .stack_size = guest.config.stack_size,
+        .deadline_ns = guest.deadline_ns,
+        .signal_mask = thread->signals.mask,
+        .limits = guest.limits,
+        .page_size = guest.config.page_size,
+        .family_fd = family_fd(),
+        .mount_count = view.mount_count,
+        .argument_count = count_strings(next->argv),
+        .variable_count = count_strings(next->envp),
+        .host = guest.host,
+        .strace = guest.strace,
+        .allow_fork = guest.config.allow_fork,
+        .is_child = thread->process->is_child,
+        .program_is_ours = next->is_ours,
+    };
+    fwrite(&header, sizeof header, 1, to);
+    write_string(to, next->path);
+    write_string(to, next->execfn);
+    for (int i = 0; i < header.argument_count; i++) write_string(to, next->argv[i]);
+    for (int i = 0; i < header.variable_count; i++) write_string(to, next->envp[i]);
+    for (const struct mount *mount = view.mounts; mount < view.mounts + view.mount_count; mount++) {
+        struct saved_mount saved = { mount->fd, mount->read_only, mount->is_sysroot };
+        fwrite(&saved, sizeof saved, 1, to);
+        write_string(to, mount->guest);
+    }
+    visit_files(thread->process, next, write_file, to);
+}
+
+long handover_write(const struct thread *thread, const struct next_program *next)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&bytes, &size);
+    if (!to) return -ENOMEM;
+    write_all(to, thread, next);
+    long fd = fclose(to) ? -ENOMEM : host_result(memfd_create("rvbox-handover", 0));
+    if (fd >= 0 && write((int)fd, bytes, size) != (ssize_t)size) {
+        close((int)fd);
+        fd = -ENOMEM;
+    }
+    free(bytes);
+    return fd;
+}
+
+static void keep_fd(int host, bool keep)
+{
+    if (host > STDERR_FILENO) fcntl(host, F_SETFD, keep ? 0 : FD_CLOEXEC);
+}
+
+static void keep_file(int fd, const struct file *file, void *keep)
+{
+    (void)fd;
+    keep_fd(file->host, *(bool *)keep);
+}
+
+void handover_keep_fds(struct process *process, const struct next_program *next, bool keep)
+{
+    visit_files(process, next, keep_file, &keep);
+    keep_fd(family_fd(), keep);
+    for (int i = 0; i < view.mount_count; i++) keep_fd(view.mounts[i].fd, keep);
+    for (size_t i = 0; i < guest.config.resume_fd_count; i++) keep_fd(guest.config.resume_fds[i], keep);
+}
+
+struct reader {
+    const char *at, *end;
+    bool failed;
+};
+
+static bool read_bytes(struct reader *reader, void *to, size_t size)
+{
+    if (size > (size_t)(reader->end - reader->at)) return false;
+    memcpy(to, reader->at, size);
+    reader->at += size;
+    return true;
+}
+
+static const char *read_string(struct reader *reader)
+{
+    const char *text = reader->at, *end = memchr(text, 0, reader->end - text);
+    if (end) reader->at = end + 1;
+    reader->failed |= !end;
+    return end ? text : "";
+}
+
+static const char *const *read_strings(struct reader *reader, int count)
+{
+    const char **strings = calloc((size_t)count + 1, sizeof *strings);
+    reader->failed |= !strings;
+    for (int i = 0; strings && i < count; i++) strings[i] = read_string(reader);
+    return strings;
+}
+
+static void read_files(struct reader *reader, struct fds *fds)
+{
+    for (struct saved_file saved; !reader->failed && read_bytes(reader, &saved, sizeof saved);) {
+        struct file *file;
+        keep_fd(saved.host, false);
+        if (file_new(saved.host, saved.origin, saved.has_name ? read_string(reader) : NULL, &file))
+            reader->failed = true;
+        else if (saved.fd == SAVED_PROGRAM)
+            view.executable = file;
+        else if (saved.fd == SAVED_CWD)
+            fds_set_cwd(fds, file);
+        else
+            fds_set(fds, file, saved.fd, false);
+    }
+}
+
+static void restore(const struct header *header, struct thread *thread)
+{
+    guest.config.memory_size = header->memory_size;
+    guest.config.stack_size = header->stack_size;
+    guest.config.page_size = header->page_size;
+    guest.config.allow_fork = header->allow_fork;
+    guest.host = header->host;
+    guest.strace = header->strace;
+    guest.deadline_ns = header->deadline_ns;
+    guest.limits = header->limits;
+    view.program_is_ours = header->program_is_ours;
+    thread->signals.mask = header->signal_mask;
+    thread->process->is_child = header->is_child;
+}
+
+rvbox_status handover_read(int fd, struct thread *thread, const char **execfn)
+{
+    rvbox_linux_image mapped = { .fd = fd };
+    struct header header;
+    if (!image_map_file(&mapped)) return rvbox_fail(RVBOX_ERR_SYSTEM, "no guest to resume: %m");
+    struct reader reader = { mapped.bytes, (const char *)mapped.bytes + mapped.size, false };
+    if (!read_bytes(&reader, &header, sizeof header) || header.magic != MAGIC)
+        return rvbox_fail(RVBOX_ERR_FORMAT, "no guest to resume: only a guest's execve makes a token");
+    close(fd);
+    restore(&header, thread);
+    view.program = read_string(&reader);
+    *execfn = read_string(&reader);
+    guest.config.argv = read_strings(&reader, header.argument_count);
+    guest.config.envp = read_strings(&reader, header.variable_count);
+    struct saved_mount saved;
+    for (int i = 0; i < header.mount_count && read_bytes(&reader, &saved, sizeof saved); i++) {
+        keep_fd(saved.fd, false);
+        const char *path = read_string(&reader);
+        rvbox_status status = view_mount(path, path, saved.fd, saved.read_only, saved.is_sysroot);
+        if (status) return status;
+    }
+    read_files(&reader, &thread->process->fds);
+    keep_fd(header.family_fd, false);
+    if (reader.failed || !view.executable || (header.family_fd >= 0 && !family_rejoin(header.family_fd)))
+        return rvbox_fail(RVBOX_ERR_FORMAT, "cannot resume the guest: its state is damaged");
+    return RVBOX_OK;
+}

@@ -1,0 +1,22 @@
+/* What survives an execve of a RISC-V program. The host's own execve ends the other threads and resets the
+ * signals; the rest travels in a file that the new rvbox inherits. */
+#pragma once
+
+#include "linux/process.h"
+
+struct next_program {
+    struct file *file;
+    const char *path;   /* for /proc/self/exe */
+    bool is_ours;       /* as view.program_is_ours */
+    const char *execfn; /* as the guest named it */
+    const char *const *argv, *const *envp;
+};
+
+/* Writes the file. Returns its descriptor, or an error. */
+long handover_write(const struct thread *thread, const struct next_program *next);
+
+/* Sets whether the host's descriptors that the file names are inherited. */
+void handover_keep_fds(struct process *process, const struct next_program *next, bool keep);
+
+/* Restores the guest, its view and the thread from the file, and closes that. */
+rvbox_status handover_read(int fd, struct thread *thread, const char **execfn);

@@ -1,0 +1,84 @@
+/* The memory calls of a process. */
+#include "abi/page.h"
+#include "linux/call.h"
+
+#include <sys/mman.h>
+
+static long under_lock(struct call *call, long (*serve)(struct memory *, const uint64_t *))
+{
+    pthread_mutex_lock(&guest.lock);
+    long result = serve(&guest.memory, call->raw);
+    pthread_mutex_unlock(&guest.lock);
+    return result;
+}
+
+long sys_brk(struct call *call) { return under_lock(call, memory_brk); }
+long sys_munmap(struct call *call) { return under_lock(call, memory_munmap); }
+long sys_mremap(struct call *call) { return under_lock(call, memory_mremap); }
+long sys_mprotect(struct call *call) { return under_lock(call, memory_mprotect); }
+long sys_madvise(struct call *call) { return under_lock(call, memory_madvise); }
+
+long sys_mmap(struct call *call)
+{
+    struct file *file = call->raw[3] & MAP_ANONYMOUS ? NULL : call->file[4];
+    pthread_mutex_lock(&guest.lock);
+    long result = memory_mmap(&guest.memory, call->raw, file ? file->host : -1);
+    /* A library is whole once the dynamic linker closes it. */
+    if (result >= 0 && file && call->raw[2] & PROT_EXEC && called_by_linker(call->thread)) {
+        file->holds_code = true;
+        file->code_address = (uint64_t)result;
+        file->code_offset = call->raw[5];
+    }
+    pthread_mutex_unlock(&guest.lock);
+    return result;
+}
+
+/* Finds the host's pages under the range in the first two arguments, and puts those in their place. */
+static long convert_range(struct call *call)
+{
+    uint64_t address = call->raw[0], length = call->raw[1], page = (uint64_t)getpagesize();
+    long error = memory_check_mapped(guest.memory.box, address, &length);
+    if (error) return error;
+    call->arg[1].n = length ? (long)(align_up(address + length, page) - align_down(address, page)) : 0;
+    call->arg[0].p = guest_span(align_down(address, page), call->arg[1].n);
+    return call->arg[0].p ? 0 : -ENOMEM;
+}
+
+long sys_msync(struct call *call)
+{
+    long error = convert_range(call);
+    return error ? error : call_forward(call, SYS_msync);
+}
+
+/* Locked pages are the host's to give, so without --host these calls only check their range. */
+static long lock_pages(struct call *call, long number)
+{
+    call->raw[1] += call->raw[0] % RVBOX_PAGE_SIZE;
+    call->raw[0] -= call->raw[0] % RVBOX_PAGE_SIZE;
+    long error = convert_range(call);
+    return error || !guest.host ? error : call_forward(call, number);
+}
+
+long sys_mlock(struct call *call) { return lock_pages(call, SYS_mlock); }
+long sys_munlock(struct call *call) { return lock_pages(call, SYS_munlock); }
+
+/* Every mapped page counts as resident: the truth would tell of the host's page cache. */
+long sys_mincore(struct call *call)
+{
+    uint8_t resident[RVBOX_PAGE_SIZE];
+    uint64_t length = call->raw[1];
+    long error = memory_check_mapped(guest.memory.box, call->raw[0], &length);
+    memset(resident, 1, sizeof resident);
+    for (uint64_t done = 0, pages = length / RVBOX_PAGE_SIZE; !error && done < pages; done += sizeof resident)
+        error = guest_write(call->raw[2] + done, resident,
+                            pages - done < sizeof resident ? pages - done : sizeof resident);
+    return error;
+}
+
+long sys_riscv_flush_icache(struct call *call)
+{
+    enum { LOCAL = 1 };
+    if (call->raw[2] & ~(uint64_t)LOCAL) return -EINVAL;
+    rvbox_sandbox_flush_code(guest.memory.box);
+    return 0;
+}

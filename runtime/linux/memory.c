@@ -1,0 +1,188 @@
+#include "linux/memory.h"
+
+#include "abi/page.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+enum { PAGE = RVBOX_PAGE_SIZE, GUEST_PROT_SEM = 8 };
+
+static uint64_t sandbox_size(rvbox_sandbox *box) { return rvbox_sandbox_config_of(box)->size; }
+
+static long errno_of(rvbox_status status)
+{
+    switch (status) {
+    case RVBOX_OK: return 0;
+    case RVBOX_ERR_ARGUMENT: return -EINVAL;
+    case RVBOX_ERR_EXISTS: return -EEXIST;
+    case RVBOX_ERR_SYSTEM: return -errno;
+    default: return -ENOMEM;
+    }
+}
+
+static long no_room(struct memory *memory)
+{
+    memory->out_of_memory = true;
+    return -ENOMEM;
+}
+
+/* How many bytes of [start, end) are mapped: with any permission if `accessible`, else at all. */
+static uint64_t mapped_bytes(rvbox_sandbox *box, uint64_t start, uint64_t end, bool accessible)
+{
+    uint64_t total = 0;
+    rvbox_mapping found;
+    while (start < end && rvbox_find_mapping(box, start, &found) && found.address < end) {
+        uint64_t from = found.address > start ? found.address : start;
+        start = found.address + found.length;
+        if (!accessible || found.flags & PERM_ALL) total += (start < end ? start : end) - from;
+    }
+    return total;
+}
+
+/* Whether `length` bytes may become accessible in place of [replaced, replaced + replaced_length). */
+static bool within_limit(struct memory *memory, uint64_t length, uint64_t replaced, uint64_t replaced_length)
+{
+    if (!memory->limit) return true;
+    uint64_t kept = mapped_bytes(memory->box, 0, sandbox_size(memory->box), true) -
+                    mapped_bytes(memory->box, replaced, replaced + replaced_length, true);
+    return span_fits(kept, length, memory->limit);
+}
+
+long memory_check_mapped(rvbox_sandbox *box, uint64_t address, uint64_t *length)
+{
+    if (address % PAGE) return -EINVAL;
+    if (!span_fits(address, *length, sandbox_size(box))) return -ENOMEM;
+    *length = align_up(*length, PAGE);
+    return mapped_bytes(box, address, address + *length, false) == *length ? 0 : -ENOMEM;
+}
+
+long memory_brk(struct memory *memory, const uint64_t *args)
+{
+    uint64_t wanted = args[0];
+    if (wanted < memory->brk_start || wanted > sandbox_size(memory->box)) return (long)memory->brk;
+    uint64_t old_end = align_up(memory->brk, PAGE), new_end = align_up(wanted, PAGE);
+    bool moved = true;
+    if (new_end < old_end) moved = !rvbox_unmap(memory->box, new_end, old_end - new_end);
+    if (new_end > old_end) {
+        rvbox_mapping added = { old_end, new_end - old_end, RVBOX_READ | RVBOX_WRITE };
+        moved = within_limit(memory, added.length, 0, 0) && !rvbox_map(memory->box, &added, RVBOX_AT, -1, 0);
+    }
+    if (moved)
+        memory->brk = wanted;
+    else
+        no_room(memory);
+    return (long)memory->brk;
+}
+
+long memory_mmap(struct memory *memory, const uint64_t *args, int fd)
+{
+    uint64_t address = args[0], length = args[1], offset = args[5], size = sandbox_size(memory->box);
+    int flags = (int)args[3], type = flags & MAP_TYPE;
+    bool anonymous = flags & MAP_ANONYMOUS, fixed = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE);
+
+    if (offset % PAGE) return -EINVAL;
+    if (!anonymous && fd < 0) return -EBADF;
+    if (!length || (fixed && address % PAGE)) return -EINVAL;
+    if (type != MAP_PRIVATE && type != MAP_SHARED && type != MAP_SHARED_VALIDATE) return -EINVAL;
+    if (type == MAP_SHARED_VALIDATE && flags & MAP_SYNC) return -EOPNOTSUPP;
+    if (flags & MAP_HUGETLB) return -ENOMEM;
+    if (length > size) return no_room(memory);
+
+    uint32_t perms = perm_effective(args[2] & PERM_ALL);
+    rvbox_mapping mapping = { align_down(address, PAGE), align_up(length, PAGE),
+                              perms | (type == MAP_PRIVATE ? 0 : RVBOX_SHARED) };
+    if (!span_fits(mapping.address, mapping.length, size)) {
+        if (fixed) return no_room(memory);
+        mapping.address = 0;
+    }
+    if (fixed && !address) return -EPERM;
+    if (perms && !within_limit(memory, mapping.length, address, fixed ? mapping.length : 0))
+        return no_room(memory);
+
+    rvbox_placement placement = flags & MAP_FIXED_NOREPLACE ? RVBOX_AT : fixed ? RVBOX_OVER : RVBOX_ANYWHERE;
+    rvbox_status status =
+        rvbox_map(memory->box, &mapping, placement, anonymous ? -1 : fd, anonymous ? 0 : offset);
+    if (status == RVBOX_ERR_RANGE) return no_room(memory);
+    return status ? errno_of(status) : (long)mapping.address;
+}
+
+long memory_munmap(struct memory *memory, const uint64_t *args)
+{
+    /* Linux has 2^38 bytes or more, and there is nothing to unmap in those past the sandbox. */
+    const uint64_t linux_size = UINT64_C(1) << 56;
+    uint64_t address = args[0], length = args[1], size = sandbox_size(memory->box);
+    if (address % PAGE || !length || !span_fits(address, length, linux_size)) return -EINVAL;
+    if (address >= size) return 0;
+    if (length > size - address) length = size - address;
+    return errno_of(rvbox_unmap(memory->box, address, align_up(length, PAGE)));
+}
+
+long memory_mremap(struct memory *memory, const uint64_t *args)
+{
+    uint64_t address = args[0], length = args[1], size = sandbox_size(memory->box);
+    int flags = (int)args[3];
+    bool fixed = flags & MREMAP_FIXED, may_move = flags & MREMAP_MAYMOVE;
+    if (flags & ~(MREMAP_FIXED | MREMAP_MAYMOVE) || (fixed && (!may_move || args[4] % PAGE))) return -EINVAL;
+    if (address % PAGE || !length || !args[2]) return -EINVAL;
+    if (memory_check_mapped(memory->box, address, &length)) return -EFAULT;
+    if (args[2] > size) return no_room(memory);
+
+    rvbox_mapping to = { fixed ? args[4] : address, align_up(args[2], PAGE), 0 };
+    if (fixed && (!span_fits(to.address, to.length, size) ||
+                  spans_overlap(address, address + length, to.address, to.address + to.length)))
+        return -EINVAL;
+    if (to.length > length && !within_limit(memory, to.length, address, length)) return no_room(memory);
+
+    rvbox_placement placement = fixed ? RVBOX_OVER : may_move ? RVBOX_ANYWHERE : RVBOX_AT;
+    switch (rvbox_remap(memory->box, address, length, &to, placement)) {
+    case RVBOX_OK: return (long)to.address;
+    case RVBOX_ERR_ARGUMENT: return -EFAULT;
+    case RVBOX_ERR_RANGE: return may_move ? no_room(memory) : -ENOMEM;
+    default: return -ENOMEM;
+    }
+}
+
+long memory_mprotect(struct memory *memory, const uint64_t *args)
+{
+    uint64_t address = args[0], length = args[1], prot = args[2];
+    if (prot & ~(uint64_t)(PERM_ALL | GUEST_PROT_SEM | PROT_GROWSDOWN)) return -EINVAL;
+    long error = memory_check_mapped(memory->box, address, &length);
+    if (error || !length) return error;
+
+    /* The dynamic linker makes the whole stack executable by naming its top page. */
+    rvbox_mapping stack;
+    if (prot & PROT_GROWSDOWN) {
+        if (!rvbox_find_mapping(memory->box, address, &stack) || !(stack.flags & MEMORY_STACK))
+            return -EINVAL;
+        length += address - stack.address;
+        address = stack.address;
+    }
+    if (prot & PERM_ALL && !within_limit(memory, length, address, length)) return no_room(memory);
+    return errno_of(rvbox_protect(memory->box, address, length, perm_effective(prot & PERM_ALL)));
+}
+
+long memory_madvise(struct memory *memory, const uint64_t *args)
+{
+    uint64_t address = args[0], length = args[1];
+    long error = memory_check_mapped(memory->box, address, &length);
+    switch ((int)args[2]) {
+    case MADV_DONTNEED:
+    case MADV_FREE: return error || !length ? error : errno_of(rvbox_discard(memory->box, address, length));
+    /* Hints, which change no result. */
+    case MADV_NORMAL:
+    case MADV_RANDOM:
+    case MADV_SEQUENTIAL:
+    case MADV_WILLNEED:
+    case MADV_DONTFORK:
+    case MADV_DOFORK:
+    case MADV_MERGEABLE:
+    case MADV_UNMERGEABLE:
+    case MADV_HUGEPAGE:
+    case MADV_NOHUGEPAGE:
+    case MADV_DONTDUMP:
+    case MADV_DODUMP:
+    case MADV_COLD:
+    case MADV_PAGEOUT: return error;
+    default: return -EINVAL;
+    }
+}

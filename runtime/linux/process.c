@@ -1,0 +1,101 @@
+/* Access to the guest's memory, and the end of a process. */
+#include "linux/process.h"
+
+#include "linux/images.h"
+#include "linux/signals.h"
+#include "linux/view.h"
+
+#include <sys/uio.h>
+
+struct guest guest = { .lock = PTHREAD_MUTEX_INITIALIZER };
+__thread struct thread *current_thread;
+
+long guest_string(uint64_t address, char *to, size_t size)
+{
+    /* A chunk never crosses a page, so nothing past the string can fault. */
+    enum { CHUNK = 256 };
+    for (size_t length = 0; length < size;) {
+        size_t chunk = CHUNK - (address + length) % CHUNK;
+        if (chunk > size - length) chunk = size - length;
+        if (guest_read(address + length, to + length, chunk)) return -EFAULT;
+        const char *end = memchr(to + length, 0, chunk);
+        if (end) return end - to;
+        length += chunk;
+    }
+    return -ENAMETOOLONG;
+}
+
+long guest_iovecs(uint64_t address, uint64_t count, struct iovec *to)
+{
+    _Static_assert(sizeof(struct iovec) == sizeof(struct guest_iovec), "they are converted in place");
+    if (count > IOV_MAX) return -EINVAL;
+    if (guest_read(address, to, count * sizeof *to)) return -EFAULT;
+    for (size_t i = 0; i < count; i++) {
+        if ((ssize_t)to[i].iov_len < 0) return -EINVAL;
+        if (!(to[i].iov_base = guest_span((uintptr_t)to[i].iov_base, to[i].iov_len))) return -EFAULT;
+    }
+    return 0;
+}
+
+long guest_refuse_host(int error)
+{
+    guest.refused_host = true;
+    return -error;
+}
+
+bool called_by_linker(const struct thread *thread)
+{
+    uint64_t pc = thread->hart ? rvbox_hart_cpu(thread->hart)->pc : 0;
+    return pc > guest.linker_start && pc <= guest.linker_end;
+}
+
+void process_end(rvbox_linux_result result)
+{
+    struct process *process = current_thread->process;
+    signals_block();
+    pthread_mutex_lock(&process->lock);
+    bool first = !process->is_ending;
+    process->is_ending = true;
+    for (struct thread *thread = process->threads; thread; thread = thread->next) thread->attention = 1;
+    pthread_mutex_unlock(&process->lock);
+    if (!first) process_wait_for_end();
+
+    /* The report goes where the guest's own would. */
+    const struct file *errors = fds_get(&process->fds, STDERR_FILENO);
+    if (errors && errors->host != STDERR_FILENO) dup2(errors->host, STDERR_FILENO);
+
+    pthread_mutex_lock(&guest.lock);
+    if (result.end == RVBOX_LINUX_TRAPPED) result.image = images_find(result.fault.pc);
+    if (result.end != RVBOX_LINUX_EXITED || result.status) view_explain(&result);
+    result.is_child = process->is_child;
+    result.refused_host = guest.refused_host;
+    result.out_of_memory = guest.memory.out_of_memory;
+    if (process->borrowed) pthread_mutex_unlock(&guest.lock);
+    guest.config.hooks.finish(guest.config.hooks.user, &result, process->borrowed);
+    abort();
+}
+
+void process_wait_for_end(void)
+{
+    host_set_mask(UINT64_MAX);
+    for (;;) pause();
+}
+
+bool deadline_passed(void) { return guest.deadline_ns && clock_now_ns(CLOCK_MONOTONIC) >= guest.deadline_ns; }
+
+bool deadline_arm(void)
+{
+    /* SIGBUS is the one signal that the guest can neither block nor ignore on the host. SIGCONT wakes a guest
+     * that has stopped itself. Both repeat, in case the guest takes one away. */
+    static const int signals[] = { SIGBUS, SIGCONT };
+    enum { REPEAT_NS = 50 * 1000 * 1000 };
+    for (size_t i = 0; guest.deadline_ns && i < COUNT_OF(signals); i++) {
+        struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signals[i] };
+        event._sigev_un._tid = gettid();
+        struct itimerspec when = { timespec_of_ns(REPEAT_NS), timespec_of_ns(guest.deadline_ns) };
+        timer_t timer;
+        if (timer_create(CLOCK_MONOTONIC, &event, &timer) || timer_settime(timer, TIMER_ABSTIME, &when, NULL))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,147 @@
+/* The state of a guest process: its threads, what they share, and what the child of a vfork borrows. */
+#pragma once
+
+#include "linux/fds.h"
+#include "linux/guest_abi.h"
+#include "linux/host.h"
+#include "linux/memory.h"
+#include "linux/rvbox_linux.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* A signal that the host has taken for a thread. */
+struct caught_signal {
+    volatile bool waits;
+    siginfo_t info;
+};
+
+/* A hart that stays as it trapped while the guest's handler runs on another. */
+struct suspended_hart {
+    rvbox_hart *hart;
+    uint64_t frame; /* the handler's */
+    uint64_t stack; /* mapped for handlers in this slot, or 0 */
+    rvbox_hart_fault fault;
+    struct guest_registers shown;
+};
+
+enum { CAUGHT_OTHER, CAUGHT_SEGV, CAUGHT_BUS, CAUGHT_SLOTS, MAX_SUSPENDED_HARTS = 8 };
+
+struct thread_signals {
+    uint64_t mask;
+    uint64_t wait_mask; /* in force instead, if a call has `waited` under it and been interrupted */
+    bool waited;
+    struct guest_stack stack;
+    struct caught_signal caught[CAUGHT_SLOTS];
+    struct suspended_hart *suspended; /* a ring of MAX_SUSPENDED_HARTS, or NULL */
+    unsigned suspended_count;
+};
+
+struct thread {
+    atomic_int attention; /* a signal, the deadline or the end of the process waits to be seen to */
+    rvbox_hart *volatile hart;
+    struct process *process;
+    bool call_waits; /* the hart has stopped for a CALL_BETWEEN_RUNS */
+    bool retries;    /* the hart goes on from its trap */
+    bool has_exited;
+    uint64_t clear_tid, robust_list;
+    struct thread_signals signals;
+    struct next_program *next_program; /* here so that the parent of a vfork can free it */
+    struct thread *next;
+};
+
+enum { MAX_TIMERS = 256 };
+
+struct process {
+    struct fds fds;
+    pthread_mutex_t lock; /* for the rest */
+    struct thread *threads;
+    struct guest_action actions[GUEST_SIGNALS + 1];
+    uint64_t known_actions; /* the others are as the host inherited them */
+    int timers[MAX_TIMERS]; /* the host's numbers, plus one */
+    atomic_bool is_ending;
+    bool is_child, borrowed;
+};
+
+/* Limits that would break the host if it were held to them, so they are only remembered. */
+struct memory_limits {
+    struct rlimit stack, data, address_space;
+};
+
+/* What goes with the address space. */
+struct guest {
+    rvbox_linux_config config;
+    bool host, strace;
+    bool uses_bundle;
+    uint64_t deadline_ns; /* on CLOCK_MONOTONIC, or 0 */
+    struct memory_limits limits;
+    pthread_mutex_t lock; /* for `memory`, the images and the hints */
+    struct memory memory;
+    uint64_t guard_start, stack_bottom;
+    uint64_t linker_start, linker_end;
+    uint64_t auxv, auxv_bytes; /* on the first stack */
+    uint64_t sigreturn_code;
+    bool refused_host;
+};
+
+extern struct guest guest;
+extern __thread struct thread *current_thread __attribute__((tls_model("initial-exec")));
+
+/* Copies to and from the guest give 0 or -EFAULT. */
+static inline long guest_read(uint64_t address, void *to, size_t length)
+{
+    return length && rvbox_read(guest.memory.box, address, to, length) ? -EFAULT : 0;
+}
+
+static inline long guest_write(uint64_t address, const void *from, size_t length)
+{
+    return length && rvbox_write(guest.memory.box, address, from, length) ? -EFAULT : 0;
+}
+
+/* For the host kernel to touch, and nothing else. NULL if the range passes the end. */
+static inline void *guest_span(uint64_t address, uint64_t length)
+{
+    return rvbox_host_address(guest.memory.box, address, length);
+}
+
+/* Returns the length, -EFAULT, or -ENAMETOOLONG if it does not fit with its NUL. */
+long guest_string(uint64_t address, char *to, size_t size);
+
+/* Copies and converts at most IOV_MAX entries. */
+struct iovec;
+long guest_iovecs(uint64_t address, uint64_t count, struct iovec *to);
+
+/* Notes that --host would have allowed something, and returns `-error`. */
+long guest_refuse_host(int error);
+
+/* Whether the thread's current call comes from the dynamic linker. */
+bool called_by_linker(const struct thread *thread);
+
+/* Makes a hart for the thread, with the registers of `like` unless that is NULL. NULL on failure. */
+rvbox_hart *thread_new_hart(struct thread *thread, rvbox_hart *like);
+
+/* Runs the calling thread until it exits alone. It starts with all signals blocked. */
+void thread_run(struct thread *thread);
+
+/* The same for a process's first thread, which must outlast the others. */
+_Noreturn void thread_run_first(struct thread *thread);
+
+/* Gives a new thread or process its side of clone(), whose arguments are `args`. */
+void thread_start_clone(struct thread *thread, const uint64_t *args);
+
+/* Adds the hints to `result` and ends the process. */
+_Noreturn void process_end(rvbox_linux_result result);
+
+/* Stops the calling thread while another ends the process. */
+_Noreturn void process_wait_for_end(void);
+
+/* Starts the timers that end the process at the deadline; call it on its first thread. */
+bool deadline_arm(void);
+bool deadline_passed(void);
+
+struct call;
+long process_fork(struct call *call);
+long process_vfork(struct call *call);

@@ -1,0 +1,40 @@
+/* Signals. The host's masks, timers and actions mirror the guest's, so the host kernel queues and routes
+ * them. A host handler takes one signal for its thread, blocks the others and interrupts the hart; the
+ * guest's frame is built once the run has returned. */
+#pragma once
+
+#include "linux/process.h"
+
+/* The sandbox needs these, so the host always handles them and their mask is ours to keep. */
+#define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
+
+/* Installs the host's handlers, and returns the mask that the process inherited. */
+uint64_t signals_init(struct process *process);
+
+/* The host's C library claims signals 32 and 33 when it starts its first thread. This takes them back. */
+void signals_reclaim(struct process *process);
+
+/* Blocks all signals on the host but the fault signals, and lets the thread's through again. */
+void signals_block(void);
+void signals_unblock(const struct thread *thread);
+
+/* Changes the thread's mask, or gives HOST_RESTART if a signal was taken under the old one. */
+long signals_set_mask(struct thread *thread, uint64_t mask);
+
+/* Notes the mask of a call such as ppoll(). */
+void signals_wait_under(struct thread *thread, uint64_t mask);
+
+/* The action for a signal that is being delivered; this resets a one-shot action. */
+struct guest_action signals_take_action(struct process *process, int signal);
+
+/* Sees to the signals that the host has taken. */
+void signals_deliver(struct thread *thread);
+
+/* Runs the guest's handler for a fault, or ends the process. */
+void signals_on_fault(struct thread *thread, rvbox_hart_fault fault);
+
+/* Points the hart at a handler. Returns false if the stack has no room for the frame. */
+bool frame_push(struct thread *thread, const struct guest_action *action, const siginfo_t *info);
+
+/* Frees the harts and stacks that handlers of faults have left behind. */
+void frames_release(struct thread *thread);

@@ -1,0 +1,79 @@
+/* The guest's view of the file system: the sysroot, the granted folders and a few files of our own.
+ *
+ * Without --host, one rule confines it. We follow `..` and symbolic links ourselves, within the view; the
+ * host kernel only ever opens a path beneath a mount's descriptor, and follows no link on the way. A race can
+ * make a look-up fail, but not leave its mount. Every call on a path starts from what view_open() gives. */
+#pragma once
+
+#include "linux/process.h"
+
+struct mount {
+    char *guest, *host; /* absolute, with no slash at the end: the root is "" */
+    int fd;
+    bool read_only, is_sysroot;
+};
+
+struct view {
+    struct mount *mounts;
+    int mount_count;
+    const char *program;     /* the path of /proc/self/exe */
+    bool program_is_ours;    /* the host has no such file in the view, so we serve it there */
+    struct file *executable; /* NULL until needed, if the program came as bytes */
+};
+
+extern struct view view;
+
+/* Takes over `fd`, or open `host` if that is -1. */
+rvbox_status view_mount(const char *host, const char *guest_path, int fd, bool read_only, bool is_sysroot);
+bool view_has_sysroot(void);
+
+/* Opens a folder of the view, or else its root, as the guest's first working directory. */
+long view_enter(struct process *process, const char *host_path);
+
+/* Where the view shows a host path. Returns false if it does not. `out` has PATH_MAX bytes. */
+bool view_path_of_host(const char *host_path, char *out);
+
+/* With an open flag: the caller is going to change the file, or what a folder holds. */
+enum { VIEW_CHANGE = 1 << 30 };
+
+/* openat(), with the host's flags. `dir` is NULL for the working directory. */
+long view_open(struct process *process, struct file *dir, const char *path, int flags, mode_t mode,
+               struct file **out);
+
+/* Opens the folder that holds the last name in `path`, in order to add or remove that name. Calls that do so
+ * never follow it. One that the view rests on gives -EBUSY. */
+long view_open_parent(struct process *process, struct file *dir, const char *path, struct file **out,
+                      const char **name);
+
+/* The guest's absolute path of an open file. Returns its length; `out` has PATH_MAX bytes. */
+long view_path_of(const struct file *file, char *out);
+
+/* `path` from `dir` as an absolute path, without `.` and repeated slashes. -ELOOP if it holds `..`. */
+long view_absolute(struct process *process, struct file *dir, const char *path, char *out);
+
+/* Whether `path` is `folder` or below it. If so, returns the rest, which is empty or starts with a slash. */
+const char *path_below(const char *path, const char *folder);
+
+/* Fills in the refused path that most likely explains a failure. The caller holds the guest's lock. */
+void view_explain(rvbox_linux_result *result);
+
+/* Notes a path that the view could not give. */
+void view_note_refusal(const char *path, bool creates, bool read_only);
+
+/* ---- Files of our own making: /dev, /proc/self, the program, and the folders that lead to mounts ----
+ * Paths are absolute, as view_absolute() gives them. */
+
+enum { NOT_OURS = -515 };
+
+long own_open(struct process *process, const char *path, int flags, struct file **out);
+long own_readlink(struct process *process, const char *path, char *out);
+
+/* Whether a mount or a file of ours is at `path` or below it. */
+bool own_leads_through(const char *path);
+
+/* Opens such a path as a folder that holds only those. */
+long own_open_folder(const char *path, int flags, struct file **out);
+long own_read_folder(const struct file *folder, uint64_t address, uint64_t size);
+
+/* Makes a read-only file of these bytes. */
+long own_file(const void *bytes, size_t size, int bundled, const char *name, struct file **out);
