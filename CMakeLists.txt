@@ -18,6 +18,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:${RVBOX_WARNINGS}>")
 add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR}/runtime)
 
+include(GNUInstallDirs)
 include(CTest)
 include(ci/cmake/Testing.cmake)
 
@@ -29,3 +30,6 @@ add_subdirectory(runtime/cli)
 add_subdirectory(runtime/isa/tests/rows)
 add_subdirectory(aot/tests/guests)
 add_subdirectory(aot/tests/differential)
+
+# Last, since it packages what the others install.
+add_subdirectory(ci/package)
