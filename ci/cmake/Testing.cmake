@@ -80,3 +80,12 @@ function(rvbox_rows_test name table)
               COMPILER ${arg_COMPILER} FLAGS ${arg_FLAGS})
   rvbox_script_test(${name} ${PROJECT_SOURCE_DIR}/ci/guest/run-rows MODES ${arg_MODES} ARGS ${name}.elf)
 endfunction()
+
+# rvbox_command_test(NAME SCRIPT [word...])
+#
+# Adds the CTest case NAME, which runs a script against the built commands. Status 77 skips it.
+function(rvbox_command_test name script)
+  cmake_path(ABSOLUTE_PATH script)
+  add_test(NAME ${name} COMMAND ${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT RVBOX_BUILD_DIR=${PROJECT_BINARY_DIR} LABELS command SKIP_RETURN_CODE 77)
+endfunction()

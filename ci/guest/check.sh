@@ -48,3 +48,10 @@ expect_like_qemu() {
     [ -s "$scratch/reference" ] || fail "$*: prints nothing under qemu-riscv64"
     diff "$scratch/reference" "$scratch/out" || fail "$*: the output is not qemu-riscv64's"
 }
+
+# flip FILE OFFSET: changes one bit.
+flip() {
+    local byte
+    byte=$(od -An -tu1 -j "$2" -N 1 "$1")
+    printf '%b' "\\$(printf 0%o $((byte ^ 16)))" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}

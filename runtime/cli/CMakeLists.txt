@@ -7,3 +7,14 @@ add_executable(rvbox
   cache_command.c grants.c helper.c inspect.c listing.c main.c outline.c programs.c report.c run.c shipped.c
   tiering.c units.c)
 target_link_libraries(rvbox PRIVATE rvbox_command rvbox_linux)
+
+# Loading shared libraries would be a fifth of a short run. Sanitizers need them.
+include(CMakeDependentOption)
+cmake_dependent_option(RVBOX_STATIC "Link the rvbox command statically" ON "NOT CMAKE_C_FLAGS MATCHES sanitize" OFF)
+if(RVBOX_STATIC)
+  target_link_options(rvbox PRIVATE -static-pie)
+endif()
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -5,8 +5,8 @@
 #include "cli/cache.h"
 #include "cli/helper.h"
 
-/* Comes first. Borrows `options`, whose `compiler_fd` stands in for rvbox-aot if it is set. */
-void units_init(const struct options *options);
+/* Comes first. Borrows the options, whose `compiler_fd` stands in for rvbox-aot if it is set. */
+void units_init(const struct options *given);
 
 bool units_have_compiler(void);
 

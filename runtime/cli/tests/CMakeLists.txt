@@ -1,0 +1,8 @@
+rvbox_guest(greeter BARE SOURCES greeter.c)
+rvbox_guest(farewell BARE SOURCES greeter.c FLAGS [[-DGREETING="adieu"]])
+
+foreach(script options cache mounts tiering inspect)
+  rvbox_command_test(cli-${script} ${script} greeter.elf farewell.elf)
+endforeach()
+
+rvbox_cmocka_test(quantity SOURCES test_quantity.c LIBS rvbox_command)
