@@ -2,7 +2,7 @@
 # Runs a suite of small C programs. They are linked into a few large, stripped guests, so that glibc is
 # translated once for hundreds of them; each still runs in a process of its own.
 #
-# A suite sets $reference_seconds, defines `add_cases CONFIGURATION`, which calls add_case for each program,
+# A suite defines `add_cases CONFIGURATION`, which calls add_case for each program,
 # and then calls run_suite.
 shopt -s nullglob inherit_errexit
 export LC_ALL=C
@@ -12,7 +12,8 @@ export LC_ALL=C
 suite=${0##*/}
 configurations=({gcc,clang}-{O0,O2,Os})
 cases_per_batch=450
-reference_seconds=20
+reference_seconds=20 # of CPU time, for a program under qemu-riscv64
+prints_addresses=''  # a program whose status alone is checked
 
 set_compiler() {
     case $1 in
@@ -75,7 +76,7 @@ run_batch() {
     load_guest "${CONFORMANCE_MODE:-translated}" "$2"
     for expected in "${2%.elf}"/*; do
         if "${launch[@]}" --timeout 120 --dir "$scratch:/tmp" "$guest" "${expected##*/}" </dev/null >"$scratch/output" &&
-            cmp "$expected" "$scratch/output"; then
+            { [ "${expected##*/}" = "$prints_addresses" ] || cmp "$expected" "$scratch/output"; }; then
             passed=$((passed + 1))
         else
             failed=$((failed + 1))
