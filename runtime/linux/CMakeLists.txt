@@ -6,3 +6,7 @@ add_library(rvbox_linux STATIC
   view.c)
 set_target_properties(rvbox_linux PROPERTIES OUTPUT_NAME rvbox-linux)
 target_link_libraries(rvbox_linux PUBLIC rvbox_core Threads::Threads PRIVATE rvbox_abi)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -4,10 +4,11 @@
 
 #include <stdio.h>
 
-enum { KEPT = 8 };
+/* The dynamic linker alone may try dozens of folders after the one that mattered. */
+enum { KEPT = 64, KEPT_PATH_BYTES = 510 };
 
 static struct refusal {
-    char path[PATH_MAX];
+    char path[KEPT_PATH_BYTES];
     bool creates, read_only;
 } refusals[KEPT];
 static unsigned refusal_count;
@@ -43,6 +44,8 @@ void view_note_refusal(const char *path, bool creates, bool read_only)
     refusal->read_only = read_only;
     pthread_mutex_unlock(&guest.lock);
 }
+
+void view_forget_refusals(void) { refusal_count = 0; }
 
 void view_explain(rvbox_linux_result *result)
 {

@@ -77,8 +77,12 @@ void process_end(rvbox_linux_result result)
 
 void process_wait_for_end(void)
 {
-    host_set_mask(UINT64_MAX);
-    for (;;) pause();
+    /* The report may block, for the guest chooses where it goes. */
+    signals_block();
+    do pause();
+    while (!guest.deadline_ns || clock_now_ns(CLOCK_MONOTONIC) < guest.deadline_ns + NS_PER_SECOND);
+    kill(getpid(), SIGKILL);
+    abort();
 }
 
 bool deadline_passed(void) { return guest.deadline_ns && clock_now_ns(CLOCK_MONOTONIC) >= guest.deadline_ns; }

@@ -66,9 +66,10 @@ struct process {
     bool is_child, borrowed;
 };
 
-/* Limits that would break the host if it were held to them, so they are only remembered. */
+/* Limits that are only remembered: they would break the host, or let it write a core file outside the grants.
+ */
 struct memory_limits {
-    struct rlimit stack, data, address_space;
+    struct rlimit stack, data, address_space, core;
 };
 
 /* What goes with the address space. */
@@ -123,7 +124,7 @@ bool called_by_linker(const struct thread *thread);
 /* Makes a hart for the thread, with the registers of `like` unless that is NULL. NULL on failure. */
 rvbox_hart *thread_new_hart(struct thread *thread, rvbox_hart *like);
 
-/* Runs the calling thread until it exits alone. It starts with all signals blocked. */
+/* Runs the calling thread until it exits alone. */
 void thread_run(struct thread *thread);
 
 /* The same for a process's first thread, which must outlast the others. */

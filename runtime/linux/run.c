@@ -35,6 +35,7 @@ static rvbox_status start(rvbox_linux_image *program, const struct elf_program *
     rvbox_sandbox_config config = { .size = guest.config.memory_size ? guest.config.memory_size
                                                                      : PLAN_DEFAULT_SIZE,
                                     .page_size = guest.config.page_size };
+    signals_init(&first_thread);
     rvbox_status status = rvbox_sandbox_new(&config, &guest.memory.box);
     if (status) return status;
     if (!(first_thread.hart = thread_new_hart(&first_thread, NULL))) return RVBOX_ERR_NOMEM;
@@ -42,11 +43,10 @@ static rvbox_status start(rvbox_linux_image *program, const struct elf_program *
 
     if (guest.limits.address_space.rlim_cur != RLIM_INFINITY)
         guest.memory.limit = guest.limits.address_space.rlim_cur;
+    view_forget_refusals(); /* so far they are ours */
     fds_read_limit(&first_process.fds);
     prctl(PR_SET_NAME, basename(execfn));
-    uint64_t inherited = signals_init(&first_process);
-    first_thread.signals.mask |= inherited;
-    signals_reclaim(&first_process);
+
     if (!deadline_arm()) return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot set the deadline: %m");
     thread_run_first(&first_thread);
 }
@@ -112,7 +112,7 @@ rvbox_status rvbox_linux_run(const rvbox_linux_config *config)
     guest.host = config->host;
     guest.strace = config->strace;
     guest.uses_bundle = true;
-    guest.limits = (struct memory_limits){ unlimited, unlimited, unlimited };
+    guest.limits = (struct memory_limits){ unlimited, unlimited, unlimited, { 0, RLIM_INFINITY } };
     if (config->timeout_ns) guest.deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + config->timeout_ns;
     fds_inherit(&first_process.fds, config->host);
 

@@ -51,7 +51,7 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     memcpy(&((ucontext_t *)context)->uc_sigmask, &others, sizeof others);
     thread->attention = 1;
     host_call_abandon(context);
-    rvbox_hart_interrupt(thread->hart);
+    if (thread->hart) rvbox_hart_interrupt(thread->hart);
 }
 
 static void mirror_action(int signal, const struct guest_action *action)
@@ -75,9 +75,10 @@ static struct guest_action *action_of(struct process *process, int signal)
     return action;
 }
 
-uint64_t signals_init(struct process *process)
+void signals_init(struct thread *thread)
 {
-    uint64_t inherited = host_set_mask(~FAULT_SIGNALS);
+    struct process *process = thread->process;
+    thread->signals.mask |= host_set_mask(~FAULT_SIGNALS);
     for (int signal = 1; signal <= GUEST_SIGNALS; signal++) {
         if (!(CORE_SIGNALS & SIGNAL_BIT(signal))) continue;
         void *old;
@@ -87,7 +88,7 @@ uint64_t signals_init(struct process *process)
         mirror_action(signal, &process->actions[signal]);
     }
     process->known_actions = CORE_SIGNALS;
-    return inherited;
+    signals_unblock(thread);
 }
 
 void signals_reclaim(struct process *process)

@@ -8,8 +8,9 @@
 /* The sandbox needs these, so the host always handles them and their mask is ours to keep. */
 #define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 
-/* Installs the host's handlers, and returns the mask that the process inherited. */
-uint64_t signals_init(struct process *process);
+/* Installs the host's handlers, and gives the first thread the mask that the process inherited. Call it
+ * before there is a sandbox, whose handlers must come in front of these. */
+void signals_init(struct thread *thread);
 
 /* The host's C library claims signals 32 and 33 when it starts its first thread. This takes them back. */
 void signals_reclaim(struct process *process);

@@ -26,7 +26,8 @@ static __attribute__((format(printf, 2, 3))) void add(struct line *line, const c
 static void print(struct line *line)
 {
     line->text[line->length++] = '\n';
-    while (write(STDERR_FILENO, line->text, line->length) < 0 && errno == EINTR) continue;
+    while (write(STDERR_FILENO, line->text, line->length) < 0 && errno == EINTR && !deadline_passed())
+        continue;
 }
 
 static bool add_string(struct line *line, uint64_t address)

@@ -53,6 +53,7 @@ static struct rlimit *remembered_limit(int resource)
     switch (resource) {
     case RLIMIT_STACK: return &guest.limits.stack;
     case RLIMIT_DATA: return &guest.limits.data;
+    case RLIMIT_CORE: return guest.host ? NULL : &guest.limits.core;
     case RLIMIT_AS: return &guest.limits.address_space;
     default: return NULL;
     }

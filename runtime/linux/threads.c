@@ -58,10 +58,8 @@ void thread_run(struct thread *thread)
 /* The host's first thread holds the deadline's timer, and /proc/self works only while it lives. */
 static _Noreturn void outlast_others(void)
 {
-    for (;;) {
-        pause();
-        if (deadline_passed()) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_TIMED_OUT });
-    }
+    while (!deadline_passed()) pause();
+    process_end((rvbox_linux_result){ .end = RVBOX_LINUX_TIMED_OUT });
 }
 
 void thread_run_first(struct thread *thread)

@@ -245,6 +245,7 @@ static long open_direct(struct process *process, const char *path, int flags, mo
     /* A grant hides the sysroot, but one of the root itself lies behind it. */
     const struct mount *grant = mount_of(path, false, false), *sysroot = mount_of(path, true, false);
     result = -ENOENT;
+    if (!strcmp(path, "/dev") || !strcmp(path, "/proc")) sysroot = NULL; /* its own are empty */
     if (sysroot && (!grant || (!*grant->guest && !writes(flags) && !(flags & O_CREAT))))
         result = open_in_mount(sysroot, path, flags, mode, out);
     if (result == -ENOENT && grant) result = open_in_mount(grant, path, flags, mode, out);
@@ -367,7 +368,8 @@ long view_open(struct process *process, struct file *dir, const char *path, int 
     char at[PATH_MAX] = "";
     long result = open_in_view(process, dir, path, flags & O_PATH ? flags : (flags | O_NOCTTY) & ~O_ASYNC,
                                mode, out, at);
-    if (result == -ENOENT || result == -EROFS) {
+    bool is_search = flags & O_PATH && called_by_linker(current_thread);
+    if ((result == -ENOENT || result == -EROFS) && !is_search) {
         const struct mount *grant = mount_of(at, false, false);
         if (!grant || result == -EROFS) view_note_refusal(path, flags & (O_CREAT | VIEW_CHANGE), grant);
     }
@@ -391,10 +393,12 @@ long view_open_parent(struct process *process, struct file *dir, const char *pat
     if (result || guest.host || view.mount_count < 2) return result;
 
     /* Moving a folder that leads to another mount would bring that one's files under this one's rights. */
-    bool busy = !starting_point(process, *out, "", folder) && !append_name(folder, *name, end - start) &&
-                own_leads_through(folder) && !(view.program_is_ours && path_below(view.program, folder));
-    if (busy) file_put(*out);
-    return busy ? -EBUSY : 0;
+    if (!(result = starting_point(process, *out, "", folder)))
+        result = append_name(folder, *name, end - start);
+    for (int i = 0; !result && i < view.mount_count; i++)
+        if (path_below(view.mounts[i].guest, folder)) result = -EBUSY;
+    if (result) file_put(*out);
+    return result;
 }
 
 long view_enter(struct process *process, const char *host_path)

@@ -59,6 +59,7 @@ void view_explain(rvbox_linux_result *result);
 
 /* Notes a path that the view could not give. */
 void view_note_refusal(const char *path, bool creates, bool read_only);
+void view_forget_refusals(void);
 
 /* ---- Files of our own making: /dev, /proc/self, the program, and the folders that lead to mounts ----
  * Paths are absolute, as view_absolute() gives them. */

@@ -1,0 +1,124 @@
+/* Cases that are run by name: by another case, or by a script that checks how they end. */
+#include "cases.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <ucontext.h>
+
+static volatile int *volatile null = (int *)8;
+
+CASE(print_arguments)
+{
+    for (char **word = arguments + 2; *word; word++) printf("[%s]", *word);
+}
+
+CASE(print_environment)
+{
+    char cwd[4096];
+    printf("%s", getcwd(cwd, sizeof cwd));
+    for (char **word = environ; *word; word++) printf(" %s", *word);
+}
+
+CASE(after_exec)
+{
+    sigset_t set;
+    char cwd[4096];
+    CHECK(!strcmp(arguments[0], "other name") && !strcmp(arguments[2], "two words") && !arguments[3]);
+    CHECK(!strcmp(environ[0], "ONLY=1") && !environ[1]);
+    CHECK(getcwd(cwd, sizeof cwd) && !strcmp(basename(cwd), "entered") && reads(20, "kept"));
+    FAILS(close(21), EBADF);
+    CHECK(!sigprocmask(SIG_BLOCK, NULL, &set) && sigismember(&set, SIGUSR2) && sigismember(&set, SIGSEGV));
+    CHECK(!sigpending(&set) && sigismember(&set, SIGUSR2));
+    CHECK(signal(SIGUSR1, SIG_DFL) == SIG_IGN && signal(SIGBUS, SIG_DFL) == SIG_IGN &&
+          signal(SIGTERM, SIG_DFL) == SIG_DFL);
+}
+
+CASE(exit_257) { exit(257); }
+CASE(call_abort) { abort(); }
+CASE(store_to_null) { *null = 1; }
+
+CASE(write_to_closed_pipe)
+{
+    int ends[2];
+    signal(SIGPIPE, SIG_DFL);
+    CHECK(!pipe(ends) && !close(ends[0]) && write(ends[1], "x", 1) == 1);
+}
+
+CASE(trap_after_closing_stderr)
+{
+    close(2);
+    *null = 1;
+}
+
+CASE(open_argument) { CHECK(open(arguments[2], O_RDWR) >= 0); }
+CASE(read_argument) { CHECK(open(arguments[2], O_RDONLY) >= 0); }
+CASE(exhaust_memory) { map_pages((8UL << 30) / PAGE, PROT_READ); }
+
+static void skip_access(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    unsigned long *registers = ((ucontext_t *)context)->uc_mcontext.__gregs;
+    registers[REG_PC] += 4;
+    registers[REG_A0] += 2;
+}
+
+CASE(edit_context)
+{
+    CHECK(!sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = skip_access, .sa_flags = SA_SIGINFO },
+                     NULL));
+    register long a0 __asm__("a0") = 40;
+    __asm__ volatile(".option push\n.option norvc\nld a0, 0(%1)\n.option pop" : "+r"(a0) : "r"(null));
+    CHECK(a0 == 42);
+}
+
+/* ---- These never end by themselves ---- */
+
+static void shut_out_signals(void)
+{
+    uint64_t all = UINT64_MAX;
+    for (int number = 1; number < NSIG; number++) signal(number, SIG_IGN);
+    for (int timer = 0; timer < 8; timer++) syscall(SYS_timer_delete, timer);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
+}
+
+static _Noreturn void *spin(void *unused)
+{
+    (void)unused;
+    shut_out_signals();
+    for (;;) continue;
+}
+
+CASE(hang_spinning) { spin(NULL); }
+
+CASE(hang_sleeping)
+{
+    shut_out_signals();
+    sleep(1000);
+}
+
+CASE(hang_in_futex) { syscall(SYS_futex, &(int){ 0 }, FUTEX_WAIT, 0, NULL); }
+
+CASE(hang_reading)
+{
+    int ends[2];
+    CHECK(!pipe(ends) && reads(ends[0], "never"));
+}
+
+CASE(hang_stopped) { raise(SIGSTOP); }
+
+CASE(hang_in_second_thread)
+{
+    CHECK(!pthread_create(&(pthread_t){ 0 }, NULL, spin, NULL));
+    pthread_exit(NULL);
+}
+
+CASE(hang_after_exec) { execl("/proc/self/exe", "", "hang_sleeping", NULL); }
+
+/* The parent leaves at once; the child holds standard output open. */
+CASE(hang_in_child)
+{
+    if (fork()) return;
+    setsid();
+    shut_out_signals();
+    sleep(1000);
+}

@@ -1,0 +1,109 @@
+/* These run in a writable working directory. */
+#include "cases.h"
+
+#include <spawn.h>
+
+static char self[] = "/proc/self/exe";
+
+CASE(fork_copies_private_memory_only)
+{
+    static int private = 1;
+    int *shared = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t child = fork();
+    if (!child) {
+        private = 2;
+        *shared = getppid();
+        _exit(3);
+    }
+    CHECK(status_of(child) == 3 && *(volatile int *)&private == 1 && *shared == getpid());
+    FAILS(wait(NULL), ECHILD);
+}
+
+CASE(vfork_shares_memory_but_not_descriptors)
+{
+    static volatile int written;
+    int kept = dup(0);
+    pid_t child = vfork(); // NOLINT(bugprone-unsafe-functions)
+    if (!child) {
+        written = !close(kept);
+        _exit(4);
+    }
+    CHECK(written == 1 && status_of(child) == 4 && !close(kept));
+}
+
+CASE(spawn_reports_a_missing_program)
+{
+    pid_t child;
+    CHECK(posix_spawn(&child, "missing", NULL, NULL, arguments, environ) == ENOENT);
+}
+
+CASE(exec_errors)
+{
+    write_file("not-executable", "#!/bin/sh\n", 0600);
+    write_file("no-format", "text\n", 0700);
+    write_file("truncated", "\177ELF\2\1\1.........\2.\363", 0700);
+    write_file("itself", "#!./itself\n", 0700);
+    FAILS(execv("not-executable", arguments), EACCES);
+    FAILS(execv(".", arguments), EACCES);
+    FAILS(execv("no-format", arguments), ENOEXEC);
+    FAILS(execv("truncated", arguments), ENOEXEC);
+    FAILS(execv("itself", arguments), ELOOP);
+    static char huge[200000];
+    memset(huge, 'x', sizeof huge - 1);
+    FAILS(execl(self, huge, NULL), E2BIG);
+}
+
+CASE(exec_keeps_what_linux_keeps)
+{
+    int ends[2];
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGUSR2);
+    sigaddset(&blocked, SIGSEGV);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGBUS, SIG_IGN);
+    signal(SIGTERM, exit);
+    CHECK(!pipe(ends) && write(ends[1], "kept", 4) == 4 && dup2(ends[0], 20) == 20 &&
+          dup3(0, 21, O_CLOEXEC) == 21);
+    CHECK(!mkdir("entered", 0700) && !chdir("entered") && !raise(SIGUSR2));
+    execle(self, "other name", "after_exec", "two words", NULL, (char *[]){ "ONLY=1", NULL });
+    CHECK(false);
+}
+
+static pid_t spawn_with_output(char *const *argv, int *output)
+{
+    int ends[2];
+    pid_t child;
+    posix_spawn_file_actions_t actions;
+    CHECK(!pipe2(ends, O_CLOEXEC) && !posix_spawn_file_actions_init(&actions));
+    CHECK(!posix_spawn_file_actions_adddup2(&actions, ends[1], 1));
+    CHECK(!posix_spawn(&child, argv[0], &actions, NULL, argv, environ) && !close(ends[1]));
+    *output = ends[0];
+    return child;
+}
+
+CASE(script_gets_its_interpreters_arguments)
+{
+    int output;
+    write_file("script", "#! /proc/self/exe  print_arguments \n", 0700);
+    CHECK(status_of(spawn_with_output((char *[]){ "./script", "a b", NULL }, &output)) == 0);
+    CHECK(reads(output, "[./script][a b]") && reads(output, ""));
+}
+
+CASE(fexecve_runs_a_descriptor)
+{
+    fexecve(open(self, O_RDONLY | O_CLOEXEC), (char *[]){ "name", "print_arguments", NULL }, environ);
+    CHECK(false);
+}
+
+CASE(signals_reach_children_and_groups)
+{
+    pid_t child = fork();
+    while (!child) pause();
+    int status;
+    CHECK(!setpgid(child, child) && getpgid(child) == child);
+    CHECK(!kill(child, SIGSTOP) && waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
+    CHECK(!kill(-child, SIGKILL) && status_of(child) == 128 + SIGKILL);
+    FAILS(kill(child, 0), ESRCH);
+}

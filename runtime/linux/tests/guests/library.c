@@ -1,0 +1,10 @@
+/* Built twice, with another ANSWER. */
+#ifndef ANSWER
+#define ANSWER 0
+#endif
+
+int answer(int (*callback)(int));
+void crash(volatile int *address);
+
+int answer(int (*callback)(int)) { return callback(ANSWER); }
+void crash(volatile int *address) { *address = ANSWER; }

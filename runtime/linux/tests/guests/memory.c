@@ -1,0 +1,136 @@
+#include "cases.h"
+
+#include <elf.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+enum { RW = PROT_READ | PROT_WRITE, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
+
+extern const Elf64_Ehdr __ehdr_start;
+
+CASE(auxiliary_vector)
+{
+    static const char zeroes[16];
+    CHECK(getauxval(AT_PHDR) == (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff);
+    CHECK(getauxval(AT_PHNUM) == __ehdr_start.e_phnum && getauxval(AT_ENTRY) == __ehdr_start.e_entry);
+    CHECK(getauxval(AT_PAGESZ) == PAGE && getauxval(AT_HWCAP) == 0x112d);
+    CHECK(memcmp((void *)getauxval(AT_RANDOM), zeroes, sizeof zeroes) != 0);
+}
+
+CASE(brk_gives_zeroes_again)
+{
+    long start = (syscall(SYS_brk, 0) + PAGE - 1) & -PAGE;
+    volatile char *second = (char *)start + PAGE;
+    CHECK(syscall(SYS_brk, start + 2 * PAGE) == start + 2 * PAGE);
+    *second = 1;
+    CHECK(syscall(SYS_brk, start + PAGE) == start + PAGE);
+    CHECK(syscall(SYS_brk, start + 2 * PAGE) == start + 2 * PAGE && *second == 0);
+    CHECK(syscall(SYS_brk, 1L << 60) == start + 2 * PAGE && syscall(SYS_brk, -1L) == start + 2 * PAGE);
+}
+
+CASE(dropped_pages_read_zero)
+{
+    volatile char *pages = map_pages(2, RW);
+    pages[0] = pages[PAGE] = 1;
+    CHECK(!madvise((void *)pages, PAGE, MADV_DONTNEED) && pages[0] == 0 && pages[PAGE] == 1);
+    pages[0] = 1;
+    CHECK(!munmap((void *)pages, PAGE) &&
+          mmap((void *)pages, PAGE, RW, ANONYMOUS | MAP_FIXED, -1, 0) == pages);
+    CHECK(pages[0] == 0 && pages[PAGE] == 1);
+    CHECK(mremap((void *)pages, 2 * PAGE, PAGE, 0) == pages &&
+          mremap((void *)pages, PAGE, 2 * PAGE, 0) == pages);
+    CHECK(pages[PAGE] == 0);
+}
+
+CASE(mapping_errors)
+{
+    char *pages = map_pages(3, RW);
+    FAILS(mmap(NULL, 0, RW, ANONYMOUS, -1, 0), EINVAL);
+    FAILS(mmap(NULL, -(size_t)1, RW, ANONYMOUS, -1, 0), ENOMEM);
+    FAILS(mmap(NULL, PAGE, RW, MAP_PRIVATE, 99, 0), EBADF);
+    FAILS(munmap(pages + 1, PAGE), EINVAL);
+    FAILS(mmap(pages, PAGE, RW, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0), EEXIST);
+    FAILS(mremap(pages, PAGE, 2 * PAGE, 0), ENOMEM);
+    CHECK(!munmap(pages + PAGE, PAGE) && !munmap(pages + PAGE, PAGE));
+    FAILS(mprotect(pages, 3 * PAGE, PROT_READ), ENOMEM);
+    FAILS(msync(pages, 3 * PAGE, MS_SYNC), ENOMEM);
+}
+
+CASE(mapping_calls_do_not_wrap)
+{
+    char *page = map_pages(1, RW), *alias = page + (1L << 40);
+    *page = 7;
+    FAILS(mmap(alias, PAGE, RW, ANONYMOUS | MAP_FIXED, -1, 0), ENOMEM);
+    FAILS(mprotect(alias, PAGE, PROT_NONE), ENOMEM);
+    char *hinted = mmap(alias, PAGE, RW, ANONYMOUS, -1, 0);
+    CHECK(hinted != MAP_FAILED && hinted != alias && hinted != page);
+    CHECK(!munmap(alias, PAGE) && *(volatile char *)page == 7);
+}
+
+CASE(huge_reservation_commits_nothing)
+{
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    char *pages = map_pages((3UL << 30) / PAGE, PROT_NONE);
+    CHECK(!mprotect(pages + (1 << 30), 1 << 16, RW));
+    pages[1 << 30] = 1;
+    getrusage(RUSAGE_SELF, &after);
+    CHECK(after.ru_minflt - before.ru_minflt < 1000);
+}
+
+CASE(mremap_moves_contents)
+{
+    char *pages = map_pages(2, RW);
+    pages[5] = 9;
+    char *moved = mremap(pages, PAGE, 64 * PAGE, MREMAP_MAYMOVE);
+    CHECK(moved != MAP_FAILED && moved != pages && moved[5] == 9 && moved[63 * PAGE] == 0);
+}
+
+static void exceed_address_space_limit(void)
+{
+    CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){ 64 << 20, 64 << 20 }));
+    FAILS(mmap(NULL, 128 << 20, RW, ANONYMOUS, -1, 0), ENOMEM);
+    map_pages(16, RW);
+}
+
+CASE(address_space_limit_binds_the_guest_alone) { CHECK(status_in_child(exceed_address_space_limit) == 0); }
+
+CASE(main_thread_finds_its_stack)
+{
+    pthread_attr_t attributes;
+    char *bottom;
+    size_t size;
+    CHECK(!pthread_getattr_np(pthread_self(), &attributes) &&
+          !pthread_attr_getstack(&attributes, (void **)&bottom, &size));
+    CHECK(bottom < (char *)&size && (char *)&size < bottom + size && size > 7 << 20 && size <= 8 << 20);
+}
+
+static void write_code(uint32_t *code, uint32_t result)
+{
+    code[0] = 0x00000513 | result << 20; /* li a0, result */
+    code[1] = 0x00008067;                /* ret */
+    CHECK(!syscall(SYS_riscv_flush_icache, code, code + 2, 0));
+}
+
+CASE(code_written_at_run_time)
+{
+    uint32_t *code = (uint32_t *)map_pages(1, RW | PROT_EXEC);
+    for (int result = 42; result < 45; result++) {
+        write_code(code, result);
+        for (int i = 0; i < 1000; i++) CHECK(((int (*)(void))code)() == result);
+    }
+}
+
+int patched(void);
+__asm__(".pushsection .text\n.balign 4\n.option push\n.option norvc\n.type patched, @function\n"
+        "patched: li a0, 1\nret\n.size patched, . - patched\n.option pop\n.popsection");
+
+CASE(translated_code_rewritten)
+{
+    CHECK(patched() == 1);
+    CHECK(!mprotect((void *)((uintptr_t)patched & -PAGE), 2 * PAGE, RW | PROT_EXEC));
+    write_code((uint32_t *)patched, 2);
+    CHECK(patched() == 2);
+}
