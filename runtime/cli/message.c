@@ -2,9 +2,11 @@
 
 #include "core/text.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static void say_list(const char *format, va_list arguments)
@@ -32,6 +34,18 @@ void die(const char *format, ...)
     say_list(format, arguments);
     va_end(arguments);
     _exit(STATUS_ERROR);
+}
+
+void die_by_signal(int number)
+{
+    prctl(PR_SET_DUMPABLE, 0); /* unlike RLIMIT_CORE, this also stops a dump into a pipe */
+    signal(number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    kill(getpid(), number);
+    _exit(128 + number); /* process 1 ignores its own signals */
 }
 
 void *must(void *memory)

@@ -7,6 +7,9 @@ enum { STATUS_TIMEOUT = 124, STATUS_ERROR = 125 };
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 __attribute__((format(printf, 1, 2), noreturn)) void die(const char *format, ...);
 
+/* Ends the process by the signal, with no core dump. */
+__attribute__((noreturn)) void die_by_signal(int number);
+
 /* Returns `memory`, or dies if it is NULL. */
 void *must(void *memory);
 

@@ -7,11 +7,9 @@
 #include "core/symbols.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -87,16 +85,4 @@ void report_stats(uint64_t run_ns, uint64_t interpreter_ns)
                           100.0 * (double)interpreter_ns / (double)run_ns, unit_counts.cached,
                           unit_counts.translated, unit_counts.failed, usage.ru_maxrss);
     write_all(STDERR_FILENO, text, length);
-}
-
-void die_by_signal(int number)
-{
-    prctl(PR_SET_DUMPABLE, 0); /* unlike RLIMIT_CORE, this also stops a dump into a pipe */
-    signal(number, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
-    kill(getpid(), number);
-    _exit(128 + number); /* process 1 ignores its own signals */
 }

@@ -8,6 +8,3 @@ void report_end(const rvbox_linux_result *result);
 
 /* Prints the lines of --stats. */
 void report_stats(uint64_t run_ns, uint64_t interpreter_ns);
-
-/* Ends the process by the signal, with no core dump. */
-__attribute__((noreturn)) void die_by_signal(int number);
