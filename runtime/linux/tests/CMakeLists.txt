@@ -21,6 +21,7 @@ add_custom_command(
 add_custom_target(guest-linux-goroutines ALL DEPENDS linux-goroutines.elf)
 rvbox_script_test(linux-dynamic dynamic.sh)
 
+rvbox_command_test(linux-emulator emulator.sh)
 rvbox_cmocka_test(linux-plugin SOURCES plugin_test.c LIBS rvbox_linux)
 
 add_executable(calls-page calls_page.c)

@@ -1,0 +1,25 @@
+# A project as people cross-compile them, for emulator.sh.
+cmake_minimum_required(VERSION 3.25)
+project(emulated C)
+enable_testing()
+
+try_run(probe_status probe_built SOURCES ${PROJECT_SOURCE_DIR}/tool.c ARGS probe RUN_OUTPUT_VARIABLE probe_output)
+if(NOT probe_status EQUAL 7 OR NOT probe_output STREQUAL "riscv64")
+  message(FATAL_ERROR "try_run gave ${probe_status}: ${probe_output}")
+endif()
+
+add_executable(tool tool.c)
+add_custom_command(OUTPUT generated.c COMMAND tool generate generated.c DEPENDS tool)
+add_library(generated SHARED generated.c)
+add_executable(user user.c)
+target_link_libraries(user generated)
+
+add_test(NAME library COMMAND user 42)
+add_test(NAME wrong-answer COMMAND user 41)
+add_test(NAME environment COMMAND tool environment)
+set_tests_properties(environment PROPERTIES ENVIRONMENT "GREETING=two words" PASS_REGULAR_EXPRESSION "^two words")
+add_test(NAME system COMMAND tool system)
+add_test(NAME failure COMMAND tool probe)
+add_test(NAME abort COMMAND tool abort)
+add_test(NAME crash COMMAND tool crash)
+set_tests_properties(failure abort PROPERTIES WILL_FAIL ON)
