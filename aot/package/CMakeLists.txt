@@ -1,4 +1,4 @@
-add_library(rvbox_package STATIC artifact_writer.c bundle.c compile.c object.c output.c progress.c strip.c translation.c)
+add_library(rvbox_package STATIC artifact_writer.c bundle.c compile.c object.c progress.c strip.c translation.c)
 target_link_libraries(rvbox_package PUBLIC rvbox_command rvbox_translator nettle)
 
 add_executable(rvbox-aot ../main.c)

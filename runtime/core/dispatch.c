@@ -73,16 +73,16 @@ uintptr_t native_enter(struct context *context, uintptr_t native_sp)
     return entry.resume ? 0 : entry.native;
 }
 
-/* Names a fault in translated code. x86-64 may have merged a load with the store back to its address; the
- * line table then has the load, which is the one that faults unless the page can be read. */
 static __attribute__((cold)) void trap_in_native_code(rvbox_hart *hart)
 {
     if (hart->trap.kind) return; /* a helper has named it */
     const struct host_fault *fault = &hart->host_fault;
     const rvbox_unit *unit = code_map_unit_at(hart->code, fault->native_pc);
-    uint64_t pc = unit_guest_pc(unit, fault->native_pc);
-    bool is_store = instruction_stores(hart->box, pc) ||
-                    (fault->is_write && sandbox_allows(hart->box, fault->address, 1, PERM_R));
+    enum access_kind kind;
+    uint64_t pc = unit_guest_pc(unit, fault->native_pc, &kind);
+    if (unit->header->flags & UNIT_PRECISE) pc = hart->context.cpu.pc;
+    bool is_store = kind == ACCESS_LOAD_THEN_STORE ? sandbox_allows(hart->box, fault->address, 1, PERM_R)
+                                                   : kind == ACCESS_STORE;
     hart_set_trap(hart,
                   fault->is_bus_error ? TRAP_BUS_ERROR
                   : is_store          ? TRAP_STORE_FAULT

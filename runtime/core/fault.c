@@ -52,7 +52,7 @@ static void pass_on(int number, siginfo_t *info, void *uc)
 static struct host_fault describe(const rvbox_sandbox *box, const siginfo_t *info, const ucontext_t *uc)
 {
     return (struct host_fault){ ((uintptr_t)info->si_addr - (uintptr_t)box->base) & box->mask, signal_pc(uc),
-                                info->si_signo == SIGBUS, signal_is_write(uc) };
+                                info->si_signo == SIGBUS };
 }
 
 static void on_fault(int number, siginfo_t *info, void *uc)

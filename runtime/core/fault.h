@@ -6,7 +6,7 @@
 struct host_fault {
     uint64_t address; /* the guest's */
     uintptr_t native_pc;
-    bool is_bus_error, is_write;
+    bool is_bus_error;
 };
 
 struct guard;

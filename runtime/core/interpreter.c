@@ -1,5 +1,11 @@
 /* A threaded interpreter over decoded slots. Each row of the instruction table becomes a handler, or two, so
  * that the step to the next slot is a constant. */
+
+/* GCC would merge the handlers' indirect jumps into one. */
+#ifndef __clang__
+#pragma GCC optimize("no-gcse", "no-crossjumping", "no-tree-tail-merge")
+#endif
+
 #include "core/interpreter.h"
 
 #include "core/code.h"

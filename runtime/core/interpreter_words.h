@@ -108,12 +108,13 @@ WORD volatile void *reach(machine *m, value address)
     return m->base + wrap(m, address);
 }
 
-#define UNALIGNED(bits)                                                                                      \
-    typedef volatile uint##bits##_t __attribute__((aligned(1), may_alias)) unaligned##bits;
-UNALIGNED(8)
-UNALIGNED(16) UNALIGNED(32) UNALIGNED(64)
+#define UNALIGNED(bits) typedef volatile uint##bits##_t __attribute__((aligned(1), may_alias)) unaligned##bits
+UNALIGNED(8);
+UNALIGNED(16);
+UNALIGNED(32);
+UNALIGNED(64);
 
-    WORD value load(machine *m, unsigned bits, value base, int32_t offset)
+WORD value load(machine *m, unsigned bits, value base, int32_t offset)
 {
     volatile void *at = reach(m, base + offset);
     return bits == 8    ? *(unaligned8 *)at

@@ -32,7 +32,7 @@
 enum { NATIVE_MAX_OFFSET = 2048, NATIVE_MAX_WIDTH = 32 };
 
 /* The largest frame of one translated function. */
-enum { NATIVE_MAX_FRAME = 128 << 10 };
+#define NATIVE_MAX_FRAME 131072
 
 enum helper {
     /* These have the convention of translated code, and act on the pc in the context. */
@@ -123,6 +123,14 @@ struct unit_extent {
  * step in the native address, and the step in the guest's, zigzag-coded. A mark gives the state before every
  * LINES_PER_MARK rows. */
 enum { LINES_PER_MARK = 256 };
+
+/* x86-64 can merge a load with the store back to its address. The load is what faults, unless it is allowed.
+ */
+enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_LOAD_THEN_STORE };
+
+/* What the line table has as a guest address. */
+static inline uint32_t line_pack(uint32_t guest, enum access_kind kind) { return guest << 1 | kind; }
+
 struct unit_mark {
     uint32_t native, guest, line_offset;
 };

@@ -38,7 +38,7 @@ bool native_step(struct context *context);
  * fpu_get(), fpu_set(from, to)
  * fpu_for_guest(rm)                   no flags, no traps, no flushing to zero; rm is not ROUND_AWAY
  * fpu_flags(fpu)                      as fflags
- * signal_pc(uc), signal_is_write(uc)
+ * signal_pc(uc)
  * signal_unwind(uc, sp)               makes the handler return into platform_unwind(sp)
  * signal_save(uc, to), signal_restore(uc, from)   all registers, in signal_state_size(uc) bytes */
 #ifdef __x86_64__

@@ -49,9 +49,6 @@ static inline uint32_t fpu_flags(struct fpu fpu)
 
 static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.pc; }
 
-/* No instruction of translated code both loads and stores, but for the atomics, so the guest's tells. */
-static inline bool signal_is_write(const ucontext_t *uc) { return (void)uc, false; }
-
 _Noreturn void
 platform_unwind(uintptr_t sp); // NOLINT(readability-redundant-declaration): this header stands alone
 

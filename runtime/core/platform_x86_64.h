@@ -58,7 +58,6 @@ static inline uint32_t fpu_flags(struct fpu fpu)
 }
 
 static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_RIP]; }
-static inline bool signal_is_write(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_ERR] & 2; }
 
 _Noreturn void
 platform_unwind(uintptr_t sp); // NOLINT(readability-redundant-declaration): this header stands alone

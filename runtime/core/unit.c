@@ -161,10 +161,11 @@ static uint32_t read_leb128(const uint8_t **at)
     }
 }
 
-uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native)
+uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native, enum access_kind *kind)
 {
     uint32_t offset = native - (uintptr_t)unit->header;
     const struct unit_mark *mark = LAST_UP_TO(unit, marks, struct unit_mark, native, offset);
+    *kind = ACCESS_LOAD;
     if (!mark) return unit_origin(unit);
     const uint8_t *lines = unit_table(unit, unit->header->lines), *at = lines + mark->line_offset;
     struct unit_mark row = *mark;
@@ -172,5 +173,6 @@ uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native)
         uint32_t step = read_leb128(&at);
         row.guest += step >> 1 ^ -(step & 1);
     }
-    return unit_origin(unit) + row.guest;
+    *kind = row.guest & 3;
+    return unit_origin(unit) + (row.guest >> 2 << 1);
 }

@@ -37,4 +37,4 @@ static inline bool unit_holds(const rvbox_unit *unit, uintptr_t native)
 }
 
 /* The guest instruction whose memory access is at `native`. */
-uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native);
+uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native, enum access_kind *kind);

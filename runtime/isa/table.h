@@ -118,8 +118,8 @@
     X(fsgnj_s,   0xfe00707f, 0x20000053, F_PICK,    fsgnj,        32)          \
     X(fsgnjn_s,  0xfe00707f, 0x20001053, F_PICK,    fsgnjn,       32)          \
     X(fsgnjx_s,  0xfe00707f, 0x20002053, F_PICK,    fsgnjx,       32)          \
-    X(fmin_s,    0xfe00707f, 0x28000053, F_PICK,    fmin,         32)          \
-    X(fmax_s,    0xfe00707f, 0x28001053, F_PICK,    fmax,         32)          \
+    X(fmin_s,    0xfe00707f, 0x28000053, F_ORDER,   fmin,         32)          \
+    X(fmax_s,    0xfe00707f, 0x28001053, F_ORDER,   fmax,         32)          \
     X(fle_s,     0xfe00707f, 0xa0000053, F_COMPARE, fle,          32)          \
     X(flt_s,     0xfe00707f, 0xa0001053, F_COMPARE, flt,          32)          \
     X(feq_s,     0xfe00707f, 0xa0002053, F_COMPARE, feq,          32)          \
@@ -149,8 +149,8 @@
     X(fsgnj_d,   0xfe00707f, 0x22000053, F_PICK,    fsgnj,        64)          \
     X(fsgnjn_d,  0xfe00707f, 0x22001053, F_PICK,    fsgnjn,       64)          \
     X(fsgnjx_d,  0xfe00707f, 0x22002053, F_PICK,    fsgnjx,       64)          \
-    X(fmin_d,    0xfe00707f, 0x2a000053, F_PICK,    fmin,         64)          \
-    X(fmax_d,    0xfe00707f, 0x2a001053, F_PICK,    fmax,         64)          \
+    X(fmin_d,    0xfe00707f, 0x2a000053, F_ORDER,   fmin,         64)          \
+    X(fmax_d,    0xfe00707f, 0x2a001053, F_ORDER,   fmax,         64)          \
     X(fle_d,     0xfe00707f, 0xa2000053, F_COMPARE, fle,          64)          \
     X(flt_d,     0xfe00707f, 0xa2001053, F_COMPARE, flt,          64)          \
     X(feq_d,     0xfe00707f, 0xa2002053, F_COMPARE, feq,          64)          \
@@ -241,6 +241,7 @@
     X(F_ARITH,   "D,A,Br",    F_RD | F_RS1 | F_RS2 | ROUNDS | RAISES)          \
     X(F_UNARY,   "D,Ar",      F_RD | F_RS1 | ROUNDS | RAISES)                  \
     X(F_PICK,    "D,A,B",     F_RD | F_RS1 | F_RS2)                            \
+    X(F_ORDER,   "D,A,B",     F_RD | F_RS1 | F_RS2 | RAISES)                   \
     X(F_COMPARE, "d,A,B",     X_RD | F_RS1 | F_RS2 | RAISES)                   \
     X(F_TO_X,    "d,Ar",      X_RD | F_RS1 | ROUNDS | RAISES)                  \
     X(X_TO_F,    "D,1r",      F_RD | X_RS1 | ROUNDS | RAISES)                  \

@@ -1,0 +1,213 @@
+#include "backend.h"
+
+#include "assembly.h"
+#include "confine.h"
+#include "core/error.h"
+#include "list.h"
+
+#include <elf.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/DebugInfo.h>
+#include <llvm-c/Support.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { SPACE_GS = 256, SPACE_FS = 257, TAIL_CONVENTION = 18 };
+
+#define AS_HOT_X(guest, host) guest,
+#define AS_HOT_F(guest, host) FIRST_F + (guest),
+#define HOT(...) .hot = { __VA_ARGS__ }, .hot_count = sizeof((uint8_t[]){ __VA_ARGS__ })
+
+static const struct host hosts[] = {
+    { TARGET_X86_64, "x86_64-unknown-linux-gnu", EM_X86_64, LLVMX86RegCallCallConv, "rsp", SPACE_GS, SPACE_FS,
+      HOT(X86_64_HOT_X(AS_HOT_X) X86_64_HOT_F(AS_HOT_F)) },
+    { TARGET_AARCH64, "aarch64-unknown-linux-gnu", EM_AARCH64, TAIL_CONVENTION, "sp", 0, 0,
+      HOT(AARCH64_HOT_X(AS_HOT_X) AARCH64_HOT_F(AS_HOT_F)) },
+};
+
+/* The guest's compiler has optimised already; what is left is to undo the RISC-V in its code. */
+static const char PASSES[] = "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,adce)";
+
+static void initialize(void)
+{
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
+    const char *options[64] = {
+        "rvbox-aot",
+        "-jump-table-density=0", /* a switch is on an address, so its table is sparse */
+        "-max-jump-table-size=65536",
+    };
+    int count = 3;
+    for (char *o = strtok(strdup(getenv("RVBOX_LLVM") ?: ""), " "); o; o = strtok(NULL, " "))
+        options[count++] = o;
+    LLVMParseCommandLineOptions(count, options, NULL);
+}
+
+LLVMTargetMachineRef backend_new(const struct job *job)
+{
+    LLVMTargetRef target;
+    char *features;
+    const char *given = job->options->features ?: "";
+    const char *reserved =
+        job->host->target == TARGET_AARCH64 ? "+reserve-x27,+reserve-x28,-outline-atomics" : "";
+    if (LLVMGetTargetFromTriple(job->host->triple, &target, NULL) ||
+        asprintf(&features, "%s%s%s", given, *given && *reserved ? "," : "", reserved) < 0)
+        abort();
+    LLVMTargetMachineRef machine =
+        LLVMCreateTargetMachine(target, job->host->triple, job->options->cpu, features,
+                                LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    free(features);
+    return machine;
+}
+
+static struct buffer copy_out(const char *bytes, size_t size)
+{
+    uint8_t *copy = malloc(size + 1);
+    if (!copy) abort();
+    return (struct buffer){ memcpy(copy, bytes, size), size };
+}
+
+static rvbox_status emit(LLVMTargetMachineRef machine, LLVMModuleRef ir, LLVMCodeGenFileType type,
+                         struct buffer *out)
+{
+    char *message;
+    LLVMMemoryBufferRef emitted;
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, ir, type, &message, &emitted)) {
+        rvbox_fail(RVBOX_ERR_FORMAT, "LLVM cannot generate code: %s", message);
+        LLVMDisposeMessage(message);
+        return RVBOX_ERR_FORMAT;
+    }
+    *out = copy_out(LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted));
+    LLVMDisposeMemoryBuffer(emitted);
+    return RVBOX_OK;
+}
+
+/* LLVM has no query for a CPU's features, but it calls a function where it lacks the instruction. */
+static bool has_instruction(const struct job *job, LLVMTargetMachineRef machine, const char *intrinsic,
+                            unsigned count)
+{
+    struct module mod = module_new(job, machine);
+    LLVMValueRef function = LLVMAddFunction(mod.ir, "probe", LLVMFunctionType(mod.f64, &mod.f64, 1, false)),
+                 a = LLVMGetParam(function, 0);
+    LLVMPositionBuilderAtEnd(mod.builder, LLVMAppendBasicBlockInContext(mod.llvm, function, ""));
+    LLVMBuildRet(mod.builder,
+                 build_intrinsic(&mod, intrinsic, &mod.f64, 1, (LLVMValueRef[]){ a, a, a }, count));
+    module_finish(&mod);
+    struct buffer text = { 0 };
+    bool has = !emit(machine, mod.ir, LLVMAssemblyFile, &text) && !memmem(text.bytes, text.size, "@PLT", 4);
+    free(text.bytes);
+    module_free(&mod);
+    return has;
+}
+
+void backend_describe(struct job *job)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialize);
+    job->host = &hosts[job->options->target];
+    for (unsigned k = 0; k < job->host->hot_count; k++) job->hot |= one_register(job->host->hot[k]);
+    job->masks_by_prefix = job->host->target == TARGET_X86_64 && job->options->memory_size == UINT64_C(1)
+                                                                                                  << 32;
+    LLVMTargetMachineRef machine = backend_new(job);
+    job->has_fma = has_instruction(job, machine, "llvm.fma", 3);
+    job->has_round = has_instruction(job, machine, "llvm.rint", 1);
+    LLVMDisposeTargetMachine(machine);
+}
+
+static void on_diagnostic(LLVMDiagnosticInfoRef info, void *status)
+{
+    if (LLVMGetDiagInfoSeverity(info) > LLVMDSWarning) return;
+    char *message = LLVMGetDiagInfoDescription(info);
+    message[strcspn(message, "\n")] = 0;
+    *(rvbox_status *)status = rvbox_fail(RVBOX_ERR_FORMAT, "LLVM cannot compile the guest: %s", message);
+    LLVMDisposeMessage(message);
+}
+
+static rvbox_status optimize(struct module *mod, LLVMTargetMachineRef machine)
+{
+    if (getenv("RVBOX_VERIFY")) LLVMVerifyModule(mod->ir, LLVMAbortProcessAction, NULL);
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(mod->ir, getenv("RVBOX_PASSES") ?: PASSES, machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!error) return RVBOX_OK;
+    char *message = LLVMGetErrorMessage(error);
+    rvbox_fail(RVBOX_ERR_FORMAT, "LLVM cannot optimise the guest: %s", message);
+    LLVMDisposeErrorMessage(message);
+    return RVBOX_ERR_FORMAT;
+}
+
+static LLVMValueRef only_user(LLVMValueRef v)
+{
+    LLVMUseRef use = LLVMGetFirstUse(v);
+    return use && !LLVMGetNextUse(use) && !LLVMIsAPHINode(LLVMGetUser(use)) ? LLVMGetUser(use) : NULL;
+}
+
+/* A load that is folded into the instruction that uses it takes that one's location, so give that the load's.
+ */
+static void spread_locations(const struct module *mod)
+{
+    enum { FOLDED_DEPTH = 3 };
+    FOR_EACH_INSTRUCTION (i, mod->ir) {
+        LLVMMetadataRef location = LLVMIsALoadInst(i) ? LLVMInstructionGetDebugLoc(i) : NULL;
+        LLVMValueRef user = i;
+        for (int depth = 0; location && depth < FOLDED_DEPTH && (user = only_user(user)); depth++) {
+            bool is_access = LLVMIsALoadInst(user) || LLVMIsAStoreInst(user) || LLVMIsAAtomicRMWInst(user) ||
+                             LLVMIsAAtomicCmpXchgInst(user);
+            if (is_access) break;
+            LLVMInstructionSetDebugLoc(user, location);
+        }
+    }
+}
+
+static rvbox_status assemble(const struct module *mod, LLVMTargetMachineRef machine, struct buffer text,
+                             struct buffer *out)
+{
+    LLVMModuleRef ir = LLVMModuleCreateWithNameInContext("guest", mod->llvm);
+    LLVMSetTarget(ir, mod->job->host->triple);
+    LLVMSetModuleDataLayout(ir, LLVMGetModuleDataLayout(mod->ir));
+    LLVMSetModuleInlineAsm2(ir, (const char *)text.bytes, text.size);
+    return emit(machine, ir, LLVMObjectFile, out);
+}
+
+rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out)
+{
+    rvbox_status st, diagnosed = RVBOX_OK;
+    struct buffer emitted = { 0 }, text = { 0 }, result = { 0 };
+    LLVMContextSetDiagnosticHandler(mod->llvm, on_diagnostic, &diagnosed);
+    if ((st = optimize(mod, machine)) || (st = confine_check(mod))) goto done;
+    if (mod->job->options->emit == EMIT_LLVM) {
+        char *ir = LLVMPrintModuleToString(mod->ir);
+        result = copy_out(ir, strlen(ir));
+        LLVMDisposeMessage(ir);
+        goto done;
+    }
+    confine_expand(mod);
+    spread_locations(mod);
+    if ((st = emit(machine, mod->ir, LLVMAssemblyFile, &emitted)) ||
+        (st = assembly_rewrite(mod->job, (char *)emitted.bytes, emitted.size, &text)))
+        goto done;
+    if (mod->job->options->emit == EMIT_ASM)
+        result = copy_out((char *)text.bytes, text.size);
+    else
+        st = assemble(mod, machine, text, &result);
+done:
+    LLVMContextSetDiagnosticHandler(mod->llvm, NULL, NULL);
+    free(emitted.bytes);
+    free(text.bytes);
+    if (!st) st = diagnosed;
+    if (st)
+        free(result.bytes);
+    else
+        *out = result;
+    return st;
+}

@@ -1,0 +1,12 @@
+/* LLVM's optimiser and code generator. Each thread has a backend of its own. */
+#pragma once
+
+#include "module.h"
+
+/* Fills in what a job knows of its host. Call it before any thread starts. */
+void backend_describe(struct job *job);
+
+LLVMTargetMachineRef backend_new(const struct job *job);
+
+/* Optimises, checks and compiles a module, as far as the job's options say: to IR, assembly or an object. */
+rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out);

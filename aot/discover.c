@@ -1,0 +1,104 @@
+/* Finds a program's functions. What it misses runs in the interpreter. */
+#include "function.h"
+#include "list.h"
+
+#include <stdlib.h>
+
+/* Functions overlap, so a file could be made to have them grow with the square of its size. */
+enum { MAX_NODES_PER_HALFWORD = 4, SPARE_NODES = 100000, MAX_CALL_DEPTH = 200 };
+
+struct search {
+    struct program *p;
+    struct function *functions;
+    uint64_t *queue;
+    int64_t budget;
+};
+
+static void enqueue(struct search *s, uint64_t entry)
+{
+    if (program_marks(s->p, entry) & MARK_FUNCTION || program_insn(s->p, entry).op == OP_illegal) return;
+    program_mark(s->p, entry, MARK_FUNCTION);
+    arrput(s->queue, entry);
+}
+
+static void explore_from(struct search *s, uint64_t entry)
+{
+    enqueue(s, entry);
+    while (arrlen(s->queue) && s->budget > 0) {
+        struct function f = function_explore(s->p, arrpop(s->queue));
+        s->budget -= arrlen(f.nodes);
+        FOR_EACH (n, f.nodes)
+            if ((n->ending == END_CALL || n->ending == END_TAIL) && n->target != COMPUTED)
+                enqueue(s, n->target);
+        arrput(s->functions, f);
+    }
+}
+
+static int by_entry(const void *a, const void *b)
+{
+    uint64_t x = ((const struct function *)a)->entry, y = ((const struct function *)b)->entry;
+    return (x > y) - (x < y);
+}
+
+struct function *function_at(struct function *functions, uint64_t entry)
+{
+    struct function key = { .entry = entry };
+    return functions ? bsearch(&key, functions, arrlenu(functions), sizeof key, by_entry) : NULL;
+}
+
+/* Also cuts the graph after each call that is not expected to return. If one does, the dispatcher goes on. */
+static bool may_return(struct function *functions, uint64_t entry, int depth)
+{
+    struct function *f = function_at(functions, entry);
+    if (!f || depth > MAX_CALL_DEPTH) return true;
+    if (f->returns) return f->returns == MAY_RETURN;
+    f->returns = MAY_RETURN;
+
+    bool returns = false, *seen = NULL;
+    int32_t *stack = NULL;
+    arrsetlen(seen, arrlen(f->nodes));
+    memset(seen, 0, arrlenu(seen));
+    for (arrput(stack, 0); arrlen(stack);) {
+        int32_t index = arrpop(stack);
+        if (index == NO_NODE || seen[index]) continue;
+        seen[index] = true;
+        struct node n = f->nodes[index];
+        if (n.ending == END_CALL && !may_return(functions, n.target, depth + 1)) {
+            f->nodes[index].next = arrlen(f->nodes);
+            arrput(f->nodes,
+                   ((struct node){
+                       .pc = f->nodes[n.next].pc, .ending = END_LEAVE, .next = NO_NODE, .taken = NO_NODE }));
+            continue;
+        }
+        returns |=
+            n.ending == END_RETURN || (n.ending == END_TAIL && may_return(functions, n.target, depth + 1));
+        if (n.ending == END_CASES)
+            FOR_EACH (c, f->cases[n.target]) arrput(stack, *c);
+        arrput(stack, n.next);
+        arrput(stack, n.taken);
+    }
+    arrfree(stack);
+    arrfree(seen);
+    f->returns = returns ? MAY_RETURN : NEVER_RETURNS;
+    return returns;
+}
+
+struct function *discover_functions(struct program *p)
+{
+    struct search s = { .p = p, .budget = SPARE_NODES };
+    FOR_EACH (code, p->code) s.budget += (code->end - code->start) / 2 * MAX_NODES_PER_HALFWORD;
+    FOR_EACH (root, p->roots) explore_from(&s, *root);
+    /* In ascending order, a function claims its labels before they are taken for functions. */
+    FOR_EACH (pc, p->taken)
+        if ((program_marks(p, *pc) & (MARK_DETACHED | MARK_LABEL)) == MARK_DETACHED) explore_from(&s, *pc);
+    /* A loop that nothing is known to reach, as in an exception handler, may still run for long. */
+    FOR_EACH (code, p->code)
+        for (uint64_t pc = code->start; pc < code->end; pc += 2)
+            if ((program_marks(p, pc) & (MARK_INSN | MARK_LOOP | MARK_COVERED)) == (MARK_INSN | MARK_LOOP))
+                explore_from(&s, pc);
+    arrfree(s.queue);
+
+    if (s.functions) qsort(s.functions, arrlenu(s.functions), sizeof *s.functions, by_entry);
+    FOR_EACH (f, s.functions) may_return(s.functions, f->entry, 0);
+    return s.functions;
+}

@@ -1,0 +1,247 @@
+/* Builds one function's graph, with small callees copied in. */
+#include "function.h"
+#include "guess.h"
+#include "list.h"
+
+enum {
+    MAX_NODES =
+        24000, /* past this, a function goes on as another, since LLVM's time grows faster than its size */
+    MAX_INLINED = 24,           /* instructions in a callee that is copied in */
+    MAX_INLINED_MILLICODE = 64, /* likewise for one that links through another register than ra */
+};
+
+/* An instruction, and the copy that it belongs to: the address that the copy returns to, or 0. */
+struct place {
+    uint64_t pc, returns_to;
+};
+
+/* Added to the pc of a jalr that is reached from its auipc, where its target is known. */
+enum { PAIRED = 1 };
+
+struct pending {
+    int32_t node;
+    uint64_t returns_to;
+    uint8_t link; /* the register that holds that address */
+    uint64_t paired_target;
+    struct guesses guesses;
+};
+
+struct explorer {
+    struct program *p;
+    struct function f;
+    struct span range; /* from the entry to the next sure function */
+    struct {
+        struct place key;
+        int32_t value;
+    } *found;
+    struct pending *pending;
+    struct spill *spills;
+    int32_t *switches; /* the END_CASES nodes */
+    int32_t searched;  /* the one for jumps that have no table, once made */
+};
+
+static int32_t add_node(struct explorer *e, struct node node)
+{
+    node.next = node.taken = NO_NODE;
+    arrput(e->f.nodes, node);
+    return arrlen(e->f.nodes) - 1;
+}
+
+static int32_t add_exit(struct explorer *e, enum ending ending, uint64_t pc)
+{
+    return add_node(e, (struct node){ .pc = pc, .target = pc, .ending = ending });
+}
+
+/* The node for `pc`, in the same copy and with the same guesses as `from`. */
+static int32_t reach(struct explorer *e, const struct pending *from, uint64_t pc)
+{
+    struct place place = { pc, from->returns_to };
+    ptrdiff_t index = hmgeti(e->found, place);
+    if (index >= 0) return e->found[index].value;
+    uint64_t target = pc & PAIRED ? from->paired_target : COMPUTED;
+    pc &= ~(uint64_t)PAIRED;
+    struct insn insn = program_insn(e->p, pc);
+    int32_t node;
+    if (!insn.length) {
+        node = add_exit(e, END_LEAVE, pc);
+    } else if (arrlen(e->f.nodes) > MAX_NODES && !from->returns_to) {
+        node = add_exit(e, END_TAIL, pc);
+    } else {
+        node = add_node(e, (struct node){ .pc = pc,
+                                          .target = insn.op == OP_jal ? pc + insn.imm : target,
+                                          .insn = insn,
+                                          .inlined = from->returns_to });
+        arrput(e->pending, *from);
+        arrlast(e->pending).node = node;
+    }
+    hmput(e->found, place, node);
+    return node;
+}
+
+static bool jumps_to_link(struct insn i, unsigned link)
+{
+    return i.op == OP_jalr && !i.rd && i.rs1 == link && !i.imm;
+}
+
+/* Whether every path from `pc` is short, has no loop and no call, and keeps the return address in `link`. */
+static bool can_inline(const struct program *p, uint64_t pc, unsigned link, int *budget)
+{
+    while (--*budget >= 0) {
+        struct insn i = program_insn(p, pc);
+        if (!i.length || insn_needs_service(i) ||
+            (format_operands(i.format) & X_RD && (i.rd == link || i.rd == X_RA)))
+            return false;
+        if (i.op == OP_jalr)
+            return jumps_to_link(i, link) || (link == X_RA && i.rs1 != X_RA && i.rd); /* as in a PLT */
+        if (i.op == OP_jal && link == X_RA && program_marks(p, pc + i.imm) & MARK_BOUNDARY) return true;
+        if (i.format == FORMAT_BRANCH && (i.imm <= 0 || !can_inline(p, pc + i.imm, link, budget)))
+            return false;
+        pc += i.op == OP_jal ? i.imm : i.length;
+    }
+    return false;
+}
+
+/* What __riscv_restore_N does: it returns for the function that jumps to it. */
+static bool is_epilogue(const struct program *p, uint64_t pc)
+{
+    for (int k = 0; k < MAX_INLINED_MILLICODE; k++) {
+        struct insn i = program_insn(p, pc);
+        if (i.op != OP_ld && (i.op != OP_addi || insn_opens_frame(i))) return k && jumps_to_link(i, X_RA);
+        pc += i.length;
+    }
+    return false;
+}
+
+static bool is_tail_call(const struct explorer *e, const struct guesses *g, uint64_t target, bool is_jump)
+{
+    unsigned marks = program_marks(e->p, target);
+    bool inside = target >= e->range.start && target < e->range.end;
+    if (!guess_frame_is_closed(g)) return !inside && marks & MARK_BOUNDARY && !is_epilogue(e->p, target);
+    return !inside || (is_jump && target != e->f.entry &&
+                       (marks & (MARK_TAKEN | MARK_DETACHED | MARK_LABEL)) == (MARK_TAKEN | MARK_DETACHED));
+}
+
+static int32_t go_to(struct explorer *e, const struct pending *from, uint64_t target, bool is_jump)
+{
+    if (!from->returns_to && is_tail_call(e, &from->guesses, target, is_jump))
+        return add_exit(e, END_TAIL, target);
+    return reach(e, from, target);
+}
+
+/* A call that is the last thing before another function does not return. */
+static int32_t after_call(struct explorer *e, struct pending *from, uint64_t pc)
+{
+    from->returns_to = 0;
+    if (program_marks(e->p, pc) & MARK_BOUNDARY) return add_exit(e, END_LEAVE, pc);
+    return reach(e, from, pc);
+}
+
+/* Jumps with the same targets share their END_CASES. Returns NO_NODE if there are none. */
+static int32_t cases_for(struct explorer *e, const struct pending *from, struct guess target)
+{
+    bool closed = guess_frame_is_closed(&from->guesses), searches = target.kind != GUESS_ENTRY && !closed;
+    if (searches && e->searched) return e->searched;
+    uint64_t *targets = guess_jump_targets(e->p, target, e->range, closed);
+    int32_t *cases = NULL, node = NO_NODE;
+    FOR_EACH (pc, targets) arrput(cases, reach(e, from, *pc));
+    arrfree(targets);
+    FOR_EACH (other, e->switches) {
+        int32_t *theirs = e->f.cases[e->f.nodes[*other].target];
+        if (cases && arrlen(theirs) == arrlen(cases) && !memcmp(theirs, cases, arrlen(cases) * sizeof *cases))
+            node = *other;
+    }
+    if (cases && node == NO_NODE) {
+        node = add_node(e, (struct node){ .pc = e->f.nodes[from->node].pc,
+                                          .target = arrlen(e->f.cases),
+                                          .ending = END_CASES });
+        arrput(e->f.cases, cases);
+        arrput(e->switches, node);
+    } else {
+        arrfree(cases);
+    }
+    if (searches) e->searched = node;
+    return node;
+}
+
+static void follow_jump(struct explorer *e, struct pending *at, struct node *n, struct guess through)
+{
+    struct insn i = n->insn;
+    uint64_t target = n->target;
+    int budget = i.rd == X_RA ? MAX_INLINED : MAX_INLINED_MILLICODE;
+    if (at->returns_to) {
+        if (jumps_to_link(i, at->link)) {
+            n->next = after_call(e, at, at->returns_to);
+        } else if (i.op == OP_jal && (at->link != X_RA || !(program_marks(e->p, target) & MARK_BOUNDARY))) {
+            n->next = reach(e, at, target);
+        } else { /* a tail call from the copy is a call from here */
+            n->ending = END_CALL;
+            guess_call(&at->guesses);
+            n->next = after_call(e, at, at->returns_to);
+        }
+    } else if (i.rd && target != COMPUTED && can_inline(e->p, target, i.rd, &budget)) {
+        at->returns_to = n->pc + i.length;
+        at->link = i.rd;
+        n->next = reach(e, at, target);
+    } else if (i.rd == X_RA) {
+        n->ending = END_CALL;
+        guess_call(&at->guesses);
+        n->next = after_call(e, at, n->pc + i.length);
+    } else if (target != COMPUTED) {
+        n->next = go_to(e, at, target, true);
+    } else if (jumps_to_link(i, X_RA)) {
+        n->ending = END_RETURN;
+    } else {
+        n->next = cases_for(e, at, through);
+        n->ending = n->next == NO_NODE ? END_TAIL : END_SWITCH;
+    }
+}
+
+static void follow(struct explorer *e, struct pending *at)
+{
+    struct node n = e->f.nodes[at->node];
+    struct insn i = n.insn;
+    struct guess through = at->guesses.x[i.rs1];
+    if (!at->returns_to) program_mark(e->p, n.pc, MARK_COVERED);
+    guess_step(e->p, &at->guesses, &e->spills, i, n.pc);
+    uint64_t after = n.pc + i.length;
+    struct insn then = i.op == OP_auipc ? program_insn(e->p, after) : (struct insn){ 0 };
+    if (i.op == OP_jal || i.op == OP_jalr) {
+        follow_jump(e, at, &n, through);
+    } else if (then.op == OP_jalr && then.rs1 == i.rd && i.rd) {
+        at->paired_target = (n.pc + i.imm * INT64_C(4096) + then.imm) & -2;
+        n.next = reach(e, at, after + PAIRED);
+    } else if (i.op == OP_illegal || i.op == OP_ebreak) {
+        n.ending = END_SERVICE;
+        n.next = add_exit(e, END_LEAVE, after);
+    } else {
+        n.ending = i.format == FORMAT_BRANCH ? END_BRANCH : insn_needs_service(i) ? END_SERVICE : END_FALL;
+        if (n.ending == END_BRANCH) n.taken = go_to(e, at, n.pc + i.imm, false);
+        n.next = after == e->range.end ? go_to(e, at, after, false) : reach(e, at, after);
+    }
+    e->f.nodes[at->node] = n;
+}
+
+struct function function_explore(struct program *p, uint64_t entry)
+{
+    struct explorer e = { .p = p,
+                          .f = { .entry = entry },
+                          .range = { entry, addresses_after(p->boundaries, entry) } };
+    struct pending at = { .guesses.x[X_SP].kind = GUESS_STACK };
+    reach(&e, &at, entry);
+    while (arrlen(e.pending)) {
+        at = arrpop(e.pending);
+        follow(&e, &at);
+    }
+    hmfree(e.found);
+    hmfree(e.spills);
+    arrfree(e.pending);
+    arrfree(e.switches);
+    return e.f;
+}
+
+void function_free(struct function *f)
+{
+    FOR_EACH (cases, f->cases) arrfree(*cases);
+    arrfree(f->cases);
+    arrfree(f->nodes);
+}

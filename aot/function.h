@@ -1,0 +1,56 @@
+/* A guest function: what can be reached from one entry without a call or a tail call. Functions may overlap.
+ * Where one starts and ends decides only how fast it runs, since every way out is checked at run time. */
+#pragma once
+
+#include "program.h"
+
+enum ending {
+    END_FALL,    /* to `next` */
+    END_BRANCH,  /* to `taken` or `next` */
+    END_CALL,    /* calls `target`, which returns to `next` */
+    END_TAIL,    /* jumps to the function at `target` */
+    END_RETURN,  /* jumps to ra */
+    END_SWITCH,  /* passes the target of its jump to `next`, which is an END_CASES */
+    END_CASES,   /* goes to the one of its cases that is at that address; else as a computed END_TAIL */
+    END_SERVICE, /* has the runtime carry out its instruction, then goes to `next` */
+    END_LEAVE,   /* hands over to the dispatcher at its own pc */
+};
+
+/* A `target` that is known only at run time. */
+#define COMPUTED UINT64_MAX
+
+enum { NO_NODE = -1 };
+
+/* One instruction in the control-flow graph, or none if its length is 0. */
+struct node {
+    uint64_t pc;
+    uint64_t target; /* of a call or tail call; of END_CASES, an index into `cases` */
+    struct insn insn;
+    uint8_t ending;
+    bool inlined; /* a copy of another function's instruction */
+    int32_t next, taken;
+};
+
+struct function {
+    uint64_t entry;
+    struct node *nodes; /* the first is the entry's */
+    int32_t **cases;    /* lists of nodes, by ascending pc */
+    enum { RETURN_UNKNOWN, MAY_RETURN, NEVER_RETURNS } returns;
+};
+
+struct function function_explore(struct program *p, uint64_t entry);
+void function_free(struct function *f);
+
+/* All functions of a program, by ascending entry. */
+struct function *discover_functions(struct program *p);
+
+/* The function with that entry, or NULL. */
+struct function *function_at(struct function *functions, uint64_t entry);
+
+/* Whether translated code leaves an instruction to the runtime. */
+static inline bool insn_needs_service(struct insn i)
+{
+    bool is_csr = i.format == FORMAT_CSR || i.format == FORMAT_CSR_IMM;
+    return i.op == OP_illegal || i.format == FORMAT_SYSTEM ||
+           (is_csr && csr_writes(i) && i.imm != CSR_FFLAGS);
+}

@@ -1,0 +1,82 @@
+/* A function as basic blocks, and what is known about them before any code is emitted. */
+#pragma once
+
+#include "function.h"
+
+/* A set of registers: x0 to x31, then f0 to f31. */
+typedef uint64_t registers;
+
+enum { FIRST_F = 32, REGISTER_COUNT = 64 };
+#define ALL_REGISTERS (~(registers)1)
+#define X_REGISTERS ((registers)UINT32_MAX - 1)
+
+static inline registers one_register(unsigned r) { return (registers)1 << r; }
+
+/* `r` takes each member's number in turn. */
+#define FOR_EACH_REGISTER(r, set)                                                                            \
+    for (registers r##_left = (set), r; r##_left && (r = __builtin_ctzll(r##_left), true);                   \
+         r##_left &= r##_left - 1)
+
+registers insn_reads(struct insn i);
+registers insn_writes(struct insn i);
+
+/* A branch around a few instructions becomes a GUARD, its two arms, and a JOIN that selects their results. */
+enum role { ROLE_PLAIN, ROLE_GUARD, ROLE_IF_NOT_TAKEN, ROLE_IF_TAKEN, ROLE_JOIN };
+
+struct step {
+    uint64_t pc;
+    struct insn insn; /* of length 0 for a JOIN */
+    uint8_t role;
+    uint32_t in_both_arms; /* for a JOIN: the registers that both write */
+};
+
+enum { NO_LOOP = -1 };
+
+struct block {
+    uint64_t pc, target;
+    uint32_t first_step, step_count;
+    enum ending ending;
+    bool inlined;
+    int32_t *successors; /* `next`, then `taken`; or the cases */
+    int32_t *predecessors;
+
+    /* From graph_find_loops(). */
+    bool is_header;    /* the target of a back edge */
+    bool is_cold;      /* leads only to where the program is not expected to go on */
+    int32_t loop;      /* the header of the innermost loop that holds this block, which may be itself */
+    int32_t outer;     /* for a header: that of the loop around its own */
+    double frequency;  /* a guess, for one call of the function */
+    double taken_odds; /* of a branch */
+
+    /* From graph_plan_registers(), for the block's start. */
+    registers live;   /* may be observed before they are written */
+    registers cached; /* are held in SSA values; the others are in the context */
+    registers dirty;  /* are cached, and the context may be stale */
+};
+
+/* Blocks are in reverse postorder, so an edge is a back edge unless it goes to a higher index. */
+struct graph {
+    uint64_t entry;
+    struct block *blocks;
+    struct step *steps;
+};
+
+struct graph graph_build(const struct function *f);
+void graph_free(struct graph *g);
+
+void graph_find_loops(struct graph *g);
+bool graph_in_loop(const struct graph *g, int32_t block, int32_t header);
+double graph_edge_odds(const struct block *from, ptrdiff_t successor);
+
+/* `hot` registers are always cached. With `precise`, all are live everywhere. */
+void graph_plan_registers(struct graph *g, registers hot, bool precise);
+
+/* What is live just before a step of a block. */
+registers graph_live_before(const struct graph *g, const struct block *b, uint32_t step);
+
+/* Whether a block ends by giving all registers to other code. */
+static inline bool block_hands_over(const struct block *b)
+{
+    return b->ending != END_FALL && b->ending != END_BRANCH && b->ending != END_SWITCH &&
+           b->ending != END_CASES;
+}

@@ -1,0 +1,38 @@
+#include "list.h"
+
+#include <stdlib.h>
+
+static int by_value(const void *a, const void *b)
+{
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+void addresses_sort(uint64_t *list)
+{
+    if (!list) return;
+    qsort(list, arrlenu(list), sizeof *list, by_value);
+    size_t count = 0;
+    FOR_EACH (address, list)
+        if (!count || *address != list[count - 1]) list[count++] = *address;
+    stbds_header(list)->length = count;
+}
+
+size_t addresses_up_to(const uint64_t *list, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = arrlenu(list); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (list[middle] <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint64_t addresses_after(const uint64_t *list, uint64_t address)
+{
+    size_t index = addresses_up_to(list, address);
+    return index < arrlenu(list) ? list[index] : UINT64_MAX;
+}

@@ -1,0 +1,19 @@
+/* Growable arrays and hash maps, from stb_ds. */
+#pragma once
+
+#include <stb/stb_ds.h>
+#include <stdint.h>
+
+/* `item` points at each element in turn. The list must not grow meanwhile. */
+#define FOR_EACH(item, list)                                                                                 \
+    for (__typeof__((list) + 0) item = (list), item##_end = item ? item + arrlen(item) : NULL;               \
+         item != item##_end; item++)
+
+/* Sorts a list of addresses, and drops repeats. */
+void addresses_sort(uint64_t *list);
+
+/* How many addresses of a sorted list are at most `address`. */
+size_t addresses_up_to(const uint64_t *list, uint64_t address);
+
+/* The first one above `address`, or UINT64_MAX. */
+uint64_t addresses_after(const uint64_t *list, uint64_t address);

@@ -1,0 +1,128 @@
+/* The state of lowering one function to LLVM IR, and the pieces that the lowering's files share.
+ *
+ * The IR has no undefined behaviour and no poison for any guest input, since the optimiser is trusted. */
+#pragma once
+
+#include "module.h"
+
+typedef LLVMValueRef value;
+
+/* The host's arithmetic gives NaNs other than the canonical one. Only a look at the bits can tell, so each
+ * register and operand comes in two forms, and LLVM drops the one that nothing uses. */
+typedef struct {
+    value number; /* may be another NaN */
+    value exact;  /* NULL until it is needed */
+    int from;     /* the register that can supply that, or -1 to canonicalise the number */
+} fvalue;
+
+/* The forms of a floating-point register. An integer register has only the first. */
+enum view {
+    VIEW_RAW,          /* its 64 bits */
+    VIEW_DOUBLE,       /* as a number */
+    VIEW_SINGLE,       /* unboxed, as a number */
+    VIEW_SINGLE_EXACT, /* unboxed */
+    VIEW_COUNT,
+};
+
+/* The registers at the point being lowered. */
+struct held {
+    value views[REGISTER_COUNT][VIEW_COUNT]; /* NULL until fetched or derived */
+    registers present;                       /* have a view */
+    registers cached;                        /* if not present, are in their variables */
+    registers changed;                       /* differ from their variables */
+    registers dirty;                         /* differ from the context; never a hot one */
+    registers boxed;                         /* were written as singles in this block */
+    registers addressed; /* hold `addresses`, plus the bias, from an auipc in this block */
+    uint64_t addresses[FIRST_F];
+};
+
+typedef struct {
+    struct module *mod;
+    LLVMBuilderRef ir;
+    const struct job *job;
+    const struct graph *graph;
+    value function, context;
+    LLVMMetadataRef scope;
+    LLVMBasicBlockRef prologue;
+    uint64_t end; /* of the function's own instructions */
+
+    /* What carries registers from block to block, until LLVM turns them into SSA values. */
+    value variables[REGISTER_COUNT][VIEW_COUNT];
+    registers read_as_double, read_as_single;
+
+    const struct block *block;
+    const struct step *step;
+    struct held held;
+    value *arm; /* while in an arm of a guard: what it has written, by register */
+    value base; /* if not NULL, stands for rs1 in this step */
+
+    /* What the last step decided. */
+    value condition, target;
+} machine;
+
+#define WORD
+#include "isa/vocabulary.h"
+
+/* ---- words.c ---- */
+
+value truth(machine *m, value zero_or_one); /* as an i1 */
+value guest_address(machine *m, uint64_t link_address);
+
+#define RARE_ODDS 1e-5
+
+LLVMBasicBlockRef new_block(machine *m);
+void set_weights(machine *m, value terminator, const unsigned *weights, size_t count);
+void branch_with_odds(machine *m, value condition, LLVMBasicBlockRef if_true, LLVMBasicBlockRef if_false,
+                      double odds);
+
+/* A rare path: open it, emit it, and close it with the value that it gives, if any. It must not change
+ * `held`. */
+struct detour {
+    LLVMBasicBlockRef from, rest;
+};
+struct detour detour_if(machine *m, value condition);
+value detour_close(machine *m, struct detour detour, value rare, value usual);
+
+/* A choice between two paths that both compute: the first is open on return, the second after fork_switch().
+ */
+struct fork {
+    LLVMBasicBlockRef second, rest, first_end;
+};
+struct fork fork_if(machine *m, value likely);
+void fork_switch(machine *m, struct fork *fork);
+value fork_close(machine *m, struct fork fork, value first, value second);
+
+#define CONTEXT_FIELD(m, field) context_at(m, offsetof(struct context, field))
+value context_at(machine *m, size_t offset);
+value context_load(machine *m, LLVMTypeRef type, value pointer);
+value helper_address(machine *m, enum helper which);
+value call_helper(machine *m, enum helper which, value a, value b, value c, value d);
+
+/* The one way to guest memory. Every access through it is volatile, and unaligned unless it is atomic. */
+value access_load(machine *m, LLVMTypeRef type, value base, int32_t offset);
+value access_store(machine *m, value v, value base, int32_t offset);
+
+/* ---- registers.c ---- */
+
+void registers_begin_block(machine *m, const struct block *b);
+value register_view(machine *m, unsigned r, enum view view);
+void register_set(machine *m, unsigned r, enum view view, value v);
+void register_add_view(machine *m, unsigned r, enum view view, value v);
+
+/* Writes those of `set` that are dirty to the context. */
+void registers_flush(machine *m, registers set);
+
+/* Brings the registers to the state that a block begins with. */
+void registers_prepare_for(machine *m, const struct block *to);
+
+/* Whether that takes more than setting variables. */
+bool registers_need_moving(const machine *m, const struct block *to);
+
+/* Stores the changed registers of `set` in their variables. */
+void registers_publish(machine *m, registers set);
+
+/* ---- words_float.c ---- */
+
+value canonicalize(machine *m, value number);
+value box(machine *m, value single);
+value unbox(machine *m, value raw);

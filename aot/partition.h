@@ -1,0 +1,19 @@
+/* A run of functions that is compiled, and cached, as one object. */
+#pragma once
+
+#include "module.h"
+
+struct partition {
+    const struct function *functions;
+    size_t count;
+    uint64_t size; /* in instructions */
+    struct buffer output;
+    struct bindings bindings;
+};
+
+/* The boundaries depend on the functions' instructions alone, so an edit moves only those near it. */
+struct partition *partitions_draw(const struct function *functions, bool as_one);
+
+/* Fills in the output and the bindings. */
+rvbox_status partition_compile(const struct job *job, LLVMTargetMachineRef machine,
+                               struct partition *partition);

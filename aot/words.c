@@ -1,0 +1,432 @@
+/* The vocabulary of isa/vocabulary.h over LLVM values, but for floating point. */
+#include "list.h"
+#include "machine.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <stdlib.h>
+
+value constant(machine *m, int64_t c) { return LLVMConstInt(m->mod->i64, c, false); }
+
+static LLVMTypeRef integer(const machine *m, unsigned bits)
+{
+    return LLVMIntTypeInContext(m->mod->llvm, bits);
+}
+static value narrow(machine *m, unsigned bits, value a)
+{
+    return LLVMBuildTruncOrBitCast(m->ir, a, integer(m, bits), "");
+}
+static value widen(machine *m, value a) { return LLVMBuildZExtOrBitCast(m->ir, a, m->mod->i64, ""); }
+
+value x(machine *m, unsigned r)
+{
+    if (!r) return constant(m, 0);
+    if (m->base && r == m->step->insn.rs1) return m->base;
+    return m->arm && m->arm[r] ? m->arm[r] : register_view(m, r, VIEW_RAW);
+}
+
+void set_x(machine *m, unsigned r, value v)
+{
+    if (r && m->arm)
+        m->arm[r] = v;
+    else if (r)
+        register_set(m, r, VIEW_RAW, v);
+}
+
+static value symbol_value(machine *m, uint64_t address)
+{
+    if (address - 1 >= SYMBOL_LIMIT - 1) return constant(m, address);
+    value symbol = module_address(m->mod, address);
+    if (m->job->host->target == TARGET_X86_64) return LLVMConstPtrToInt(symbol, m->mod->i64);
+    /* LLVM has no form for an absolute symbol on AArch64. */
+    static const char code[] = "movz $0, #:abs_g1:${1:c}\nmovk $0, #:abs_g0_nc:${1:c}", operands[] = "=r,S";
+    LLVMTypeRef type = LLVMFunctionType(m->mod->i64, &m->mod->pointer, 1, false);
+    value call = LLVMBuildCall2(m->ir, type,
+                                LLVMGetInlineAsm(type, code, sizeof code - 1, operands, sizeof operands - 1,
+                                                 false, false, LLVMInlineAsmDialectATT, false),
+                                &symbol, 1, "");
+    mark_pure(call);
+    return call;
+}
+
+value guest_address(machine *m, uint64_t link_address)
+{
+    uint64_t entry = m->graph->entry;
+    bool is_own = link_address > entry && link_address <= m->end;
+    value address = is_own ? add(m, symbol_value(m, entry), constant(m, link_address - entry))
+                           : symbol_value(m, link_address);
+    if (!m->job->program->elf.is_dyn) return address;
+
+    value variable = LLVMGetNamedGlobal(m->mod->ir, BIAS_NAME);
+    if (!variable) {
+        variable = LLVMAddGlobal(m->mod->ir, m->mod->i64, BIAS_NAME);
+        LLVMSetGlobalConstant(variable, true);
+        LLVMSetVisibility(variable, LLVMHiddenVisibility);
+        LLVMSetAlignment(variable, sizeof(uint64_t));
+    }
+    return add(m, LLVMBuildLoad2(m->ir, m->mod->i64, variable, ""), address);
+}
+
+value pc_plus(machine *m, int64_t offset) { return guest_address(m, m->step->pc + offset); }
+
+/* ---- Control flow within an instruction ---- */
+
+LLVMBasicBlockRef new_block(machine *m)
+{
+    return LLVMAppendBasicBlockInContext(m->mod->llvm, m->function, "");
+}
+
+void branch_with_odds(machine *m, value condition, LLVMBasicBlockRef if_true, LLVMBasicBlockRef if_false,
+                      double odds)
+{
+    enum { TOTAL = 1000000 };
+    unsigned weight = odds * TOTAL;
+    set_weights(m, LLVMBuildCondBr(m->ir, condition, if_true, if_false),
+                (unsigned[]){ weight, TOTAL - weight }, 2);
+}
+
+void set_weights(machine *m, value terminator, const unsigned *weights, size_t count)
+{
+    static const char name[] = "branch_weights";
+    LLVMMetadataRef *operands = NULL;
+    arrput(operands, LLVMMDStringInContext2(m->mod->llvm, name, sizeof name - 1));
+    for (size_t k = 0; k < count; k++)
+        arrput(operands, LLVMValueAsMetadata(LLVMConstInt(m->mod->i32, weights[k], false)));
+    LLVMSetMetadata(
+        terminator, LLVMGetMDKindIDInContext(m->mod->llvm, "prof", 4),
+        LLVMMetadataAsValue(m->mod->llvm, LLVMMDNodeInContext2(m->mod->llvm, operands, arrlenu(operands))));
+    arrfree(operands);
+}
+
+static value join(machine *m, LLVMBasicBlockRef rest, LLVMBasicBlockRef other_block, value other, value own)
+{
+    LLVMBasicBlockRef blocks[] = { other_block, LLVMGetInsertBlock(m->ir) };
+    if (!LLVMGetBasicBlockTerminator(blocks[1])) LLVMBuildBr(m->ir, rest);
+    LLVMPositionBuilderAtEnd(m->ir, rest);
+    if (!own) return NULL;
+    value phi = LLVMBuildPhi(m->ir, LLVMTypeOf(own), "");
+    LLVMAddIncoming(phi, (value[]){ other, own }, blocks, 2);
+    return phi;
+}
+
+struct detour detour_if(machine *m, value condition)
+{
+    struct detour detour = { LLVMGetInsertBlock(m->ir), new_block(m) };
+    LLVMBasicBlockRef rare = new_block(m);
+    branch_with_odds(m, condition, rare, detour.rest, RARE_ODDS);
+    LLVMPositionBuilderAtEnd(m->ir, rare);
+    return detour;
+}
+
+value detour_close(machine *m, struct detour detour, value rare, value usual)
+{
+    return join(m, detour.rest, detour.from, usual, rare);
+}
+
+struct fork fork_if(machine *m, value likely)
+{
+    LLVMBasicBlockRef first = new_block(m);
+    struct fork fork = { .second = new_block(m) };
+    fork.rest = new_block(m);
+    branch_with_odds(m, likely, first, fork.second, 1 - RARE_ODDS);
+    LLVMPositionBuilderAtEnd(m->ir, first);
+    return fork;
+}
+
+void fork_switch(machine *m, struct fork *fork)
+{
+    fork->first_end = LLVMGetInsertBlock(m->ir);
+    LLVMBuildBr(m->ir, fork->rest);
+    LLVMPositionBuilderAtEnd(m->ir, fork->second);
+}
+
+value fork_close(machine *m, struct fork fork, value first, value second)
+{
+    return join(m, fork.rest, fork.first_end, first, second);
+}
+
+/* ---- The context and the helpers ---- */
+
+value context_at(machine *m, size_t offset) { return build_offset(m->mod, m->context, constant(m, offset)); }
+
+value context_load(machine *m, LLVMTypeRef type, value pointer)
+{
+    return LLVMBuildLoad2(m->ir, type, pointer, "");
+}
+
+value helper_address(machine *m, enum helper which)
+{
+    /* Volatile keeps it beside its call, into which it folds. */
+    value address = context_load(m, m->mod->pointer,
+                                 context_at(m, offsetof(struct context, helpers) + which * sizeof(void *)));
+    LLVMSetVolatile(address, true);
+    return address;
+}
+
+value call_helper(machine *m, enum helper which, value a, value b, value c, value d)
+{
+    value arguments[] = { a, b, c, d };
+    LLVMTypeRef i64 = m->mod->i64, types[] = { i64, i64, i64, i64 };
+    unsigned count = !a ? 0 : !b ? 1 : !c ? 2 : !d ? 3 : 4;
+    value call = LLVMBuildCall2(m->ir, LLVMFunctionType(i64, types, count, false), helper_address(m, which),
+                                arguments, count, "");
+    add_attribute(call, "nounwind", NULL);
+    return call;
+}
+
+static value cell_at(machine *m, enum cell which)
+{
+    return which == CELL_RESERVED_TAG ? CONTEXT_FIELD(m, reserved_tag) : CONTEXT_FIELD(m, reserved_value);
+}
+
+value cell(machine *m, enum cell which) { return context_load(m, m->mod->i64, cell_at(m, which)); }
+void set_cell(machine *m, enum cell which, value v) { LLVMBuildStore(m->ir, v, cell_at(m, which)); }
+
+value fflags(machine *m) { return zext(m, 5, call_helper(m, HELPER_FFLAGS, NULL, NULL, NULL, NULL)); }
+void set_fflags(machine *m, value v) { call_helper(m, HELPER_SET_FFLAGS, v, NULL, NULL, NULL); }
+value frm(machine *m) { return widen(m, context_load(m, m->mod->i32, CONTEXT_FIELD(m, frm))); }
+value counter(machine *m, enum csr which)
+{
+    return call_helper(m, HELPER_COUNTER, constant(m, which), NULL, NULL, NULL);
+}
+
+/* The instructions that use these are never lowered: see insn_needs_service(). */
+void set_frm(machine *m, value v) { (void)m, (void)v, abort(); }
+void environment_call(machine *m) { (void)m, abort(); }
+void breakpoint(machine *m) { (void)m, abort(); }
+void synchronize_code(machine *m) { (void)m, abort(); }
+
+/* The graph already has the direct targets. */
+void branch(machine *m, value condition, int32_t offset) { (void)offset, m->condition = truth(m, condition); }
+void jump_by(machine *m, int32_t offset) { (void)m, (void)offset; }
+void jump_to(machine *m, value target) { m->target = target; }
+
+/* ---- Integers ---- */
+
+value add(machine *m, value a, value b)
+{
+    return LLVMIsNull(b) ? a : LLVMIsNull(a) ? b : LLVMBuildAdd(m->ir, a, b, "");
+}
+value sub(machine *m, value a, value b) { return LLVMBuildSub(m->ir, a, b, ""); }
+value mul(machine *m, value a, value b) { return LLVMBuildMul(m->ir, a, b, ""); }
+value bit_and(machine *m, value a, value b) { return LLVMBuildAnd(m->ir, a, b, ""); }
+value bit_or(machine *m, value a, value b) { return LLVMBuildOr(m->ir, a, b, ""); }
+value bit_xor(machine *m, value a, value b) { return LLVMBuildXor(m->ir, a, b, ""); }
+
+/* What a word left in the low `bits` of a value, without the extension that it added to give 64. */
+static value low_part(machine *m, unsigned bits, value a)
+{
+    bool is_extension = LLVMIsAZExtInst(a) || LLVMIsASExtInst(a);
+    return is_extension && LLVMTypeOf(LLVMGetOperand(a, 0)) == integer(m, bits) ? LLVMGetOperand(a, 0)
+                                                                                : narrow(m, bits, a);
+}
+
+value sext(machine *m, unsigned bits, value a)
+{
+    return LLVMBuildSExtOrBitCast(m->ir, low_part(m, bits, a), m->mod->i64, "");
+}
+value zext(machine *m, unsigned bits, value a) { return widen(m, low_part(m, bits, a)); }
+value truth(machine *m, value zero_or_one) { return low_part(m, 1, zero_or_one); }
+
+value mul_high(machine *m, value a, bool a_signed, value b, bool b_signed)
+{
+    LLVMTypeRef wide = integer(m, 128);
+    value wide_a = LLVMBuildIntCast2(m->ir, a, wide, a_signed, ""),
+          wide_b = LLVMBuildIntCast2(m->ir, b, wide, b_signed, "");
+    return narrow(m, 64, LLVMBuildLShr(m->ir, mul(m, wide_a, wide_b), LLVMConstInt(wide, 64, false), ""));
+}
+
+/* LLVM leaves division by 0 undefined, and by -1 where it overflows, so both go another way. */
+static value divide(machine *m, unsigned bits, bool is_signed, bool wants_quotient, value a, value b)
+{
+    a = low_part(m, bits, a);
+    b = low_part(m, bits, b);
+    value zero = LLVMConstNull(LLVMTypeOf(b)), one = LLVMConstInt(LLVMTypeOf(b), 1, false);
+    value ordinary = is_signed ? LLVMBuildICmp(m->ir, LLVMIntUGT, add(m, b, one), one, "")
+                               : LLVMBuildICmp(m->ir, LLVMIntNE, b, zero, "");
+    struct fork fork = fork_if(m, ordinary);
+    LLVMOpcode op = wants_quotient ? (is_signed ? LLVMSDiv : LLVMUDiv) : is_signed ? LLVMSRem : LLVMURem;
+    value usual = LLVMBuildBinOp(m->ir, op, a, b, "");
+    fork_switch(m, &fork);
+    value by_zero = wants_quotient ? LLVMConstAllOnes(LLVMTypeOf(b)) : a,
+          by_minus_one = wants_quotient ? sub(m, zero, a) : zero;
+    value rare =
+        LLVMBuildSelect(m->ir, LLVMBuildICmp(m->ir, LLVMIntEQ, b, zero, ""), by_zero, by_minus_one, "");
+    return widen(m, fork_close(m, fork, usual, rare));
+}
+
+value quotient(machine *m, unsigned bits, bool is_signed, value a, value b)
+{
+    return divide(m, bits, is_signed, true, a, b);
+}
+value residue(machine *m, unsigned bits, bool is_signed, value a, value b)
+{
+    return divide(m, bits, is_signed, false, a, b);
+}
+
+/* A wider shift would be poison. */
+static value shift(machine *m, LLVMOpcode op, unsigned bits, value a, value amount)
+{
+    a = low_part(m, bits, a);
+    return widen(
+        m, LLVMBuildBinOp(m->ir, op, a,
+                          bit_and(m, low_part(m, bits, amount), LLVMConstInt(LLVMTypeOf(a), bits - 1, false)),
+                          ""));
+}
+
+value shift_left(machine *m, unsigned bits, value a, value amount)
+{
+    return shift(m, LLVMShl, bits, a, amount);
+}
+
+value shift_right(machine *m, unsigned bits, bool is_signed, value a, value amount)
+{
+    return shift(m, is_signed ? LLVMAShr : LLVMLShr, bits, a, amount);
+}
+
+static value integer_intrinsic(machine *m, const char *name, value *arguments, unsigned count)
+{
+    LLVMTypeRef type = LLVMTypeOf(arguments[0]);
+    return widen(m, build_intrinsic(m->mod, name, &type, 1, arguments, count));
+}
+
+value rotate_right(machine *m, unsigned bits, value a, value amount)
+{
+    a = low_part(m, bits, a);
+    return integer_intrinsic(m, "llvm.fshr", (value[]){ a, a, low_part(m, bits, amount) }, 3);
+}
+
+/* The second argument says that zero is no poison. */
+value leading_zeros(machine *m, unsigned bits, value a)
+{
+    return integer_intrinsic(m, "llvm.ctlz", (value[]){ low_part(m, bits, a), LLVMConstNull(m->mod->i1) }, 2);
+}
+
+value trailing_zeros(machine *m, unsigned bits, value a)
+{
+    return integer_intrinsic(m, "llvm.cttz", (value[]){ low_part(m, bits, a), LLVMConstNull(m->mod->i1) }, 2);
+}
+
+value count_ones(machine *m, unsigned bits, value a)
+{
+    return integer_intrinsic(m, "llvm.ctpop", (value[]){ low_part(m, bits, a) }, 1);
+}
+value swap_bytes(machine *m, value a) { return integer_intrinsic(m, "llvm.bswap", &a, 1); }
+
+value compare(machine *m, enum comparison how, value a, value b)
+{
+    static const LLVMIntPredicate predicates[] = { [EQUAL] = LLVMIntEQ,  [NOT_EQUAL] = LLVMIntNE,
+                                                   [LESS] = LLVMIntSLT,  [NOT_LESS] = LLVMIntSGE,
+                                                   [BELOW] = LLVMIntULT, [NOT_BELOW] = LLVMIntUGE };
+    return widen(m, LLVMBuildICmp(m->ir, predicates[how], a, b, ""));
+}
+
+value choose(machine *m, value condition, value if_one, value if_zero)
+{
+    return LLVMBuildSelect(m->ir, truth(m, condition), if_one, if_zero, "");
+}
+
+/* ---- Memory ---- */
+
+value wrap(machine *m, value address)
+{
+    return bit_and(m, address, constant(m, m->job->options->memory_size - 1));
+}
+
+static value reach(machine *m, value base, int32_t offset)
+{
+    if (m->job->options->precise)
+        LLVMSetVolatile(LLVMBuildStore(m->ir, pc_plus(m, 0), CONTEXT_FIELD(m, cpu.pc)), true);
+    LLVMTypeRef pointer = LLVMPointerTypeInContext(m->mod->llvm, m->job->host->guest_space);
+    value function = module_pure_function(m->mod, REACH_NAME, pointer, 1);
+    return build_offset(m->mod,
+                        LLVMBuildCall2(m->ir, LLVMGlobalGetValueType(function), function, &base, 1, ""),
+                        constant(m, offset));
+}
+
+/* Volatile, or LLVM would drop it, reorder it or hoist it out of a loop that waits on it. */
+static value finish_access(machine *m, value access, unsigned alignment, unsigned column)
+{
+    LLVMSetVolatile(access, true);
+    LLVMSetAlignment(access, alignment);
+    arrput(m->mod->bindings.lines, m->step->pc);
+    LLVMInstructionSetDebugLoc(access,
+                               LLVMDIBuilderCreateDebugLocation(m->mod->llvm, arrlen(m->mod->bindings.lines),
+                                                                column, m->scope, NULL));
+    return access;
+}
+
+value access_load(machine *m, LLVMTypeRef type, value base, int32_t offset)
+{
+    return finish_access(m, LLVMBuildLoad2(m->ir, type, reach(m, base, offset), ""), 1, 0);
+}
+
+value access_store(machine *m, value v, value base, int32_t offset)
+{
+    return finish_access(m, LLVMBuildStore(m->ir, v, reach(m, base, offset)), 1, 0);
+}
+
+value load(machine *m, unsigned bits, value base, int32_t offset)
+{
+    return widen(m, access_load(m, integer(m, bits), base, offset));
+}
+
+void store(machine *m, unsigned bits, value base, int32_t offset, value v)
+{
+    access_store(m, low_part(m, bits, v), base, offset);
+}
+
+void fence(machine *m, bool orders_store_before_load)
+{
+    LLVMBuildFence(m->ir,
+                   orders_store_before_load ? LLVMAtomicOrderingSequentiallyConsistent
+                                            : LLVMAtomicOrderingAcquireRelease,
+                   false, "");
+}
+
+/* The helper does not return, but nothing rests on that. */
+bool require_aligned(machine *m, unsigned bits, value address)
+{
+    value misaligned = compare(m, NOT_EQUAL, bit_and(m, address, constant(m, bits / 8 - 1)), constant(m, 0));
+    struct detour detour = detour_if(m, truth(m, misaligned));
+    call_helper(m, HELPER_MISALIGNED, address, pc_plus(m, 0), NULL, NULL);
+    build_intrinsic(m->mod, "llvm.trap", NULL, 0, NULL, 0);
+    LLVMBuildUnreachable(m->ir);
+    detour_close(m, detour, NULL, NULL);
+    return true;
+}
+
+value load_acquire(machine *m, unsigned bits, value address)
+{
+    value access =
+        finish_access(m, LLVMBuildLoad2(m->ir, integer(m, bits), reach(m, address, 0), ""), bits / 8, 0);
+    LLVMSetOrdering(access, LLVMAtomicOrderingAcquire);
+    return widen(m, access);
+}
+
+value atomic_update(machine *m, unsigned bits, enum amo how, value address, value v)
+{
+    static const LLVMAtomicRMWBinOp ops[] = {
+        [AMO_SWAP] = LLVMAtomicRMWBinOpXchg, [AMO_ADD] = LLVMAtomicRMWBinOpAdd,
+        [AMO_XOR] = LLVMAtomicRMWBinOpXor,   [AMO_AND] = LLVMAtomicRMWBinOpAnd,
+        [AMO_OR] = LLVMAtomicRMWBinOpOr,     [AMO_MIN] = LLVMAtomicRMWBinOpMin,
+        [AMO_MAX] = LLVMAtomicRMWBinOpMax,   [AMO_MINU] = LLVMAtomicRMWBinOpUMin,
+        [AMO_MAXU] = LLVMAtomicRMWBinOpUMax,
+    };
+    v = low_part(m, bits, v);
+    value access = LLVMBuildAtomicRMW(m->ir, ops[how], reach(m, address, 0), v,
+                                      LLVMAtomicOrderingSequentiallyConsistent, false);
+    return widen(m, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE));
+}
+
+value compare_exchange(machine *m, unsigned bits, value address, value expected, value v)
+{
+    /* There, a comparison that fails need not ask for the right to write. */
+    if (m->job->host->target == TARGET_AARCH64) atomic_update(m, bits, AMO_ADD, address, constant(m, 0));
+    expected = low_part(m, bits, expected);
+    v = low_part(m, bits, v);
+    value access = LLVMBuildAtomicCmpXchg(m->ir, reach(m, address, 0), expected, v,
+                                          LLVMAtomicOrderingSequentiallyConsistent,
+                                          LLVMAtomicOrderingSequentiallyConsistent, false);
+    return widen(
+        m, LLVMBuildExtractValue(m->ir, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE), 1, ""));
+}

@@ -1,0 +1,366 @@
+/* The floating-point vocabulary over LLVM values.
+ *
+ * The host's FPU has the guest's rounding mode and gathers its flags, so arithmetic is one constrained
+ * intrinsic. Where the two architectures differ, a test sends the rare case to isa/softfloat.c. */
+#include "machine.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static LLVMTypeRef float_type(const machine *m, unsigned bits)
+{
+    return bits == 32 ? m->mod->f32 : m->mod->f64;
+}
+static unsigned bits_of(const machine *m, value number)
+{
+    return LLVMTypeOf(number) == m->mod->f32 ? 32 : 64;
+}
+static LLVMTypeRef bits_type(const machine *m, unsigned bits)
+{
+    return bits == 32 ? m->mod->i32 : m->mod->i64;
+}
+
+static value as_float(machine *m, unsigned bits, value v)
+{
+    return LLVMBuildBitCast(m->ir, LLVMBuildTruncOrBitCast(m->ir, v, bits_type(m, bits), ""),
+                            float_type(m, bits), "");
+}
+
+static value as_bits(machine *m, value number)
+{
+    return LLVMBuildZExtOrBitCast(
+        m->ir, LLVMBuildBitCast(m->ir, number, bits_type(m, bits_of(m, number)), ""), m->mod->i64, "");
+}
+
+static value like(value number, double constant) { return LLVMConstReal(LLVMTypeOf(number), constant); }
+
+/* For a result of arithmetic, which is never a signalling NaN; so this may move, or go. */
+static value result_is_nan(machine *m, value number)
+{
+    return LLVMBuildFCmp(m->ir, LLVMRealUNO, number, number, "");
+}
+
+value canonicalize(machine *m, value number)
+{
+    unsigned bits = bits_of(m, number);
+    return LLVMBuildSelect(m->ir, result_is_nan(m, number),
+                           as_float(m, bits, constant(m, fp_canonical_nan(bits))), number, "");
+}
+
+/* As vectors, these stay in the host's floating-point registers. */
+static value half(machine *m, LLVMTypeRef type, value raw, unsigned which)
+{
+    return LLVMBuildExtractElement(m->ir, LLVMBuildBitCast(m->ir, raw, LLVMVectorType(type, 2), ""),
+                                   constant(m, which), "");
+}
+
+value box(machine *m, value single)
+{
+    value pair = LLVMBuildInsertElement(m->ir, LLVMConstAllOnes(LLVMVectorType(m->mod->f32, 2)), single,
+                                        constant(m, 0), "");
+    return LLVMBuildBitCast(m->ir, pair, m->mod->f64, "");
+}
+
+value unbox(machine *m, value raw)
+{
+    LLVMTypeRef words = LLVMVectorType(m->mod->i32, 4);
+    value both =
+        LLVMBuildInsertElement(m->ir, LLVMConstNull(LLVMVectorType(m->mod->f64, 2)), raw, constant(m, 0), "");
+    value low = LLVMBuildBitCast(m->ir, both, words, "");
+    value one = LLVMConstInt(m->mod->i32, 1, false),
+          nan = LLVMConstInt(m->mod->i32, fp_canonical_nan(32), false);
+    value high =
+        LLVMBuildShuffleVector(m->ir, low, low, LLVMConstVector((value[]){ one, one, one, one }, 4), "");
+    value boxed = LLVMBuildICmp(m->ir, LLVMIntEQ, high, LLVMConstAllOnes(words), "");
+    value chosen =
+        LLVMBuildSelect(m->ir, boxed, low, LLVMConstVector((value[]){ nan, nan, nan, nan }, 4), "");
+    return LLVMBuildExtractElement(m->ir, LLVMBuildBitCast(m->ir, chosen, LLVMVectorType(m->mod->f32, 4), ""),
+                                   constant(m, 0), "");
+}
+
+static fvalue exactly(value v) { return (fvalue){ v, v, -1 }; }
+static fvalue up_to_nan(value v) { return (fvalue){ v, NULL, -1 }; }
+
+static value exact(machine *m, fvalue v)
+{
+    if (v.exact) return v.exact;
+    if (v.from < 0) return canonicalize(m, v.number);
+    return register_view(m, v.from, bits_of(m, v.number) == 32 ? VIEW_SINGLE_EXACT : VIEW_RAW);
+}
+
+fvalue f(machine *m, unsigned bits, unsigned r)
+{
+    return (fvalue){ register_view(m, FIRST_F + r, bits == 32 ? VIEW_SINGLE : VIEW_DOUBLE), NULL,
+                     FIRST_F + r };
+}
+
+fvalue f_low(machine *m, unsigned bits, unsigned r)
+{
+    value raw = register_view(m, FIRST_F + r, VIEW_RAW);
+    if (bits == 64) return exactly(raw);
+    return exactly(m->held.boxed & one_register(FIRST_F + r)
+                       ? register_view(m, FIRST_F + r, VIEW_SINGLE_EXACT)
+                       : half(m, m->mod->f32, raw, 0));
+}
+
+void set_f(machine *m, unsigned bits, unsigned r, fvalue v)
+{
+    enum view as_number = bits == 32 ? VIEW_SINGLE : VIEW_DOUBLE,
+              as_exact = bits == 32 ? VIEW_SINGLE_EXACT : VIEW_RAW;
+    if (!v.exact && v.from < 0) return register_set(m, FIRST_F + r, as_number, v.number);
+    register_set(m, FIRST_F + r, as_exact, exact(m, v));
+    register_add_view(m, FIRST_F + r, as_number, v.number);
+}
+
+fvalue f_load(machine *m, unsigned bits, value base, int32_t offset)
+{
+    return exactly(access_load(m, float_type(m, bits), base, offset));
+}
+
+void f_store(machine *m, unsigned bits, value base, int32_t offset, fvalue v)
+{
+    (void)bits, access_store(m, exact(m, v), base, offset);
+}
+
+/* LLVM folds constrained arithmetic on constants when it is exact, though 1 - 1 depends on the rounding mode.
+ * So it never sees a constant operand. */
+static value hide(machine *m, value number)
+{
+    const char *operands = m->job->host->target == TARGET_X86_64 ? "=x,0" : "=w,0";
+    LLVMTypeRef argument = LLVMTypeOf(number), type = LLVMFunctionType(argument, &argument, 1, false);
+    value code = LLVMGetInlineAsm(type, "", 0, operands, strlen(operands), false, false,
+                                  LLVMInlineAsmDialectATT, false);
+    value call = LLVMBuildCall2(m->ir, type, code, &number, 1, "");
+    mark_pure(call);
+    return call;
+}
+
+fvalue f_from_bits(machine *m, unsigned bits, value v) { return exactly(hide(m, as_float(m, bits, v))); }
+
+value f_to_bits(machine *m, unsigned bits, fvalue v) { return (void)bits, as_bits(m, exact(m, v)); }
+
+static value float_intrinsic(machine *m, const char *name, value a, value b)
+{
+    LLVMTypeRef type = LLVMTypeOf(a);
+    return build_intrinsic(m->mod, name, &type, 1, (value[]){ a, b }, b ? 2 : 1);
+}
+
+static value negated(machine *m, value a) { return LLVMBuildFNeg(m->ir, a, ""); }
+static value absolute(machine *m, value a) { return float_intrinsic(m, "llvm.fabs", a, NULL); }
+
+fvalue f_with_sign(machine *m, unsigned bits, enum sign_rule rule, fvalue magnitude, fvalue sign)
+{
+    if (magnitude.from == sign.from && rule == SIGN_COPY) return magnitude;
+    value a = exact(m, magnitude), b = exact(m, sign);
+    if (magnitude.from == sign.from && rule == SIGN_NEGATE)
+        return (fvalue){ negated(m, magnitude.number), negated(m, a), -1 };
+    if (magnitude.from == sign.from) return (fvalue){ absolute(m, magnitude.number), absolute(m, a), -1 };
+    if (rule != SIGN_XOR)
+        return exactly(float_intrinsic(m, "llvm.copysign", a, rule == SIGN_COPY ? b : negated(m, b)));
+    return exactly(as_float(
+        m, bits, bit_xor(m, as_bits(m, a), bit_and(m, as_bits(m, b), constant(m, fp_sign_bit(bits))))));
+}
+
+static value text(machine *m, const char *string)
+{
+    return LLVMMetadataAsValue(m->mod->llvm, LLVMMDStringInContext2(m->mod->llvm, string, strlen(string)));
+}
+
+/* `result` is NULL unless the intrinsic is overloaded on it too. `mode` is the rounding mode or predicate, if
+ * any. */
+static value constrained(machine *m, const char *op, LLVMTypeRef result, const value *operands,
+                         unsigned count, const char *mode)
+{
+    char name[64];
+    snprintf(name, sizeof name, "llvm.experimental.constrained.%s", op);
+    value arguments[5];
+    memcpy(arguments, operands, count * sizeof *operands);
+    if (mode) arguments[count++] = text(m, mode);
+    arguments[count++] = text(m, "fpexcept.strict");
+    LLVMTypeRef types[] = { result, LLVMTypeOf(operands[0]) };
+    value call = build_intrinsic(m->mod, name, types + !result, result ? 2 : 1, arguments, count);
+    add_attribute(call, "strictfp", NULL);
+    return call;
+}
+
+static const char DYNAMIC[] = "round.dynamic";
+
+/* Raises the invalid flag only for a signalling NaN. */
+static value quiet(machine *m, value a, const char *predicate, value b)
+{
+    return constrained(m, "fcmp", NULL, (value[]){ a, b }, 2, predicate);
+}
+
+static value both(machine *m, value a, value b) { return !a ? b : !b ? a : LLVMBuildAnd(m->ir, a, b, ""); }
+
+struct operation {
+    enum fp_op op;
+    unsigned bits;
+    enum rounding rm;
+    value a, b, c;
+};
+
+static value in_software(machine *m, struct operation o)
+{
+    value operands[] = { o.a, o.b, o.c };
+    for (int k = 0; k < 3; k++)
+        operands[k] = LLVMTypeOf(operands[k]) == m->mod->i64 ? operands[k] : as_bits(m, operands[k]);
+    value result = call_helper(m, HELPER_FLOAT, constant(m, o.op | o.bits << 8 | o.rm << 16), operands[0],
+                               operands[1], operands[2]);
+    return o.op >= FP_EQ && o.op <= FP_TO_LU ? result : as_float(m, o.bits, result);
+}
+
+/* Uses `in_hardware` where `usable` holds, which NULL does always. */
+static value either(machine *m, struct operation o, value usable,
+                    value (*in_hardware)(machine *, struct operation))
+{
+    if (!usable) return in_hardware(m, o);
+    struct fork fork = fork_if(m, usable);
+    value usual = in_hardware(m, o);
+    fork_switch(m, &fork);
+    return fork_close(m, fork, usual, in_software(m, o));
+}
+
+/* Whether the FPU is in an instruction's rounding mode. */
+static value mode_is_set(machine *m, enum rounding rm)
+{
+    return rm == ROUND_DYNAMIC ? NULL : truth(m, compare(m, EQUAL, frm(m), constant(m, rm)));
+}
+
+/* Where the FPU's flags may be wrong for a result, it has raised none too many; software adds the rest. */
+static value needs_second_look(machine *m, struct operation o, value result)
+{
+    bool is_fused = o.op >= FP_MADD && o.op <= FP_NMADD;
+    /* x86-64 raises nothing for infinity * 0 + a quiet NaN. */
+    if (m->job->host->target == TARGET_X86_64) return is_fused ? result_is_nan(m, result) : NULL;
+    /* AArch64 has another rule for underflow. A sum that is tiny is exact. */
+    if (!is_fused && o.op != FP_MUL && o.op != FP_DIV && (o.op != FP_RESIZE || o.bits == 64)) return NULL;
+    return quiet(m, absolute(m, result), "ule", like(result, o.bits == 32 ? 0x1p-126 : 0x1p-1022));
+}
+
+static value arithmetic(machine *m, struct operation o)
+{
+    static const char *const names[] = {
+        [FP_ADD] = "fadd", [FP_SUB] = "fsub", [FP_MUL] = "fmul", [FP_DIV] = "fdiv", [FP_SQRT] = "sqrt"
+    };
+    value result;
+    if (o.op <= FP_SQRT) {
+        result = constrained(m, names[o.op], NULL, (value[]){ o.a, o.b }, o.op == FP_SQRT ? 1 : 2, DYNAMIC);
+    } else if (o.op == FP_RESIZE) {
+        result = constrained(m, o.bits == 32 ? "fptrunc" : "fpext", float_type(m, o.bits), &o.a, 1,
+                             o.bits == 32 ? DYNAMIC : NULL);
+    } else {
+        value a = o.op == FP_NMSUB || o.op == FP_NMADD ? negated(m, o.a) : o.a;
+        value c = o.op == FP_MSUB || o.op == FP_NMADD ? negated(m, o.c) : o.c;
+        result = constrained(m, "fma", NULL, (value[]){ a, o.b, c }, 3, DYNAMIC);
+    }
+    value doubtful = needs_second_look(m, o, result);
+    if (!doubtful) return result;
+    struct detour detour = detour_if(m, doubtful);
+    return detour_close(m, detour, in_software(m, o), result);
+}
+
+/* For operands that are ordered and differ. */
+static value pick(machine *m, struct operation o)
+{
+    value is_less = quiet(m, o.a, "olt", o.b);
+    return o.op == FP_MIN ? LLVMBuildSelect(m->ir, is_less, o.a, o.b, "")
+                          : LLVMBuildSelect(m->ir, is_less, o.b, o.a, "");
+}
+
+static value pick_ordered(machine *m, struct operation o)
+{
+    /* Equal operands differ at most in the sign of zero, which their bits settle. */
+    struct fork fork = fork_if(m, quiet(m, o.a, "une", o.b));
+    value usual = pick(m, o);
+    fork_switch(m, &fork);
+    value a = as_bits(m, o.a), b = as_bits(m, o.b);
+    return fork_close(m, fork, usual,
+                      as_float(m, o.bits, o.op == FP_MIN ? bit_or(m, a, b) : bit_and(m, a, b)));
+}
+
+fvalue f_compute(machine *m, enum fp_op op, unsigned bits, enum rounding rm, fvalue a, fvalue b, fvalue c)
+{
+    struct operation o = { op, bits, rm, a.number, b.number, c.number };
+    if (op == FP_MIN || op == FP_MAX) return exactly(either(m, o, quiet(m, o.a, "ord", o.b), pick_ordered));
+    bool is_fused = op >= FP_MADD && op <= FP_NMADD, is_exact = op == FP_RESIZE && bits == 64;
+    if ((rm == ROUND_AWAY && !is_exact) || (is_fused && !m->job->has_fma)) return exactly(in_software(m, o));
+    value result = either(m, o, is_exact ? NULL : mode_is_set(m, rm), arithmetic);
+    return is_fused ? exactly(result) : up_to_nan(result);
+}
+
+static value classify(machine *m, unsigned bits, value number)
+{
+    unsigned fraction_bits = bits == 32 ? 23 : 52;
+    uint64_t sign = fp_sign_bit(bits), min_normal = UINT64_C(1) << fraction_bits,
+             infinity = sign - min_normal;
+    value all = as_bits(m, number), magnitude = bit_and(m, all, constant(m, sign - 1)), rank = constant(m, 0);
+    /* Counts from zero: subnormal, normal, infinite, signalling NaN, quiet NaN. */
+    const uint64_t thresholds[] = { 1, min_normal, infinity, infinity + 1, infinity + min_normal / 2 };
+    for (int k = 0; k < 5; k++)
+        rank = add(m, rank, compare(m, NOT_BELOW, magnitude, constant(m, thresholds[k])));
+    value is_negative = compare(m, BELOW, sub(m, all, constant(m, sign)), constant(m, infinity + 1));
+    value index = choose(m, is_negative, sub(m, constant(m, 3), rank), add(m, constant(m, 4), rank));
+    return shift_left(m, 64, constant(m, 1), index);
+}
+
+static value truncated(machine *m, value number)
+{
+    return constrained(m, "fptosi", m->mod->i64, &number, 1, NULL);
+}
+
+/* For a number whose result is in range in every mode. Truncating it raises the inexact flag, if that is due.
+ */
+static value to_integer(machine *m, struct operation o)
+{
+    if (o.rm == ROUND_DYNAMIC) return truncated(m, constrained(m, "rint", NULL, &o.a, 1, DYNAMIC));
+    value whole = truncated(m, o.a);
+    if (o.rm == ROUND_ZERO) return whole;
+    value back =
+        constrained(m, "sitofp", LLVMTypeOf(o.a), &whole, 1, DYNAMIC); /* exact, as is the difference */
+    value rest = constrained(m, "fsub", NULL, (value[]){ o.a, back }, 2, DYNAMIC);
+    if (o.rm == ROUND_DOWN || o.rm == ROUND_UP) {
+        value moves = quiet(m, rest, o.rm == ROUND_UP ? "ogt" : "olt", like(rest, 0));
+        return add(m, whole, LLVMBuildIntCast2(m->ir, moves, m->mod->i64, o.rm == ROUND_DOWN, ""));
+    }
+    value size = absolute(m, rest), on_tie = o.rm == ROUND_AWAY ? NULL : truth(m, whole);
+    value moves = LLVMBuildOr(m->ir, quiet(m, size, "ogt", like(size, .5)),
+                              both(m, quiet(m, size, "oeq", like(size, .5)), on_tie), "");
+    value outward =
+        LLVMBuildSelect(m->ir, quiet(m, rest, "olt", like(rest, 0)), constant(m, -1), constant(m, 1), "");
+    return add(m, whole, LLVMBuildSelect(m->ir, moves, outward, constant(m, 0), ""));
+}
+
+value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, fvalue a, fvalue b)
+{
+    struct operation o = { op, bits, rm, a.number, b.number, b.number };
+    if (op == FP_CLASS) return classify(m, bits, a.number);
+    if (op <= FP_LE) {
+        value holds = op == FP_EQ ? quiet(m, o.a, "oeq", o.b)
+                                  : constrained(m, "fcmps", NULL, (value[]){ o.a, o.b }, 2,
+                                                op == FP_LT ? "olt" : "ole");
+        return LLVMBuildZExt(m->ir, holds, m->mod->i64, "");
+    }
+    if (rm == ROUND_DYNAMIC && !m->job->has_round) return in_software(m, o);
+    double limit = op == FP_TO_W ? 0x1p31 - 128 : op == FP_TO_WU ? 0x1p32 - 256 : 0x1p63;
+    value in_range = quiet(m, absolute(m, o.a), "olt", like(o.a, limit));
+    if (!fp_integer_is_signed(op)) in_range = both(m, in_range, quiet(m, o.a, "oge", like(o.a, 0)));
+    return sext(m, fp_integer_bits(op), either(m, o, in_range, to_integer));
+}
+
+static value from_integer(machine *m, struct operation o)
+{
+    LLVMTypeRef type = float_type(m, o.bits);
+    value v = o.op == FP_FROM_W    ? LLVMBuildTrunc(m->ir, o.a, m->mod->i32, "")
+              : o.op == FP_FROM_WU ? zext(m, 32, o.a)
+                                   : o.a;
+    return constrained(m, o.op == FP_FROM_LU ? "uitofp" : "sitofp", type, &v, 1, DYNAMIC);
+}
+
+fvalue f_from_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, value v)
+{
+    struct operation o = { op, bits, rm, v, v, v };
+    bool is_exact = bits == 64 && fp_integer_bits(op) == 32;
+    if (rm == ROUND_AWAY && !is_exact) return exactly(in_software(m, o));
+    return exactly(either(m, o, is_exact ? NULL : mode_is_set(m, rm), from_integer));
+}
