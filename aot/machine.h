@@ -66,6 +66,7 @@ typedef struct {
 /* ---- words.c ---- */
 
 value truth(machine *m, value zero_or_one); /* as an i1 */
+value hide(machine *m, value v);            /* from the optimiser; an i64 or a float */
 value guest_address(machine *m, uint64_t link_address);
 
 #define RARE_ODDS 1e-5

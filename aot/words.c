@@ -68,6 +68,19 @@ value guest_address(machine *m, uint64_t link_address)
 
 value pc_plus(machine *m, int64_t offset) { return guest_address(m, m->step->pc + offset); }
 
+value hide(machine *m, value v)
+{
+    LLVMTypeRef argument = LLVMTypeOf(v), type = LLVMFunctionType(argument, &argument, 1, false);
+    const char *operands = argument == m->mod->i64                 ? "=r,0"
+                           : m->job->host->target == TARGET_X86_64 ? "=x,0"
+                                                                   : "=w,0";
+    value code = LLVMGetInlineAsm(type, "", 0, operands, strlen(operands), false, false,
+                                  LLVMInlineAsmDialectATT, false);
+    value call = LLVMBuildCall2(m->ir, type, code, &v, 1, "");
+    mark_pure(call);
+    return call;
+}
+
 /* ---- Control flow within an instruction ---- */
 
 LLVMBasicBlockRef new_block(machine *m)
@@ -403,6 +416,7 @@ value load_acquire(machine *m, unsigned bits, value address)
     return widen(m, access);
 }
 
+/* LLVM turns an update that changes nothing, such as adding 0, into a load, which faults on fewer pages. */
 value atomic_update(machine *m, unsigned bits, enum amo how, value address, value v)
 {
     static const LLVMAtomicRMWBinOp ops[] = {
@@ -412,7 +426,7 @@ value atomic_update(machine *m, unsigned bits, enum amo how, value address, valu
         [AMO_MAX] = LLVMAtomicRMWBinOpMax,   [AMO_MINU] = LLVMAtomicRMWBinOpUMin,
         [AMO_MAXU] = LLVMAtomicRMWBinOpUMax,
     };
-    v = low_part(m, bits, v);
+    v = narrow(m, bits, hide(m, v));
     value access = LLVMBuildAtomicRMW(m->ir, ops[how], reach(m, address, 0), v,
                                       LLVMAtomicOrderingSequentiallyConsistent, false);
     return widen(m, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE));

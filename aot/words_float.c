@@ -124,17 +124,6 @@ void f_store(machine *m, unsigned bits, value base, int32_t offset, fvalue v)
 
 /* LLVM folds constrained arithmetic on constants when it is exact, though 1 - 1 depends on the rounding mode.
  * So it never sees a constant operand. */
-static value hide(machine *m, value number)
-{
-    const char *operands = m->job->host->target == TARGET_X86_64 ? "=x,0" : "=w,0";
-    LLVMTypeRef argument = LLVMTypeOf(number), type = LLVMFunctionType(argument, &argument, 1, false);
-    value code = LLVMGetInlineAsm(type, "", 0, operands, strlen(operands), false, false,
-                                  LLVMInlineAsmDialectATT, false);
-    value call = LLVMBuildCall2(m->ir, type, code, &number, 1, "");
-    mark_pure(call);
-    return call;
-}
-
 fvalue f_from_bits(machine *m, unsigned bits, value v) { return exactly(hide(m, as_float(m, bits, v))); }
 
 value f_to_bits(machine *m, unsigned bits, fvalue v) { return (void)bits, as_bits(m, exact(m, v)); }

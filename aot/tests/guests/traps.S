@@ -19,7 +19,11 @@ trap_row "li t0, size - 8", "sd a0, 2040(t0)", "store fault", SIGSEGV, 2032
 trap_row "li t0, size - 1", "ld a0, 0(t0)", "load fault", SIGSEGV, SIZE-1
 
 trap_row "lla t0, main", "sh zero, 0(t0)", "store fault", SIGSEGV, main
-trap_row "lla t0, constant", "amoadd.d a0, a1, (t0)", "store fault", SIGSEGV, constant
+/* An update is a store even if it changes nothing. */
+.irp update, amoadd.d, amoor.w, amomaxu.d
+    trap_row "lla t0, constant", "\update a0, zero, (t0)", "store fault", SIGSEGV, constant
+    trap_row "lla t0, constant", "\update zero, zero, (t0)", "store fault", SIGSEGV, constant
+.endr
 trap_row "lla t0, not_code", "jr t0", "fetch fault", SIGSEGV, not_code, not_code
 trap_row "lla t0, not_code", "jalr t0", "fetch fault", SIGSEGV, not_code, not_code
 trap_row "li ra, 0", "ret", "fetch fault", SIGSEGV, 0, 0
