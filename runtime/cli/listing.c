@@ -1,7 +1,6 @@
 #include "cli/listing.h"
 
 #include "cli/message.h"
-#include "core/symbols.h"
 #include "core/text.h"
 #include "isa/disassemble.h"
 
@@ -12,11 +11,6 @@
 #include <string.h>
 
 enum { MAX_NAME = 4096 }; /* longer names count as equal, so that sorting stays quick */
-
-struct functions {
-    struct symbol *items;
-    size_t count;
-};
 
 static int by_name(const void *left, const void *right)
 {
@@ -38,6 +32,11 @@ static struct functions sorted_functions(const struct guest *guest, int (*order)
         list.count += symbols_get(&symbols, i, &list.items[list.count]) && list.items[list.count].is_function;
     qsort(list.items, list.count, sizeof *list.items, order);
     return list;
+}
+
+struct functions functions_by_address(const struct guest *guest)
+{
+    return sorted_functions(guest, by_address);
 }
 
 void list_exports(struct outline *out, const struct guest *guest)
@@ -89,7 +88,7 @@ static void list_code(struct outline *out, const struct section *code, const str
 
 void list_instructions(struct outline *out, const struct guest *guest)
 {
-    struct functions list = sorted_functions(guest, by_address);
+    struct functions list = functions_by_address(guest);
     size_t next = 0;
     uint64_t listed = 0; /* sections may overlap without end */
     for (uint32_t i = 0; i < section_count(guest->bytes, guest->size) && listed < guest->size; i++) {

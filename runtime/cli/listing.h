@@ -1,8 +1,17 @@
-/* The parts of `rvbox inspect` that go through a guest's symbols. */
+/* A guest's functions and instructions, in order. */
 #pragma once
 
 #include "cli/guest.h"
 #include "cli/outline.h"
+#include "core/symbols.h"
+
+struct functions {
+    struct symbol *items; /* from malloc */
+    size_t count;
+};
+
+/* Of several at one address, the best name comes first. */
+struct functions functions_by_address(const struct guest *guest);
 
 /* The names of the global functions, as the items of an open list. */
 void list_exports(struct outline *out, const struct guest *guest);

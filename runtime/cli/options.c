@@ -103,6 +103,8 @@ static const struct option {
       "act as on a host with larger pages" },
     { "stats", 0, NULL, RUNNING | RESUME, INTO(FLAG, stats), "print times and counts at the end" },
     { "strace", 0, NULL, RUNNING, INTO(FLAG, strace), "print each system call" },
+    { "native-symbols", 0, NULL, RUN | EXEC | RESUME, INTO(FLAG, native_symbols),
+      "name the native code for perf and gdb" },
     { "json", 0, NULL, INSPECT, INTO(FLAG, json), "print JSON" },
     { "disassemble", 0, NULL, INSPECT, INTO(FLAG, disassemble), "print the guest's instructions" },
     { "only", 0, "PC,...", UNIT, INTO(TEXT, only), "just the functions that hold these addresses" },

@@ -39,7 +39,7 @@ struct options {
     bool no_bundle;
 
     struct words dirs, env;
-    bool host, stats, strace, interpret, wait, artifact;
+    bool host, stats, native_symbols, strace, interpret, wait, artifact;
     uint64_t timeout_ns, page_size;
     const char *argv0;
 

@@ -3,6 +3,7 @@
 #include "cli/grants.h"
 #include "cli/memory_file.h"
 #include "cli/message.h"
+#include "cli/native_symbols.h"
 #include "cli/programs.h"
 #include "cli/quantity.h"
 #include "cli/report.h"
@@ -35,12 +36,12 @@ static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image 
     rvbox_unit *unit = ready_unit(image);
     struct guest guest = { .path = image->path, .bytes = image->bytes, .size = image->size };
     if (unit) {
-        rvbox_sandbox_attach(box, unit, image->bias);
+        units_attach(box, unit, &guest, image->bias);
     } else if (guest_parse(&guest)) {
         return;
     } else if (options.wait) {
         unit = units_require(&guest);
-        rvbox_sandbox_attach(box, unit, image->bias);
+        units_attach(box, unit, &guest, image->bias);
         rvbox_unit_free(unit);
     } else {
         tiering_add(box, &guest, image->fd, image->bias);
@@ -51,11 +52,13 @@ static void before_fork(void *user)
 {
     (void)user;
     tiering_before_fork();
+    native_symbols_before_fork();
 }
 
 static void after_fork(void *user, bool in_child)
 {
     (void)user;
+    native_symbols_after_fork(in_child);
     tiering_after_fork(in_child);
 }
 
@@ -91,6 +94,7 @@ static const char *const *resume_argv(void)
     if (options.precise) words_add(&argv, "--precise");
     if (options.wait) words_add(&argv, "--wait");
     if (options.interpret) words_add(&argv, "--interpret");
+    if (options.native_symbols) words_add(&argv, "--native-symbols");
     if (options.stats) words_add(&argv, "--stats");
     add_number(&argv, "--memory", options.memory_size);
     add_number(&argv, "--jobs", options.jobs);

@@ -95,7 +95,7 @@ static void end_job(struct job *job, rvbox_unit *unit, bool is_whole, bool has_f
     pthread_mutex_lock(&lock);
     struct image *image = job->image;
     if (unit && is_live(image)) {
-        has_failed = rvbox_sandbox_attach(box, unit, image->bias);
+        has_failed = !units_attach(box, unit, &image->guest, image->bias);
         drop_translated_samples(image);
         if (is_whole) image->end = image->start;
     }
@@ -254,7 +254,7 @@ void tiering_add(rvbox_sandbox *sandbox, const struct guest *guest, int fd, uint
 {
     struct cache_key key = units_key(guest);
     rvbox_unit *whole = units_find_whole(guest, &key);
-    if (whole) rvbox_sandbox_attach(sandbox, whole, bias);
+    if (whole) units_attach(sandbox, whole, guest, bias);
     rvbox_unit_free(whole);
     unsigned hot_units = whole ? 0 : units_attach_hot(guest, &key, sandbox, bias);
 

@@ -2,6 +2,7 @@
 
 #include "cli/memory_file.h"
 #include "cli/message.h"
+#include "cli/native_symbols.h"
 #include "cli/programs.h"
 #include "core/error.h"
 
@@ -69,7 +70,8 @@ static rvbox_unit *entry_unit(const struct cache_entry *entry, uint32_t index)
 {
     rvbox_unit *unit = NULL;
     struct artifact_extent blob = artifact_image(&entry->artifact, index).unit;
-    if (rvbox_unit_map(entry->fd, blob.offset, blob.size, &unit)) /* as on a noexec mount */
+    /* perf reads its map only for anonymous memory, and a noexec mount refuses the mapping. */
+    if (options->native_symbols || rvbox_unit_map(entry->fd, blob.offset, blob.size, &unit))
         artifact_load_unit(&entry->artifact, index, &unit);
     unit_counts.cached += unit != NULL;
     return unit;
@@ -84,6 +86,12 @@ rvbox_unit *units_find_whole(const struct guest *guest, const struct cache_key *
     return unit;
 }
 
+bool units_attach(rvbox_sandbox *box, rvbox_unit *unit, const struct guest *guest, uint64_t bias)
+{
+    if (options->native_symbols) native_symbols_add(unit, guest); /* first, so that a breakpoint is in time */
+    return !rvbox_sandbox_attach(box, unit, bias);
+}
+
 uint32_t units_attach_hot(const struct guest *guest, const struct cache_key *key, rvbox_sandbox *box,
                           uint64_t bias)
 {
@@ -92,7 +100,7 @@ uint32_t units_attach_hot(const struct guest *guest, const struct cache_key *key
     uint32_t attached = 0;
     for (uint32_t i = 0; i < entry.artifact.image_count; i++) {
         rvbox_unit *unit = entry_unit(&entry, i);
-        attached += unit && !rvbox_sandbox_attach(box, unit, bias);
+        attached += unit && units_attach(box, unit, guest, bias);
         rvbox_unit_free(unit);
     }
     cache_entry_close(&entry);

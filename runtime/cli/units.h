@@ -19,6 +19,9 @@ int units_open_cache(bool create);
 /* The cached unit for all of the file, or NULL. */
 rvbox_unit *units_find_whole(const struct guest *guest, const struct cache_key *key);
 
+/* False if the guest's code is no longer the file's. Uses only the path, bytes and size of `guest`. */
+bool units_attach(rvbox_sandbox *box, rvbox_unit *unit, const struct guest *guest, uint64_t bias);
+
 /* Attaches the cached units for the file's hot functions, and returns how many. */
 uint32_t units_attach_hot(const struct guest *guest, const struct cache_key *key, rvbox_sandbox *box,
                           uint64_t bias);

@@ -140,6 +140,17 @@ RVBOX_API rvbox_status rvbox_unit_map(int fd, uint64_t offset, size_t size, rvbo
 RVBOX_API void rvbox_unit_free(rvbox_unit *unit);
 RVBOX_API rvbox_unit_info rvbox_unit_info_of(const rvbox_unit *unit);
 
+typedef struct {
+    uint64_t address; /* the guest's, as linked */
+    const void *code;
+    size_t size;
+} rvbox_unit_function;
+
+/* For profilers: lists the unit's functions in the order of their native code, and returns how many. `out`
+ * has room for the unit's `entries`. A unit that is attached at a second bias runs there as a copy,
+ * elsewhere. */
+RVBOX_API size_t rvbox_unit_functions(const rvbox_unit *unit, rvbox_unit_function *out);
+
 /* Runs `unit` for its ELF file, mapped at its link addresses plus `bias`; running harts move onto it at their
  * next poll. The sandbox takes its own reference, and retires the unit when the guest unmaps that code,
  * changes its permissions or rewrites it. Where units overlap, the later one wins. Errors: RVBOX_ERR_ARGUMENT

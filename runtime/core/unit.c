@@ -92,6 +92,27 @@ rvbox_unit_info rvbox_unit_info_of(const rvbox_unit *unit)
                               h->entries.count, h->code.count };
 }
 
+static int by_code(const void *left, const void *right)
+{
+    const rvbox_unit_function *a = left, *b = right;
+    return (a->code > b->code) - (a->code < b->code);
+}
+
+size_t rvbox_unit_functions(const rvbox_unit *unit, rvbox_unit_function *out)
+{
+    const struct unit_header *h = unit->header;
+    const struct unit_entry *entries = unit_table(unit, h->entries);
+    size_t count = 0;
+    for (const struct unit_entry *entry = entries; entry < entries + h->entries.count; entry++)
+        if (!entry->resume)
+            out[count++] =
+                (rvbox_unit_function){ h->origin + entry->guest, (const char *)h + entry->native, 0 };
+    qsort(out, count, sizeof *out, by_code);
+    const char *end = (const char *)unit_table(unit, h->code) + h->code.count;
+    for (size_t k = count; k--; end = out[k].code) out[k].size = end - (const char *)out[k].code;
+    return count;
+}
+
 static rvbox_status copy_unit(void *to, size_t size, void *unit)
 {
     memcpy(to, ((rvbox_unit *)unit)->header, size);
