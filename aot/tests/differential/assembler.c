@@ -87,6 +87,7 @@ void emit_bits(struct assembler *a, uint32_t bits)
 void emit(struct assembler *a, struct insn i)
 {
     uint32_t word = encode(i);
+    a->has_lr |= encodings[i.op].format == FORMAT_LR;
     uint16_t half = a->compress ? compressed_form(word) : 0;
     emit_bits(a, half && (a->use_zcb || !is_zcb(half)) ? half : word);
 }

@@ -22,7 +22,7 @@ struct fixup {
 struct assembler {
     struct image *image;
     uint32_t pc, table_end;
-    bool compress, use_zcb;
+    bool compress, use_zcb, has_lr;
     int weight; /* how often the next instruction is sure to run */
     int instructions, sure_instructions;
     int label_count, fixup_count;

@@ -67,7 +67,7 @@ static enum verdict compare_run(struct comparison *c, const struct test_case *te
 {
     program_input(c->program, test, run, &c->input);
     c->want = c->input;
-    if (!sandbox_run(c->interpreter, c->program, &c->want).ended) {
+    if (!sandbox_run(c->interpreter, c->program, 0, &c->want).ended) {
         totals->endless++;
         return AGREES;
     }
@@ -82,7 +82,10 @@ static enum verdict compare_run(struct comparison *c, const struct test_case *te
     }
     if (!c->translation) return AGREES;
     c->got = c->input;
-    struct run_report report = sandbox_run(c->translation, c->program, &c->got);
+    /* An interruption ends a reservation, and so may change what sc does. */
+    static const uint32_t obstacles[] = { 0, DATA_START, 0, DATA_START + 4096, 0, STACK_START };
+    uint32_t obstacle = test->has_lr ? 0 : obstacles[run % COUNT(obstacles)];
+    struct run_report report = sandbox_run(c->translation, c->program, obstacle, &c->got);
     totals->all_native += !report.used_interpreter;
     bool exact = !c->want.signal || c->program->flavour.precise;
     return differs(c, "ended", 0, true, report.ended) || states_differ(c, exact, true) ? TRANSLATION_DIFFERS

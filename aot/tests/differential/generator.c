@@ -134,6 +134,7 @@ static void generate_case(struct assembler *a, struct program *program, struct t
 
     a->weight = 1;
     a->instructions = a->sure_instructions = 0;
+    a->has_lr = false;
     test->start = a->pc;
     generate_block(&s, 20);
     test->last_ecall = a->pc;
@@ -142,6 +143,7 @@ static void generate_case(struct assembler *a, struct program *program, struct t
     emit_bits(a, END_MARK);
     generate_functions();
     test->end = a->pc;
+    test->has_lr = a->has_lr;
     test->instructions = a->instructions;
     test->sure_instructions = a->sure_instructions;
 }

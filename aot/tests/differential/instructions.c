@@ -204,6 +204,14 @@ void node_wild(struct scope *s)
         emit_address(s, target, label_at(s->a, ONE_OF(&s->random, uint32_t, CODE_START, TABLES_START)));
         emit_access(s, target, between(&s->random, -8, 8), true);
         break;
+    case 3: {
+        struct insn i = random_operands(s, random_op(s, is_atomic));
+        emit_address(s, target, label_at(s->a, TABLES_START));
+        i.rs1 = target;
+        if (percent(&s->random, 50)) i.rs2 = X_ZERO;
+        emit(s->a, i);
+        break;
+    }
     default: emit(s->a, random_operands(s, random_op(s, accesses)));
     }
     s->a->weight = weight;

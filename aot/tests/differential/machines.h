@@ -19,7 +19,10 @@ struct run_report {
     bool used_interpreter;
 };
 
-struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program, struct state *state);
+/* `obstacle` is 0, or a page of the data or the stack. The first access to it traps and is tried again, and
+ * the run is interrupted at the poll after that and resumed. None of this may change the result. */
+struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program, uint32_t obstacle,
+                              struct state *state);
 
 struct qemu {
     pid_t pid;

@@ -33,6 +33,7 @@ struct test_case {
     uint64_t seed;
     uint32_t start, end; /* of its code, functions included */
     uint32_t last_ecall;
+    bool has_lr;
     int data_register;     /* points at least 2 KiB inside the data, 8-byte aligned */
     int float_bits;        /* the precision of most of its floating point */
     int instructions;      /* as generated */

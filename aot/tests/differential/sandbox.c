@@ -91,24 +91,31 @@ static void serve_ecall(rvbox_hart *hart, rvbox_cpu *cpu, void *box)
 }
 
 static rvbox_hart *volatile running;
+static volatile bool timed_out;
 
 static void on_timer(int signal)
 {
     (void)signal;
+    timed_out = true;
     if (running) rvbox_hart_interrupt(running);
 }
 
-static rvbox_run_result run_with_limit(rvbox_hart *hart)
+static rvbox_run_result run_past(rvbox_sandbox *box, rvbox_hart *hart, uint64_t page)
 {
-    signal(SIGVTALRM, on_timer);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = 2 }, NULL);
-    running = hart;
+    must(rvbox_protect(box, page, RVBOX_PAGE_SIZE, 0), "placing an obstacle");
     rvbox_run_result result = rvbox_hart_run(hart);
-    running = NULL;
-    return result;
+    must(rvbox_protect(box, page, RVBOX_PAGE_SIZE, RVBOX_READ | RVBOX_WRITE), "removing an obstacle");
+    if (result != RVBOX_RUN_TRAPPED || rvbox_hart_trap(hart)->address - page >= RVBOX_PAGE_SIZE)
+        return result;
+    enum trap_kind kind = rvbox_hart_trap(hart)->kind;
+    if (kind != TRAP_LOAD_FAULT && kind != TRAP_STORE_FAULT) return result;
+    rvbox_hart_interrupt(hart);
+    result = rvbox_hart_retry(hart);
+    return result == RVBOX_RUN_INTERRUPTED && !timed_out ? rvbox_hart_run(hart) : result;
 }
 
-struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program, struct state *state)
+struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program, uint32_t obstacle,
+                              struct state *state)
 {
     uint64_t bias = program->flavour.bias, interpreted_ns = 0;
     rvbox_hart *hart;
@@ -122,7 +129,12 @@ struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program,
     must(rvbox_write(box, bias + DATA_START, state->data, DATA_SIZE), "writing the data");
     must(rvbox_write(box, bias + STACK_START, state->stack, STACK_SIZE), "writing the stack");
 
-    rvbox_run_result result = run_with_limit(hart);
+    signal(SIGVTALRM, on_timer);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = 2 }, NULL);
+    timed_out = false;
+    running = hart;
+    rvbox_run_result result = obstacle ? run_past(box, hart, bias + obstacle) : rvbox_hart_run(hart);
+    running = NULL;
 
     state->pc = cpu->pc;
     memcpy(state->x, cpu->x, sizeof cpu->x);
