@@ -416,7 +416,9 @@ value load_acquire(machine *m, unsigned bits, value address)
     return widen(m, access);
 }
 
-/* LLVM turns an update that changes nothing, such as adding 0, into a load, which faults on fewer pages. */
+/* The operand is hidden. Otherwise LLVM turns an update that changes nothing, such as adding 0, into a load,
+ * which faults on fewer pages. And on x86-64 it turns one whose result is only tested into an intrinsic, such
+ * as `lock bts`, that loses the segment prefix: an escape. */
 value atomic_update(machine *m, unsigned bits, enum amo how, value address, value v)
 {
     static const LLVMAtomicRMWBinOp ops[] = {

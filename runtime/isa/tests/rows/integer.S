@@ -64,6 +64,13 @@ row "sw a1, (a4); amomin.w t0, a2, (a4); lwu a0, (a4)", 1, 1, S(00000002)
 row "sd a1, (a4); amoswap.d a2, a2, (a4); ld a0, (a4)", 3, 5, 3
 row "sd a1, (a4); amoswap.d a2, a2, (a4); mv a0, a2", 5, 5, 3
 
+/* x86-64 has instructions of its own for an update whose result is only tested. */
+row "sw a1, (a4); li t0, 32; amoor.w a0, t0, (a4); andi a0, a0, 32; snez a0, a0; lw t0, (a4); add a0, a0, t0", 33, 1
+row "sd a1, (a4); li t0, -33; amoand.d a0, t0, (a4); andi a0, a0, 32; ld t0, (a4); add a0, a0, t0", 33, 33
+row "sd a1, (a4); li t0, 1; sll t0, t0, a2; amoxor.d a0, t0, (a4); and a0, a0, t0; ld t0, (a4); add a0, a0, t0", 9, 9, 3
+row "sd a1, (a4); amoadd.d a0, a2, (a4); add a0, a0, a2; seqz a0, a0", 1, 5, -5
+row "sd a1, (a4); amoor.d a0, a2, (a4); or a0, a0, a2; sltz a0, a0", 1, 5, MIN
+
 /* HINTs and fences change nothing. These name x0, a0 and no other register. */
 .irp hint, 0x0005, 0x4005, 0x6005, 0x802a, 0x902a, 0x0006, 0x0502
     row "mv a0, a1; .2byte \hint; add a0, a0, zero", 0x1234, 0x1234
