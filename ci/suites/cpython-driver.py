@@ -2,11 +2,9 @@
 import importlib
 import os
 import sys
+import time
 import unittest
 from test import support
-
-module, results = sys.argv[1:]
-first_pid = os.getpid()
 
 
 def note(test, outcome):
@@ -41,9 +39,13 @@ class Result(unittest.TextTestResult):
         super().addSubTest(test, subtest, error)
 
 
-support.use_resources = []  # no network, and none of the tests that need gigabytes or minutes
-support.verbose = 0
-os.mkdir("work")
-os.chdir("work")
-suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("test.test_" + module))
-unittest.TextTestRunner(resultclass=Result, verbosity=2).run(suite)
+if __name__ == "__main__":
+    module, results = sys.argv[1:]
+    first_pid = os.getpid()
+    support.use_resources = []  # no network, and none of the tests that need gigabytes or minutes
+    support.verbose = 0
+    del time.clock_settime  # skips two cases that, for root under qemu-riscv64, would set the machine's clock
+    os.mkdir("work")
+    os.chdir("work")
+    suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("test.test_" + module))
+    unittest.TextTestRunner(resultclass=Result, verbosity=2).run(suite)

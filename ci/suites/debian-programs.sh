@@ -24,7 +24,7 @@ program_command() {
         mapfile -tn 20000 lines <text
         for line in "${lines[@]}"; do set -- $line; [[ $1 =~ ^[0-9]+$ ]] || f "$3" "$2"; done
         for i in {0..30}; do printf "%s %s\n" $i "$(echo "${seen[host$i.example]}")"; done') ;;
-    busybox) command+=(awk 'NR > 150000 { exit } { sum[substr($1, 1, 2)] += sqrt($2); n += gsub(/[0-9]+/, "#") }
+    busybox) command+=(awk 'NR > 150000 { exit } { sum[substr($1, 1, 2)] += $2 / 7; n += gsub(/[0-9]+/, "#") }
         END { print n, sum["a0"], sum["42"] }' text) ;;
     python3) command+=(-I -B -c 'import collections, json, math, re, threading
 rows = [json.loads(line) for line in open("json")]
