@@ -91,6 +91,7 @@ static bool can_inline(const struct program *p, uint64_t pc, unsigned link, int 
         if (!i.length || insn_needs_service(i) ||
             (format_operands(i.format) & X_RD && (i.rd == link || i.rd == X_RA)))
             return false;
+        if ((i.op == OP_jal || i.op == OP_jalr) && i.rd == X_T0) return false; /* calls millicode */
         if (i.op == OP_jalr)
             return jumps_to_link(i, link) || (link == X_RA && i.rs1 != X_RA && i.rd); /* as in a PLT */
         if (i.op == OP_jal && link == X_RA && program_marks(p, pc + i.imm) & MARK_BOUNDARY) return true;
