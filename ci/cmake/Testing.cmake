@@ -71,14 +71,17 @@ function(rvbox_script_test name script)
   endforeach()
 endfunction()
 
-# rvbox_rows_test(NAME TABLE [MODES mode...] [COMPILER word...] [FLAGS flag...])
+# rvbox_rows_test(NAME TABLE [SOME_INTERPRETED] [MODES mode...] [COMPILER word...] [FLAGS flag...])
 #
 # Builds a table of rows (see ci/guest/rows.inc) into a stripped guest and runs them.
 function(rvbox_rows_test name table)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "MODES;COMPILER;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "SOME_INTERPRETED" "" "MODES;COMPILER;FLAGS")
   rvbox_guest(${name} BARE STRIP SOURCES ${PROJECT_SOURCE_DIR}/ci/guest/rows.c ${table}
               COMPILER ${arg_COMPILER} FLAGS ${arg_FLAGS})
   rvbox_script_test(${name} ${PROJECT_SOURCE_DIR}/ci/guest/run-rows MODES ${arg_MODES} ARGS ${name}.elf)
+  if(arg_SOME_INTERPRETED)
+    set_property(TEST ${name}-translated APPEND PROPERTY ENVIRONMENT SOME_INTERPRETED=1)
+  endif()
 endfunction()
 
 # rvbox_command_test(NAME SCRIPT [word...])

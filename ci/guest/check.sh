@@ -41,6 +41,12 @@ expect_success() {
     ((peak_kib < 96 * 1024)) || fail "$1: the host needed $peak_kib KiB"
 }
 
+# expect_native MODE WHAT: unless MODE is interpreted, the last expect_success never entered the interpreter.
+expect_native() {
+    [ "$1" = interpreted ] || grep -qx 'interpreter time: 0.000000 s' "$scratch/err" ||
+        fail "$2: not all of it ran as native code"
+}
+
 # expect_like_qemu ELF [ARGUMENT...]: as expect_success, and the output is that of ELF under qemu-riscv64.
 expect_like_qemu() {
     expect_success "$*" "${@:2}"

@@ -1,6 +1,6 @@
 # Guests run through the command line, translated and interpreted.
 
-rvbox_rows_test(control control.S)
+rvbox_rows_test(control control.S SOME_INTERPRETED)
 
 set(sizes 64k 1m 4g 1t)
 set(size_bits 16 20 32 40)
@@ -25,7 +25,7 @@ compiled_guest(pie DYNAMIC FLAGS -fPIE -DSTATIC_PIE -pie -Wl,--no-dynamic-linker
 compiled_guest(lld COMPILER ${RVBOX_GUEST_CLANG} FLAGS -fno-pic)
 compiled_guest(lld-pie DYNAMIC COMPILER ${RVBOX_GUEST_CLANG} FLAGS -Os -msave-restore -fPIE -DSTATIC_PIE -static-pie)
 compiled_guest(lld-bitmanip COMPILER ${RVBOX_GUEST_CLANG} FLAGS -march=rv64gc_zba_zbb_zbs)
-rvbox_script_test(compiled like-qemu ARGS ${compiled_guests})
+rvbox_script_test(compiled compiled ARGS ${compiled_guests})
 
 rvbox_guest(hosted STRIP SOURCES hosted.cc)
 rvbox_script_test(hosted hosted ARGS hosted.elf)

@@ -115,7 +115,7 @@ int main(int argc, char **argv)
         report("switch ", dense_switch(selector, 1234 + argc));
     report("threaded ", threaded_code(program, argc));
     report("differences ", label_differences(program, argc));
-    report("hidden ", call_hidden(argc));
+    if (argc > 1) report("hidden ", call_hidden(argc));
     report("saved ", many_live(argc, 50));
     return 0;
 }

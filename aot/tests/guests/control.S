@@ -3,6 +3,13 @@
 
 #define MILLION 1000000
 
+/* A jump reads its base before it links, and clears bit 0 after the addition. a0 is the link's distance. */
+row "mv t2, ra; lla ra, 2f; .option push; .option norvc; 1: jalr ra, 0(ra); .option pop; ebreak; 2: lla a0, 1b; sub a0, ra, a0; mv ra, t2", 4
+row "mv t2, ra; lla ra, 2f; 1: c.jalr ra; ebreak; 2: lla a0, 1b; sub a0, ra, a0; mv ra, t2", 2
+row "lla t1, 1f; jalr zero, 1(t1); ebreak; 1: li a0, 7", 7
+row "lla t1, 1f; add t1, t1, a1; c.jr t1; ebreak; 1: li a0, 7", 7, 1
+row "lla t1, 1f; add t1, t1, a1; jalr zero, 1(t1); ebreak; 1: li a0, 7", 7, -1
+
 /* The word is a `lui zero`; its upper half is `c.li t1, 7`. */
 row "li t1, 0; beqz a1, 1f; j 1f + 2; 1: .4byte 0x431d0037; mv a0, t1", 7, 1
 row "li t1, 0; beqz a1, 1f; j 1f + 2; 1: .4byte 0x431d0037; mv a0, t1", 0, 0
@@ -44,6 +51,7 @@ function indirect_tail_calls
     li a1, 100 * MILLION
     ld a2, players
     ld a3, players + 8
+    jr a2
 serve:
     addi a0, a0, 1
     jr a3

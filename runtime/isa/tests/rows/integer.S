@@ -44,13 +44,6 @@ row "mulhsu a0, a1, a2", 1, 2, -1
 row "sltiu a0, a1, -1", 1, -2
 row "slt a0, a1, a2", 1, MIN, 0
 
-/* A jump reads its base before it links, and clears bit 0 after the addition. a0 is the link's distance. */
-row "mv t2, ra; lla ra, 2f; .option push; .option norvc; 1: jalr ra, 0(ra); .option pop; ebreak; 2: lla a0, 1b; sub a0, ra, a0; mv ra, t2", 4
-row "mv t2, ra; lla ra, 2f; 1: c.jalr ra; ebreak; 2: lla a0, 1b; sub a0, ra, a0; mv ra, t2", 2
-row "lla t1, 1f; jalr zero, 1(t1); ebreak; 1: li a0, 7", 7
-row "lla t1, 1f; add t1, t1, a1; c.jr t1; ebreak; 1: li a0, 7", 7, 1
-row "lla t1, 1f; add t1, t1, a1; jalr zero, 1(t1); ebreak; 1: li a0, 7", 7, -1
-
 /* An access to x0 still happens. */
 trap_row "li t0, 8", "ld zero, 0(t0)", "load fault", SIGSEGV, 8
 row "sd a1, (a4); amoadd.d zero, a2, (a4); ld a0, (a4)", 8, 5, 3
