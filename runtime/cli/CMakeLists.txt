@@ -5,7 +5,7 @@ target_compile_definitions(rvbox_command PUBLIC RVBOX_VERSION="${PROJECT_VERSION
 target_link_libraries(rvbox_command PUBLIC rvbox_core)
 
 add_executable(rvbox
-  cache_command.c grants.c helper.c inspect.c listing.c main.c native_symbols.c outline.c report.c run.c shipped.c
+  cache_command.c call.c grants.c helper.c inspect.c listing.c main.c native_symbols.c outline.c report.c run.c shipped.c
   tiering.c units.c)
 target_link_libraries(rvbox PRIVATE rvbox_command rvbox_linux)
 # gdb must find these in a stripped program too.

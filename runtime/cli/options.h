@@ -41,7 +41,7 @@ struct options {
     struct words dirs, env;
     bool host, stats, native_symbols, strace, interpret, wait, artifact;
     uint64_t timeout_ns, page_size;
-    const char *argv0;
+    const char *argv0, *returns;
 
     bool json, disassemble;
 

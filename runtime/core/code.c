@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+struct code_map code_map_of_last_resort = { .references = 1 };
+
 struct code_map *code_map_new(uint32_t capacity)
 {
     struct code_map *map = malloc(sizeof *map + capacity * sizeof *map->attached);
@@ -51,10 +53,35 @@ static void publish(rvbox_sandbox *box, struct code_map *map)
     for (rvbox_hart *hart = box->harts; hart; hart = hart->next) hart_request(hart, REQUEST_NEW_CODE);
 }
 
+struct code_map *code_map_copy(const struct code_map *map)
+{
+    struct code_map *copy = code_map_new(map->count + 1);
+    for (uint32_t k = 0; copy && k < map->count; k++) keep(copy, map->attached[k]);
+    return copy;
+}
+
+struct code_map *code_map_to_share(const rvbox_sandbox *box)
+{
+    for (size_t k = 0; k < box->mapped.count; k++) {
+        const struct range *r = &box->mapped.items[k];
+        if (r->attrs & PERM_X &&
+            (sandbox_page_perms(box, r->start) | sandbox_page_perms(box, r->end - 1)) & PERM_W)
+            return NULL;
+    }
+    for (uint32_t k = 0; k < box->code->count; k++)
+        if (box->code->attached[k].writable) return NULL;
+    return code_map_retain(box->code);
+}
+
+void code_adopt(rvbox_sandbox *box, struct code_map *map)
+{
+    if (box->code != map) publish(box, code_map_retain(map));
+}
+
 rvbox_status code_retire(rvbox_sandbox *box, uint64_t start, uint64_t end, bool becomes_writable)
 {
     struct code_map *map = code_map_new(box->code->count);
-    if (!map) return rvbox_fail(RVBOX_ERR_NOMEM, "out of memory");
+    if (!map) return fail_out_of_memory();
     uint64_t page = box->config.page_size;
     for (uint32_t k = 0; k < box->code->count; k++) {
         struct attachment a = box->code->attached[k];
@@ -112,10 +139,9 @@ rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t
     struct code_map *map = NULL;
     if (!code_matches(box, &added)) {
         st = rvbox_fail(RVBOX_ERR_RANGE, "the guest's code is not what was translated");
-    } else if (!(map = code_map_new(box->code->count + 1))) {
-        st = rvbox_fail(RVBOX_ERR_NOMEM, "out of memory");
+    } else if (!(map = code_map_copy(box->code))) {
+        st = fail_out_of_memory();
     } else {
-        for (uint32_t k = 0; k < box->code->count; k++) keep(map, box->code->attached[k]);
         keep(map, added);
         publish(box, map);
     }
@@ -147,13 +173,12 @@ size_t rvbox_sandbox_sample(rvbox_sandbox *box, uint64_t *pcs, size_t room)
 void rvbox_sandbox_flush_code(rvbox_sandbox *box)
 {
     /* Stale code would be a wrong result, so a lack of memory retires every unit instead. */
-    static struct code_map nothing = { .references = 1 };
     pthread_mutex_lock(&box->lock);
     struct code_map *map = code_map_new(box->code->count);
     for (uint32_t k = 0; map && k < box->code->count; k++) {
         struct attachment a = box->code->attached[k];
         if (!a.writable || code_matches(box, &a)) keep(map, a);
     }
-    publish(box, map ?: code_map_retain(&nothing));
+    publish(box, map ?: code_map_retain(&code_map_of_last_resort));
     pthread_mutex_unlock(&box->lock);
 }

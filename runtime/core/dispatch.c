@@ -1,8 +1,9 @@
 /* The dispatcher: runs a hart in native code where it has an entry, and in the interpreter elsewhere. Native
  * frames hold no guest state across a call, so it may drop them whenever translated code leaves. */
+#include "core/dispatch.h"
+
 #include "core/code.h"
 #include "core/decoded.h"
-#include "core/hart.h"
 #include "core/interpreter.h"
 
 /* The target cache keeps an entry at a loop under a tag that translated code never asks for. */
@@ -157,19 +158,22 @@ static inline rvbox_run_result dispatch(rvbox_hart *hart)
 static inline __attribute__((always_inline)) rvbox_run_result run(rvbox_hart *hart, bool reenter)
 {
     if (!this_thread.has_signal_stack) fault_prepare_thread();
-    rvbox_hart *outer = this_thread.hart;
-    this_thread.hart = hart;
-    hart->trap.kind = TRAP_NONE;
-    hart->can_reenter = false;
-    hart->context.reserved_tag = 0;
+    rvbox_hart *outer = hart_begin_run(hart);
     if (reenter) {
         if (hart->fp_on_at_trap) hart_fp_on(hart); /* the saved state includes the FPU's */
         platform_set_base(hart->context.base);
         finish_native(hart, platform_reenter(&hart->context));
     }
     rvbox_run_result result = dispatch(hart);
-    hart_fp_off(hart);
-    this_thread.hart = outer;
+    hart_end_run(hart, outer);
+    return result;
+}
+
+rvbox_run_result dispatch_after(rvbox_hart *hart, enum platform_exit exit, rvbox_hart *outer)
+{
+    finish_native(hart, exit);
+    rvbox_run_result result = dispatch(hart);
+    hart_end_run(hart, outer);
     return result;
 }
 

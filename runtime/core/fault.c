@@ -2,13 +2,14 @@
 
 #include "core/code.h"
 #include "core/hart.h"
+#include "core/sanitizers.h"
 
 #include <sys/mman.h>
 
 enum { SIGNAL_STACK_SIZE = 256 << 10, SIGNAL_STACK_GUARD = 64 << 10 };
 
 struct guard {
-    uintptr_t sp;
+    uintptr_t sp, fault_sp;
     const rvbox_sandbox *box;
     struct host_fault *fault;
 };
@@ -24,6 +25,8 @@ bool fault_guard(const rvbox_sandbox *box, void (*function)(void *), void *argum
     this_thread.guard = &guard;
     bool returned = platform_call(&guard.sp, function, argument) == PLATFORM_RETURNED;
     this_thread.guard = outer;
+    if (!returned && __asan_unpoison_memory_region)
+        __asan_unpoison_memory_region((void *)guard.fault_sp, guard.sp - guard.fault_sp);
     return returned;
 }
 
@@ -55,8 +58,10 @@ static struct host_fault describe(const rvbox_sandbox *box, const siginfo_t *inf
                                 info->si_signo == SIGBUS };
 }
 
-static void on_fault(int number, siginfo_t *info, void *uc)
+bool rvbox_handle_signal(int number, void *signal_info, void *uc)
 {
+    const siginfo_t *info = signal_info;
+    if (number != SIGSEGV && number != SIGBUS) return false;
     rvbox_hart *hart = info->si_code > 0 ? this_thread.hart : NULL;
     struct guard *guard = info->si_code > 0 ? this_thread.guard : NULL;
     uintptr_t address = (uintptr_t)info->si_addr;
@@ -69,10 +74,17 @@ static void on_fault(int number, siginfo_t *info, void *uc)
         signal_unwind(uc, hart->context.host_sp);
     } else if (guard && sandbox_spans(guard->box, address)) {
         *guard->fault = describe(guard->box, info, uc);
+        guard->fault_sp = signal_sp(uc);
         signal_unwind(uc, guard->sp);
     } else {
-        pass_on(number, info, uc);
+        return false;
     }
+    return true;
+}
+
+static void on_fault(int number, siginfo_t *info, void *uc)
+{
+    if (!rvbox_handle_signal(number, info, uc)) pass_on(number, info, uc);
 }
 
 static void free_signal_stack(void *start)

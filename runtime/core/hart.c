@@ -4,6 +4,7 @@
 #include "core/code.h"
 #include "core/decoded.h"
 #include "core/error.h"
+#include "core/sanitizers.h"
 #include "isa/insn.h"
 
 #include <stdio.h>
@@ -37,6 +38,7 @@ static rvbox_hart *take_from_pool(void)
     hart = (rvbox_hart *)(start + BELOW_HART);
     hart->context.stack_top = (uintptr_t)hart;
     helpers_install(&hart->context);
+    if (__lsan_register_root_region) __lsan_register_root_region(hart, offsetof(rvbox_hart, context));
     return hart;
 }
 
@@ -45,11 +47,11 @@ static void return_to_pool(rvbox_hart *hart)
     for (int k = 0; k < POOL_SIZE; k++)
         if (atomic_compare_exchange_strong(&pool[k], &(rvbox_hart *){ NULL }, hart)) return;
     decoded_free(hart->decoded);
+    if (__lsan_unregister_root_region) __lsan_unregister_root_region(hart, offsetof(rvbox_hart, context));
     munmap(mapping_of(hart), MAPPING_SIZE);
 }
 
-/* Forgets all that was cached from the old map, and takes over the reference to the new one. */
-static void use_code(rvbox_hart *hart, struct code_map *code)
+void hart_use_code(rvbox_hart *hart, struct code_map *code)
 {
     enum { SLOTS_PER_BIT = TARGET_COUNT / 64 };
     for (uint64_t filled = hart->filled_targets; filled; filled &= filled - 1)
@@ -67,10 +69,10 @@ void hart_refresh_code(rvbox_hart *hart)
     pthread_mutex_lock(&hart->box->lock);
     struct code_map *code = code_map_retain(hart->box->code);
     pthread_mutex_unlock(&hart->box->lock);
-    use_code(hart, code);
+    hart_use_code(hart, code);
 }
 
-rvbox_status rvbox_hart_new(rvbox_sandbox *box, rvbox_ecall_fn *ecall, void *user, rvbox_hart **out)
+rvbox_status hart_new_unbound(rvbox_ecall_fn *ecall, void *user, rvbox_hart **out)
 {
     rvbox_hart *hart = take_from_pool();
     if (hart && !hart->decoded && !(hart->decoded = decoded_new())) {
@@ -83,14 +85,27 @@ rvbox_status rvbox_hart_new(rvbox_sandbox *box, rvbox_ecall_fn *ecall, void *use
     memset(context, 0, offsetof(struct context, host_sp));
     context->limit.word = context->fp_limit.word = context->stack_top - NATIVE_STACK_SIZE;
     context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_FP_OFF;
-    context->base = box->base;
     struct decoded_pages *decoded = hart->decoded;
     memset(hart, 0, offsetof(rvbox_hart, context));
     hart->decoded = decoded;
-    hart->box = box;
     hart->ecall = ecall;
     hart->user = user;
+    *out = hart;
+    return RVBOX_OK;
+}
 
+void hart_free_unbound(rvbox_hart *hart)
+{
+    hart_use_code(hart, NULL);
+    return_to_pool(hart);
+}
+
+rvbox_status rvbox_hart_new(rvbox_sandbox *box, rvbox_ecall_fn *ecall, void *user, rvbox_hart **out)
+{
+    rvbox_hart *hart = NULL;
+    rvbox_status st = hart_new_unbound(ecall, user, &hart);
+    if (st) return st;
+    hart_bind(hart, box);
     pthread_mutex_lock(&box->lock);
     bool allowed = box->hart_count < box->config.max_harts;
     if (allowed) {
@@ -122,8 +137,7 @@ void rvbox_hart_free(rvbox_hart *hart)
         break;
     }
     pthread_mutex_unlock(&box->lock);
-    use_code(hart, NULL);
-    return_to_pool(hart);
+    hart_free_unbound(hart);
 }
 
 rvbox_cpu *rvbox_hart_cpu(rvbox_hart *hart) { return &hart->context.cpu; }

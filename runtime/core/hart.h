@@ -114,6 +114,20 @@ static inline void hart_set_frm(rvbox_hart *hart, uint32_t frm)
     if (hart->entries_hidden && hart_can_run_native(hart)) hart_request(hart, REQUEST_NEW_CODE);
 }
 
+/* A hart that belongs to no sandbox and has no code map. To run it, bind it, give it the sandbox's map, and
+ * put it on the sandbox's list. */
+rvbox_status hart_new_unbound(rvbox_ecall_fn *ecall, void *user, rvbox_hart **out);
+void hart_free_unbound(rvbox_hart *hart);
+
+static inline void hart_bind(rvbox_hart *hart, rvbox_sandbox *box)
+{
+    hart->box = box;
+    hart->context.base = box->base;
+}
+
+/* Forgets all that was cached from the old map, and takes over the reference to the new one. */
+void hart_use_code(rvbox_hart *hart, struct code_map *code);
+
 /* Moves onto the sandbox's current code map. No native frame may be live. */
 void hart_refresh_code(rvbox_hart *hart);
 

@@ -20,6 +20,14 @@ enum { SHED_ALLOWANCE = 16 };
         result;                                                                                              \
     })
 
+bool ranges_reserve(struct ranges *set, size_t count)
+{
+    if (count <= set->capacity) return true;
+    struct range *items = reallocarray(set->items, 2 * count, sizeof *items);
+    if (items) *set = (struct ranges){ items, set->count, 2 * count };
+    return items;
+}
+
 static rvbox_status host_failure(void)
 {
     return rvbox_fail(RVBOX_ERR_SYSTEM, "the host refused to map guest memory%s: %m",
@@ -63,12 +71,7 @@ static rvbox_status prepare(rvbox_sandbox *box, uint64_t start, uint64_t end, ui
     if (!pages_charge(box, allowance))
         return rvbox_fail(RVBOX_ERR_LIMIT, "the sandbox has used its budget of %u host mappings",
                           box->config.max_mappings);
-    if (set->capacity < set->count + 2 * RANGES_MAX_GROWTH) {
-        size_t capacity = 2 * set->count + 2 * RANGES_MAX_GROWTH;
-        struct range *items = reallocarray(set->items, capacity, sizeof *items);
-        if (!items) return rvbox_fail(RVBOX_ERR_NOMEM, "out of memory");
-        *set = (struct ranges){ items, set->count, capacity };
-    }
+    if (!ranges_reserve(set, set->count + 2 * RANGES_MAX_GROWTH)) return fail_out_of_memory();
     uint64_t page = box->config.page_size;
     if (!(new_flags & RVBOX_EXEC) && !any_has(box, align_down(start, page), align_up(end, page), RVBOX_EXEC))
         return RVBOX_OK;
@@ -178,6 +181,10 @@ static rvbox_status discard(rvbox_sandbox *box, uint64_t address, uint64_t lengt
     rvbox_status st = check_mapped(box, address, length);
     if (st || (any_has(box, address, end, RVBOX_EXEC) && (st = code_retire(box, address, end, false))))
         return st;
+    if (box->from_snapshot) {
+        if ((st = prepare(box, address, end, 0, 0))) return st;
+        return pages_replace(box, address, end) ? RVBOX_OK : host_failure();
+    }
     uint64_t low = align_up(address, page), high = align_down(end, page);
     if (low < high && madvise(box->base + low, high - low, MADV_DONTNEED)) return host_failure();
     if ((low == address && high == end) || any_has(box, address, end, RVBOX_FILE | RVBOX_SHARED))

@@ -10,7 +10,7 @@
 enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, READ_WRITE = PROT_READ | PROT_WRITE };
 
 /* No host page is executable; the interpreter reads the guest's code. */
-static int host_protection(uint32_t perms)
+static uint32_t host_protection(uint32_t perms)
 {
     return perms & PERM_W ? READ_WRITE : perms & PERM_ALL ? PROT_READ : PROT_NONE;
 }
@@ -31,6 +31,11 @@ bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint3
     pthread_mutex_lock(&box->lock);
     for (uint64_t done = 0; allowed && done < length;) {
         uint64_t at = (address + done) & box->mask;
+        const struct range *r = ranges_find(&box->mapped, at);
+        if (r && (r->attrs & perms) == perms) {
+            done += r->end - at;
+            continue;
+        }
         allowed = (sandbox_page_perms(box, at) & perms) == perms;
         done += box->config.page_size - at % box->config.page_size;
     }
@@ -38,17 +43,31 @@ bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint3
     return allowed;
 }
 
-bool pages_protect(rvbox_sandbox *box, uint64_t start, uint64_t end)
+struct range pages_run_at(const rvbox_sandbox *box, uint64_t start, uint64_t limit)
 {
     uint64_t page = box->config.page_size;
-    end = align_up(end, page);
-    for (uint64_t at = align_down(start, page), next; at < end; at = next) {
-        const struct range *r = ranges_next(&box->mapped, at);
-        next = align_down(!r ? end : r->start > at ? r->start : r->end, page);
-        next = next <= at ? at + page : next < end ? next : end;
-        if (mprotect(box->base + at, next - at, host_protection(sandbox_page_perms(box, at)))) return false;
+    struct range run = { start, start, host_protection(sandbox_page_perms(box, start)) };
+    do {
+        const struct range *r = ranges_next(&box->mapped, run.end);
+        uint64_t next = align_down(!r ? limit : r->start > run.end ? r->start : r->end, page);
+        run.end = next <= run.end ? run.end + page : next < limit ? next : limit;
+    } while (run.end < limit && host_protection(sandbox_page_perms(box, run.end)) == run.attrs);
+    return run;
+}
+
+bool pages_protect(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    end = align_up(end, box->config.page_size);
+    for (struct range run = { .end = align_down(start, box->config.page_size) }; run.end < end;) {
+        run = pages_run_at(box, run.end, end);
+        if (mprotect(box->base + run.start, run.end - run.start, run.attrs)) return false;
     }
     return true;
+}
+
+static bool reserve_again(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    return mmap(box->base + start, end - start, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
 }
 
 bool pages_release(rvbox_sandbox *box, uint64_t start, uint64_t end)
@@ -58,9 +77,7 @@ bool pages_release(rvbox_sandbox *box, uint64_t start, uint64_t end)
     bool keep_high = !ranges_is_free(&box->mapped, high - page, high);
     low += keep_low ? page : 0;
     high -= keep_high ? page : 0;
-    if (low < high &&
-        mmap(box->base + low, high - low, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
-        return false;
+    if (low < high && !reserve_again(box, low, high)) return false;
     return (!keep_low || pages_protect(box, start, start + 1)) &&
            (!keep_high || pages_protect(box, end - 1, end));
 }
@@ -83,6 +100,13 @@ bool pages_zero_edges(rvbox_sandbox *box, uint64_t start, uint64_t end)
     uint64_t low = align_up(start, box->config.page_size), high = align_down(end, box->config.page_size);
     if (low > high) return overwrite(box, start, end, NULL);
     return overwrite(box, start, low, NULL) && overwrite(box, high, end, NULL);
+}
+
+bool pages_replace(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    uint64_t low = align_up(start, box->config.page_size), high = align_down(end, box->config.page_size);
+    return (low >= high || reserve_again(box, low, high)) && pages_zero_edges(box, start, end) &&
+           pages_protect(box, start, end);
 }
 
 static bool whole_pages(const rvbox_sandbox *box, uint64_t numbers)
@@ -115,7 +139,7 @@ void *pages_stage_from(rvbox_sandbox *box, uint64_t address, uint64_t length, ui
                        uint32_t flags)
 {
     uint8_t *source = box->base + address;
-    if (whole_pages(box, address | length | new_length)) {
+    if (whole_pages(box, address | length | new_length) && !box->from_snapshot) {
         void *moved = mremap(source, length, length, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL);
         if (moved != MAP_FAILED) {
             void *grown = mremap(moved, length, new_length, MREMAP_MAYMOVE);
@@ -125,12 +149,24 @@ void *pages_stage_from(rvbox_sandbox *box, uint64_t address, uint64_t length, ui
         }
     }
     /* One guest mapping may be several of the host's, which mremap refuses. */
-    if (flags & (RVBOX_SHARED | RVBOX_FILE) || !(flags & PERM_ALL)) return errno = EFAULT, NULL;
+    if (flags & (RVBOX_SHARED | RVBOX_FILE)) return errno = EFAULT, NULL;
     void *copy = mmap(NULL, new_length, READ_WRITE, ANONYMOUS, -1, 0);
     if (copy == MAP_FAILED) return NULL;
-    if (!rvbox_read(box, address, copy, length)) return copy;
+    uint64_t low = align_down(address, box->config.page_size);
+    bool copied =
+        (flags & PERM_ALL ||
+         !mprotect(box->base + low, align_up(address + length - low, box->config.page_size), PROT_READ)) &&
+        !rvbox_read(box, address, copy, length);
+    if (pages_protect(box, address, address + length) && copied) return copy;
     munmap(copy, new_length);
     return errno = EFAULT, NULL;
+}
+
+/* A kernel that is out of memory may clear a destination and then fail. Confinement rests on this. */
+static bool close_hole(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    if (!reserve_again(box, start, end) && msync(box->base + start, end - start, MS_ASYNC)) __builtin_trap();
+    return errno = ENOMEM, false;
 }
 
 bool pages_install(rvbox_sandbox *box, void *staged, uint64_t start, uint64_t end)
@@ -143,12 +179,15 @@ bool pages_install(rvbox_sandbox *box, void *staged, uint64_t start, uint64_t en
     }
     if (mremap(staged, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, box->base + start) != MAP_FAILED)
         return true;
-    /* A kernel that is out of memory may have cleared the destination already. Confinement rests on this. */
-    if (mmap(box->base + start, length, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED &&
-        msync(box->base + start, length, MS_ASYNC))
-        abort();
     munmap(staged, length);
-    return errno = ENOMEM, false;
+    return close_hole(box, start, end);
+}
+
+bool pages_map_over(rvbox_sandbox *box, struct range run, int fd)
+{
+    return mmap(box->base + run.start, run.end - run.start, run.attrs,
+                MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED, fd, run.start) != MAP_FAILED ||
+           close_hole(box, run.start, run.end);
 }
 
 /* Only the kernel knows which neighbours it has merged. Without /proc, assume that it merges as we do. */
@@ -156,10 +195,13 @@ static uint32_t count_host_mappings(const rvbox_sandbox *box)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps) return 2 * box->mapped.count + 1;
-    uint32_t count = 0;
+    uint32_t count = 1; /* the lower guard, which may be part of a neighbour */
     char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;)
-        count += sandbox_spans(box, strtoull(line, NULL, 16));
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
+        uintptr_t start = strtoull(line, NULL, 16);
+        if (start > (uintptr_t)box->base + box->mask) break;
+        count += start > (uintptr_t)box->base;
+    }
     free(line);
     fclose(maps);
     return count;
@@ -173,5 +215,6 @@ bool pages_charge(rvbox_sandbox *box, uint32_t allowance)
     if (box->mapping_bound + cost > budget) box->mapping_bound = count_host_mappings(box);
     if (box->mapping_bound + cost > budget) return false;
     box->mapping_bound += cost;
+    box->changes++;
     return true;
 }

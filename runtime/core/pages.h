@@ -6,6 +6,9 @@
 
 #include "core/sandbox.h"
 
+/* The longest run of host pages from `start` that the record gives one protection, which is in `attrs`. */
+struct range pages_run_at(const rvbox_sandbox *box, uint64_t start, uint64_t limit);
+
 /* Gives the host pages that a range touches the permissions that the record calls for. */
 bool pages_protect(rvbox_sandbox *box, uint64_t start, uint64_t end);
 
@@ -14,6 +17,9 @@ bool pages_release(rvbox_sandbox *box, uint64_t start, uint64_t end);
 
 /* Zeroes the parts of a range that share a host page with other guest pages; pages_protect() must follow. */
 bool pages_zero_edges(rvbox_sandbox *box, uint64_t start, uint64_t end);
+
+/* Puts anonymous zeroes in a range that stays in the record. */
+bool pages_replace(rvbox_sandbox *box, uint64_t start, uint64_t end);
 
 /* Builds a mapping of a file, or of shared zeroes, outside the sandbox. Returns NULL on failure. */
 void *pages_stage(rvbox_sandbox *box, const rvbox_mapping *mapping, int fd, uint64_t offset);
@@ -24,6 +30,9 @@ void *pages_stage_from(rvbox_sandbox *box, uint64_t address, uint64_t length, ui
 
 /* Moves a staged mapping into place, consuming it; pages_protect() must follow. */
 bool pages_install(rvbox_sandbox *box, void *staged, uint64_t start, uint64_t end);
+
+/* Maps a run of pages_run_at() privately from the same offset in a file. */
+bool pages_map_over(rvbox_sandbox *box, struct range run, int fd);
 
 /* Whether the budget of host mappings, stretched by `allowance`, has room for one more change. */
 bool pages_charge(rvbox_sandbox *box, uint32_t allowance);

@@ -38,9 +38,10 @@ bool native_step(struct context *context);
  * fpu_get(), fpu_set(from, to)
  * fpu_for_guest(rm)                   no flags, no traps, no flushing to zero; rm is not ROUND_AWAY
  * fpu_flags(fpu)                      as fflags
- * signal_pc(uc)
+ * signal_pc(uc), signal_sp(uc)
  * signal_unwind(uc, sp)               makes the handler return into platform_unwind(sp)
- * signal_save(uc, to), signal_restore(uc, from)   all registers, in signal_state_size(uc) bytes */
+ * signal_save(uc, to), signal_restore(uc, from)   all registers, in signal_state_size(uc) bytes
+ * SIGNAL_GENERAL_WORDS                how many words at the start of that state hold the general registers */
 #ifdef __x86_64__
 #include "core/platform_x86_64.h"
 #elif defined __aarch64__

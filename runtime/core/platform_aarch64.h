@@ -8,7 +8,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { PLATFORM_MACHINE = EM_AARCH64 };
+enum { PLATFORM_MACHINE = EM_AARCH64, SIGNAL_GENERAL_WORDS = 32 };
 
 /* The entry stub loads the base into x27, which the host preserves. */
 static inline void platform_set_base(const uint8_t *base) { (void)base; }
@@ -48,6 +48,7 @@ static inline uint32_t fpu_flags(struct fpu fpu)
 }
 
 static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.pc; }
+static inline uintptr_t signal_sp(const ucontext_t *uc) { return uc->uc_mcontext.sp; }
 
 _Noreturn void
 platform_unwind(uintptr_t sp); // NOLINT(readability-redundant-declaration): this header stands alone

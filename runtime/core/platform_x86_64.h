@@ -12,7 +12,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { PLATFORM_MACHINE = EM_X86_64 };
+enum { PLATFORM_MACHINE = EM_X86_64, SIGNAL_GENERAL_WORDS = REG_RSP };
 
 /* Translated code reaches guest memory through gs. Writing it is slow, and reading it is not. */
 static inline void platform_set_base(const uint8_t *base)
@@ -58,6 +58,7 @@ static inline uint32_t fpu_flags(struct fpu fpu)
 }
 
 static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_RIP]; }
+static inline uintptr_t signal_sp(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_RSP]; }
 
 _Noreturn void
 platform_unwind(uintptr_t sp); // NOLINT(readability-redundant-declaration): this header stands alone

@@ -48,9 +48,7 @@ RVBOX_API void rvbox_sandbox_after_fork(rvbox_sandbox *box, rvbox_hart *survivor
 enum { RVBOX_PAGE_SIZE = 4096 };
 
 enum {
-    RVBOX_READ = 1,
-    RVBOX_WRITE = 2,
-    RVBOX_EXEC = 4,
+    RVBOX_EXEC = 4,   /* with RVBOX_READ and RVBOX_WRITE */
     RVBOX_SHARED = 8, /* writes reach the file, and a forked child */
     RVBOX_FILE = 16,  /* reported by rvbox_find_mapping() */
     RVBOX_USER = 256, /* this bit and those above it are the caller's, and stay with the pages */
@@ -169,14 +167,6 @@ RVBOX_API void rvbox_sandbox_flush_code(rvbox_sandbox *box);
 
 /* ---- Harts ---- */
 
-typedef struct {
-    uint64_t pc;
-    uint64_t f[32];
-    uint64_t x[32]; /* x[0] must stay 0 */
-} rvbox_cpu;
-
-enum { RVBOX_RA = 1, RVBOX_SP = 2, RVBOX_GP = 3, RVBOX_TP = 4, RVBOX_A0 = 10, RVBOX_A7 = 17 };
-
 /* Serves an ecall, on the stack and with the floating-point state of the thread that runs the hart. All
  * registers are in `cpu`, with the pc after the ecall; it may change any of them. It may run other harts, but
  * not this one. */
@@ -235,6 +225,49 @@ RVBOX_API void rvbox_hart_time_interpreter(rvbox_hart *hart, uint64_t *nanosecon
 
 /* Writes one line about a trap's kind, such as which extension an illegal instruction belongs to. */
 RVBOX_API void rvbox_fault_describe(const rvbox_hart_fault *fault, char *to, size_t size);
+
+/* ---- Plugins: where the two halves meet ---- */
+
+typedef struct {
+    const void *elf; /* untrusted; copied */
+    size_t size;
+    uint64_t memory_size;
+    uint64_t stack_size; /* 0 for the default */
+    uint32_t page_size;  /* as in rvbox_sandbox_config */
+    rvbox_unit *unit;    /* NULL to interpret; the module takes its own reference */
+} rvbox_module_parts;
+
+RVBOX_API rvbox_status rvbox_module_from_parts(const rvbox_module_parts *parts, rvbox_module **out);
+
+/* It lasts as long as the instance. Only the instance's thread may change its mappings, and it takes no
+ * harts.
+ */
+RVBOX_API rvbox_sandbox *rvbox_instance_sandbox(const rvbox_instance *instance);
+
+typedef struct {
+    rvbox_sandbox *box;
+    rvbox_cpu *cpu;
+    const int *streams; /* three host descriptors, each or -1 */
+    void (*output)(void *user, int stream, const void *bytes, size_t length); /* or NULL */
+    void *user;
+    const volatile uint32_t *cancel; /* a blocked call must give up soon after this becomes nonzero */
+} rvbox_system_call;
+
+typedef enum {
+    RVBOX_SYSTEM_SERVED,
+    RVBOX_SYSTEM_CANCELLED, /* the pc is back at the ecall */
+    RVBOX_SYSTEM_EXIT,      /* `*code` is the status */
+    RVBOX_SYSTEM_KILLED,    /* `*code` is the signal */
+} rvbox_system_outcome;
+
+/* What serves an instance's ecalls, but for those of its imports. Its state is plain data, which starts as
+ * zeroes and is copied by snapshots. It may map only private, anonymous memory. */
+struct rvbox_system {
+    size_t state_size;
+    /* `memory_limit` bounds the bytes that are mapped in the sandbox, accessible or not; 0 for none. */
+    void (*start)(void *state, uint64_t image_end, uint64_t stack_size, uint64_t memory_limit);
+    rvbox_system_outcome (*serve)(void *state, const rvbox_system_call *call, int *code);
+};
 
 #ifdef __cplusplus
 }

@@ -10,11 +10,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-enum { DEFAULT_MAPPINGS = 16384, DEFAULT_HARTS = 4096, RANDOM_TRIES = 8 };
+enum { DEFAULT_MAPPINGS = 16384, DEFAULT_HARTS = 4096, RANDOM_TRIES = 32 };
 
 static uint8_t *map_nothing(uintptr_t hint, size_t length)
 {
@@ -28,10 +29,11 @@ static uint8_t *reserve(uint64_t size)
     uint64_t random[RANDOM_TRIES];
     if (getrandom(random, sizeof random, 0) != sizeof random) return NULL;
 
-    /* The stack is at the top of the address space, so it shows how wide that is. Try the upper half. */
-    uint64_t half = UINT64_C(1) << (63 - __builtin_clzll((uintptr_t)__builtin_frame_address(0)));
+    /* The stack is at the top of the address space, so it shows how wide that is. Leave its ends to others.
+     */
+    uint64_t margin = UINT64_C(1) << (58 - __builtin_clzll(getauxval(AT_RANDOM)));
     for (int k = 0; k < RANDOM_TRIES; k++) {
-        uintptr_t wanted = align_down(half + random[k] % half, alignment) - OUTER_GUARD;
+        uintptr_t wanted = align_down(margin + random[k] % (62 * margin), alignment) - OUTER_GUARD;
         uint8_t *start = map_nothing(wanted, length);
         if (start == MAP_FAILED) return NULL;
         if ((uintptr_t)start == wanted) return start + OUTER_GUARD;
@@ -149,4 +151,18 @@ rvbox_status rvbox_read(rvbox_sandbox *box, uint64_t address, void *to, size_t l
 rvbox_status rvbox_write(rvbox_sandbox *box, uint64_t address, const void *from, size_t length)
 {
     return copy_guarded(box, (struct copy){ rvbox_host_address(box, address, length), from, length });
+}
+
+rvbox_status sandbox_read_string(rvbox_sandbox *box, char *to, size_t size, uint64_t address)
+{
+    enum { STEP = 256 }; /* divides a page, so no step reaches into one that the string does not */
+    rvbox_status st = RVBOX_OK;
+    for (size_t done = 0, length; !st && done < size; done += length) {
+        length = STEP - (address + done) % STEP;
+        if (length > size - done) length = size - done;
+        st = rvbox_read(box, address + done, to + done, length);
+        if (!st && memchr(to + done, 0, length)) return RVBOX_OK;
+    }
+    if (size) *to = 0;
+    return st ?: rvbox_fail(RVBOX_ERR_LIMIT, "a guest's string does not fit in %zu bytes", size);
 }

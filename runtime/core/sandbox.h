@@ -21,10 +21,15 @@ struct rvbox_sandbox {
     /* Invariant: a host page with no guest page in this set is anonymous, zero and PROT_NONE. */
     struct ranges mapped;
     uint32_t mapping_bound; /* the reservation has at most this many host mappings */
+    uint64_t changes;       /* grows with each mapping call */
+    bool from_snapshot;     /* pages that the guest takes for anonymous may be a private mapping of a file */
     struct code_map *code;
     rvbox_hart *harts;
     uint32_t hart_count;
 };
+
+/* Makes room for `count` items in a set whose items are from malloc. */
+bool ranges_reserve(struct ranges *set, size_t count);
 
 /* Whether a host address is in the reservation or its guards. */
 static inline bool sandbox_spans(const rvbox_sandbox *box, uintptr_t address)
@@ -34,6 +39,9 @@ static inline bool sandbox_spans(const rvbox_sandbox *box, uintptr_t address)
 
 /* Whether the host lets the guest access a range in all of these ways. Takes the lock. */
 bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t perms);
+
+/* Copies a string with its NUL. Errors: RVBOX_ERR_RANGE; RVBOX_ERR_LIMIT if it does not fit. */
+rvbox_status sandbox_read_string(rvbox_sandbox *box, char *to, size_t size, uint64_t address);
 
 /* The union of the permissions in the host page at `address`. The caller holds the lock. */
 uint32_t sandbox_page_perms(const rvbox_sandbox *box, uint64_t address);

@@ -26,25 +26,26 @@ static long no_room(struct memory *memory)
     return -ENOMEM;
 }
 
-/* How many bytes of [start, end) are mapped: with any permission if `accessible`, else at all. */
-static uint64_t mapped_bytes(rvbox_sandbox *box, uint64_t start, uint64_t end, bool accessible)
+/* How many bytes of [start, end) are mapped. */
+static uint64_t mapped_bytes(rvbox_sandbox *box, uint64_t start, uint64_t end)
 {
     uint64_t total = 0;
     rvbox_mapping found;
     while (start < end && rvbox_find_mapping(box, start, &found) && found.address < end) {
         uint64_t from = found.address > start ? found.address : start;
         start = found.address + found.length;
-        if (!accessible || found.flags & PERM_ALL) total += (start < end ? start : end) - from;
+        total += (start < end ? start : end) - from;
     }
     return total;
 }
 
-/* Whether `length` bytes may become accessible in place of [replaced, replaced + replaced_length). */
+/* Whether `length` bytes may be mapped in place of [replaced, replaced + replaced_length). Pages with no
+ * permission count too, since they keep what was written to them. */
 static bool within_limit(struct memory *memory, uint64_t length, uint64_t replaced, uint64_t replaced_length)
 {
     if (!memory->limit) return true;
-    uint64_t kept = mapped_bytes(memory->box, 0, sandbox_size(memory->box), true) -
-                    mapped_bytes(memory->box, replaced, replaced + replaced_length, true);
+    uint64_t kept = mapped_bytes(memory->box, 0, sandbox_size(memory->box)) -
+                    mapped_bytes(memory->box, replaced, replaced + replaced_length);
     return span_fits(kept, length, memory->limit);
 }
 
@@ -53,7 +54,7 @@ long memory_check_mapped(rvbox_sandbox *box, uint64_t address, uint64_t *length)
     if (address % PAGE) return -EINVAL;
     if (!span_fits(address, *length, sandbox_size(box))) return -ENOMEM;
     *length = align_up(*length, PAGE);
-    return mapped_bytes(box, address, address + *length, false) == *length ? 0 : -ENOMEM;
+    return mapped_bytes(box, address, address + *length) == *length ? 0 : -ENOMEM;
 }
 
 long memory_brk(struct memory *memory, const uint64_t *args)
@@ -96,8 +97,7 @@ long memory_mmap(struct memory *memory, const uint64_t *args, int fd)
         mapping.address = 0;
     }
     if (fixed && !address) return -EPERM;
-    if (perms && !within_limit(memory, mapping.length, address, fixed ? mapping.length : 0))
-        return no_room(memory);
+    if (!within_limit(memory, mapping.length, address, fixed ? mapping.length : 0)) return no_room(memory);
 
     rvbox_placement placement = flags & MAP_FIXED_NOREPLACE ? RVBOX_AT : fixed ? RVBOX_OVER : RVBOX_ANYWHERE;
     rvbox_status status =
@@ -157,7 +157,6 @@ long memory_mprotect(struct memory *memory, const uint64_t *args)
         length += address - stack.address;
         address = stack.address;
     }
-    if (prot & PERM_ALL && !within_limit(memory, length, address, length)) return no_room(memory);
     return errno_of(rvbox_protect(memory->box, address, length, perm_effective(prot & PERM_ALL)));
 }
 

@@ -10,7 +10,7 @@ enum { MEMORY_STACK = RVBOX_USER, MEMORY_GUARD = RVBOX_USER << 1 };
 struct memory {
     rvbox_sandbox *box;
     uint64_t brk_start, brk;
-    uint64_t limit;     /* on accessible bytes; 0 for none */
+    uint64_t limit;     /* on mapped bytes; 0 for none */
     bool out_of_memory; /* set when a mapping did not fit */
 };
 

@@ -146,7 +146,7 @@ RVBOX_API rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_c
 typedef struct {
     uint64_t brk_start, brk; /* both start at the page after the image; the heap is mapped as it grows */
     uint64_t stack_size;     /* what getrlimit() reports */
-    uint64_t memory_limit;   /* the most bytes that may be accessible in the sandbox; 0 for no limit */
+    uint64_t memory_limit;   /* the most bytes that may be mapped in the sandbox; 0 for no limit */
     uint64_t signal_mask, signals_pending, signals_ignored;
     uint32_t closed_streams;
     uint32_t lock;

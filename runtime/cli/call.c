@@ -1,0 +1,243 @@
+/* `rvbox call`: one function of a plugin, from the shell. */
+#include "cli/commands.h"
+#include "cli/grants.h"
+#include "cli/message.h"
+#include "cli/quantity.h"
+#include "cli/report.h"
+#include "cli/shipped.h"
+#include "cli/units.h"
+#include "core/file.h"
+#include "core/text.h"
+#include "linux/call_table.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_STRING = 1 << 20, NAME_SIZE = 256 };
+
+enum type { LONG, INT, UNSIGNED, HEX, DOUBLE, FLOAT, STRING, VOID, TYPE_COUNT };
+static const char type_names[TYPE_COUNT][9] = { "long",   "int",   "unsigned", "hex",
+                                                "double", "float", "string",   "void" };
+
+struct arguments {
+    rvbox_value values[RVBOX_MAX_ARGS];
+    size_t count;
+    uint64_t buffer_bytes;
+    enum type first_fp; /* or LONG */
+};
+
+static void add(struct arguments *arguments, rvbox_value value)
+{
+    if (arguments->count == RVBOX_MAX_ARGS) die("a function takes at most %d arguments", RVBOX_MAX_ARGS);
+    arguments->values[arguments->count++] = value;
+}
+
+static void add_buffer(struct arguments *arguments, const void *bytes, size_t size)
+{
+    add(arguments, rvbox_in(bytes, size));
+    arguments->buffer_bytes += size;
+}
+
+static bool add_number(struct arguments *arguments, const char *word)
+{
+    const char *digits = word + (*word == '-' || *word == '+');
+    if (!isdigit((unsigned char)digits[*digits == '.'])) return false;
+    int base = digits[0] == '0' && tolower((unsigned char)digits[1]) == 'x' ? 16 : 10;
+    char *end;
+    errno = 0;
+    int64_t integer = *word == '-' ? strtoll(word, &end, base) : (int64_t)strtoull(word, &end, base);
+    if (!*end && errno) die("%s does not fit in 64 bits", word);
+    if (!*end) return add(arguments, rvbox_int(integer)), true;
+
+    double real = strtod(word, &end);
+    bool is_float = !strcmp(end, "f");
+    if (*end && !is_float) die("%s is not a number; for a string, write s:%s", word, word);
+    add(arguments, is_float ? rvbox_float(strtof(word, NULL)) : rvbox_double(real));
+    if (arguments->first_fp == LONG) arguments->first_fp = is_float ? FLOAT : DOUBLE;
+    return true;
+}
+
+static void add_word(struct arguments *arguments, const char *word)
+{
+    if (*word == '@') {
+        uint8_t *bytes;
+        size_t size;
+        if (file_read(word + 1, &bytes, &size)) die("%s: %s", word + 1, rvbox_last_error());
+        add_buffer(arguments, bytes, size);
+        add(arguments, rvbox_int(size));
+    } else if (!add_number(arguments, word)) {
+        if (!strncmp(word, "s:", 2)) word += 2;
+        add_buffer(arguments, word, strlen(word) + 1);
+    }
+}
+
+static enum type type_named(const char *name)
+{
+    for (int type = 0; type < TYPE_COUNT; type++)
+        if (!strcmp(name, type_names[type])) return type;
+    die("--returns takes long, int, unsigned, hex, double, float, string or void, not '%s'", name);
+}
+
+/* With the fewest digits that read back as the same number. */
+static void print_real(double value, bool is_float)
+{
+    char text[32];
+    for (int digits = is_float ? 6 : 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if ((is_float ? strtof(text, NULL) : strtod(text, NULL)) == value) break;
+    }
+    puts(text);
+}
+
+static void print_string(rvbox_instance *instance, uint64_t address)
+{
+    static char text[MAX_STRING], shown[4 * MAX_STRING];
+    if (rvbox_copy_string(instance, text, sizeof text, address))
+        die("the result is no string: %s", rvbox_last_error());
+    puts(text_escape(shown, sizeof shown, text));
+}
+
+static void print_result(rvbox_instance *instance, enum type type, rvbox_result result)
+{
+    switch (type) {
+    case LONG: printf("%" PRId64 "\n", result.i); break;
+    case INT: printf("%" PRId32 "\n", (int32_t)result.i); break;
+    case UNSIGNED: printf("%" PRIu32 "\n", (uint32_t)result.i); break;
+    case HEX: printf("0x%" PRIx64 "\n", (uint64_t)result.i); break;
+    case DOUBLE: print_real(result.d, false); break;
+    case FLOAT: print_real(result.f, true); break;
+    case STRING: print_string(instance, result.i); break;
+    default: break;
+    }
+}
+
+static rvbox_module *load(struct options *options)
+{
+    const char *path = options->operands.items[0];
+    rvbox_module_parts parts;
+    if (options->artifact) {
+        if (options->has_memory_size) die("--memory is fixed when an artifact is compiled");
+        struct shipped shipped = shipped_load(shipped_open(path, false), path, !options->interpret);
+        parts = (rvbox_module_parts){ shipped.files[0].bytes, shipped.files[0].size,
+                                      shipped.artifact.memory_size, .stack_size = shipped.artifact.stack_size,
+                                      .unit = shipped.units ? shipped.units[0] : NULL };
+    } else {
+        struct guest guest = guest_read(path);
+        guest_check(&guest, options);
+        parts = (rvbox_module_parts){ guest.bytes, guest.size, .memory_size = options->memory_size };
+        /* Find what is wrong with the file or the name before the wait for a translation. */
+        rvbox_module *trial;
+        uint64_t address;
+        if (rvbox_module_from_parts(&parts, &trial) ||
+            rvbox_module_find(trial, options->operands.items[1], &address))
+            die("%s: %s", path, rvbox_last_error());
+        if (options->interpret) return trial;
+        rvbox_module_free(trial);
+        units_init(options);
+        parts.unit = units_require(&guest);
+    }
+    rvbox_module *module;
+    if (rvbox_module_from_parts(&parts, &module)) die("%s: %s", path, rvbox_last_error());
+    return module;
+}
+
+static void refuse_import(rvbox_instance *instance, rvbox_cpu *cpu, void *name)
+{
+    (void)cpu;
+    rvbox_raise(
+        instance,
+        text_of("the plugin called the host function `%s`, which `rvbox call` does not have", (char *)name));
+}
+
+static const char *call_name(uint64_t number)
+{
+#define AS_CASE(name, number, ...)                                                                           \
+    case number: return #name;
+    switch (number) {
+        LINUX_CALLS(AS_CASE, AS_CASE)
+    }
+    return "unknown";
+}
+
+static rvbox_system_outcome serve_and_print(void *state, const rvbox_system_call *call, int *code)
+{
+    rvbox_cpu before = *call->cpu;
+    rvbox_system_outcome outcome = rvbox_linux_system()->serve(state, call, code);
+    const uint64_t *a = &before.x[RVBOX_A0];
+    fprintf(stderr, "%s(%#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 ") = %" PRId64 "\n",
+            call_name(before.x[RVBOX_A7]), a[0], a[1], a[2],
+            outcome == RVBOX_SYSTEM_SERVED ? rvbox_arg(call->cpu, 0) : 0);
+    return outcome;
+}
+
+static rvbox_status instantiate(rvbox_module *module, const struct options *options, uint64_t stack_size,
+                                rvbox_instance **out)
+{
+    static rvbox_system system;
+    system = *rvbox_linux_system();
+    if (options->strace) system.serve = serve_and_print;
+    rvbox_module_info info = rvbox_module_info_of(module);
+    rvbox_import *imports = must(calloc(info.import_count + 1, sizeof *imports));
+    for (size_t k = 0; k < info.import_count; k++)
+        imports[k] = (rvbox_import){ info.imports[k], refuse_import, (void *)info.imports[k] };
+    rvbox_config config = { .imports = imports,
+                            .import_count = info.import_count,
+                            .system = &system,
+                            .argv = (const char *[]){ options->argv0 ?: options->operands.items[0], NULL },
+                            .envp = grants_environment(options),
+                            .streams = (int[]){ 0, 1, 2 },
+                            .timeout_ns = options->timeout_ns,
+                            .stack_size = stack_size };
+    rvbox_status status = rvbox_instance_new(module, &config, out);
+    free(imports);
+    return status;
+}
+
+static int report_failure(const rvbox_instance *instance, rvbox_status status)
+{
+    fflush(stdout);
+    say("%s%s", status == RVBOX_ERR_TRAP ? "trap: " : "", rvbox_last_error());
+    if (status == RVBOX_ERR_TIMEOUT) return STATUS_TIMEOUT;
+    if (instance && status == RVBOX_ERR_EXIT) return rvbox_last_trap(instance)->exit_status;
+    if (!instance || status != RVBOX_ERR_TRAP) return STATUS_ERROR;
+    static char frames[RVBOX_MAX_FRAMES * NAME_SIZE];
+    fputs(rvbox_backtrace(instance, frames, sizeof frames), stderr);
+    die_by_signal(rvbox_last_trap(instance)->signal);
+}
+
+int call_main(int argc, char **argv)
+{
+    struct options options = options_parse(COMMAND_CALL, argc, argv);
+    struct arguments arguments = { 0 };
+    for (size_t k = 2; k < options.operands.count; k++) add_word(&arguments, options.operands.items[k]);
+    enum type type = options.returns ? type_named(options.returns) : arguments.first_fp;
+    rvbox_module *module = load(&options);
+    uint64_t function, started = monotonic_ns();
+    if (rvbox_module_find(module, options.operands.items[1], &function))
+        die("%s: %s", options.operands.items[0], rvbox_last_error());
+
+    /* A bare plugin's heap leaves a buffer no place but the stack. */
+    bool needs_stack = !rvbox_module_info_of(module).has_libc && arguments.buffer_bytes > MAX_STRING;
+    rvbox_instance *instance = NULL;
+    rvbox_result result;
+    rvbox_status status = instantiate(module, &options,
+                                      options.stack_size
+                                          ?: needs_stack ? 8 * arguments.buffer_bytes
+                                                         : 0,
+                                      &instance);
+    if (!status) status = rvbox_call(instance, function, arguments.values, arguments.count, &result);
+    if (status) return report_failure(instance, status);
+
+    /* The guest's own output comes first, but its exit handlers may free a string. */
+    if (type == STRING) print_result(instance, type, result);
+    status = rvbox_instance_finish(instance);
+    if (type != STRING) print_result(instance, type, result);
+    uint64_t run_ns = monotonic_ns() - started;
+    if (options.stats)
+        fprintf(stderr, "run time: %.6f s\nunits from the cache: %u\nunits translated: %u\n",
+                (double)run_ns / 1e9, unit_counts.cached, unit_counts.translated);
+    return status ? report_failure(instance, status) : finish_output();
+}

@@ -1,0 +1,62 @@
+/* A plugin's ELF file and native code, and what was learned from loading them once. */
+#pragma once
+
+#include "abi/plan.h"
+#include "core/code.h"
+#include "core/symbols.h"
+
+enum { MAX_NAME = 256, MAX_NAMES = 65536, IMPORT_ALIGN = 8 };
+
+struct names {
+    size_t count;
+    char **texts;
+    uint64_t *addresses; /* of an export; of an import's name, which is its ecall number */
+};
+
+struct rvbox_module {
+    atomic_uint references;
+    uint8_t *bytes;
+    size_t size;
+    uint64_t memory_size, stack_size;
+    uint32_t page_size;
+    rvbox_unit *unit;      /* or NULL */
+    struct code_map *code; /* for all instances, or NULL if each needs its own */
+    struct elf_program elf;
+    struct plan_image image;
+    struct symbols symbols;
+    struct names exports, imports;
+    uint64_t imports_start, imports_size;
+    uint64_t gp; /* or 0 */
+    bool has_libc, soft_float;
+};
+
+/* ---- names.c ---- */
+
+/* Reads the exports and imports from a sandbox with the image in it. */
+rvbox_status names_read(rvbox_module *module, rvbox_sandbox *box);
+void names_free(struct names *names);
+
+/* Writes an escaped "name+0x1c" for a guest address, or nothing. A return address goes by the call before it.
+ */
+char *names_describe(const rvbox_module *module, uint64_t address, bool is_return, char *to, size_t size);
+
+/* ---- image.c ---- */
+
+/* Refuses a file that needs a dynamic linker. */
+rvbox_status image_check(const rvbox_module *module);
+
+/* Errors: RVBOX_ERR_LIMIT if the image and stack do not fit. `memory_limit` may be 0. */
+rvbox_status image_plan(const rvbox_module *module, uint64_t stack_size, uint64_t memory_limit,
+                        struct plan *out);
+
+/* Makes a sandbox with the image loaded and relocated, a stack and the guard under it. */
+rvbox_status image_load(const rvbox_module *module, const struct plan *plan, uint32_t max_mappings,
+                        rvbox_sandbox **out);
+
+/* ---- start.c ---- */
+
+/* Runs the first few instructions, as if for a process. Sets `*main` if they hand it to a C library, leaving
+ * in
+ * `*cpu` the state in which they do, and otherwise clears it. The sandbox has no native code yet. */
+rvbox_status start_find_main(const rvbox_module *module, const struct plan *plan, const rvbox_config *config,
+                             rvbox_sandbox *box, rvbox_cpu *cpu, uint64_t *main);

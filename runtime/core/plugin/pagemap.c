@@ -1,0 +1,44 @@
+#include "core/plugin/pagemap.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { PRESENT_BIT = 63, SWAPPED_BIT = 62, FILE_BIT = 61, BATCH = 512 };
+
+/* The descriptor shows the process that opened it, so a child opens its own. It leaves the parent's alone,
+ * since it may have closed that and used the number again. */
+static int pagemap_fd(void)
+{
+    static _Atomic uint64_t opened; /* a process above a descriptor */
+    uint64_t known = opened, pid = getpid();
+    if (known >> 32 == pid) return (int)known;
+    int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (atomic_compare_exchange_strong(&opened, &known, pid << 32 | (uint32_t)fd)) return fd;
+    if (fd >= 0) close(fd);
+    return (int)known;
+}
+
+static bool is_written(uint64_t entry)
+{
+    return (entry >> PRESENT_BIT | entry >> SWAPPED_BIT) & ~(entry >> FILE_BIT) & 1;
+}
+
+bool pagemap_each_written(uint8_t *start, size_t length,
+                          void (*visit)(uint8_t *run, size_t length, void *user), void *user)
+{
+    int fd = pagemap_fd();
+    size_t page = getpagesize();
+    for (uint8_t *at = start; at < start + length; at += BATCH * page) {
+        uint64_t entries[BATCH];
+        size_t left = (start + length - at) / page, count = left < BATCH ? left : BATCH;
+        if (pread(fd, entries, count * sizeof *entries, (uintptr_t)at / page * sizeof *entries) !=
+            (ssize_t)(count * sizeof *entries))
+            return false;
+        for (size_t first = 0, end; first < count; first = end + 1) {
+            for (end = first; end < count && is_written(entries[end]);) end++;
+            if (end > first) visit(at + first * page, (end - first) * page, user);
+        }
+    }
+    return true;
+}

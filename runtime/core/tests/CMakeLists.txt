@@ -1,0 +1,35 @@
+# Guests. Each is also translated, if the translator is built.
+function(plugin_guest name)
+  rvbox_guest(${name} ${ARGN})
+  if(RVBOX_COMPILER)
+    add_custom_command(OUTPUT ${name}.rvbox COMMAND rvbox compile -j1 ${name}.elf -o ${name}.rvbox
+                       DEPENDS rvbox-aot ${CMAKE_CURRENT_BINARY_DIR}/${name}.elf VERBATIM)
+    add_custom_target(artifact-${name} ALL DEPENDS ${name}.rvbox)
+    add_dependencies(artifact-${name} guest-${name} rvbox)
+  endif()
+endfunction()
+
+plugin_guest(plugin-bare BARE SOURCES guests/bare.c FLAGS -Wl,-e0)
+plugin_guest(plugin-hosted STRIP SOURCES guests/hosted.cc FLAGS -ffunction-sections -fdata-sections -Wl,--gc-sections)
+plugin_guest(plugin-shared BARE DYNAMIC STRIP SOURCES guests/small.c FLAGS -shared -fPIC)
+
+add_library(rvbox_test_support STATIC support.c)
+target_link_libraries(rvbox_test_support PUBLIC rvbox_linux cmocka)
+add_executable(test-plugins test_plugins.c calls.c host.c limits.c objects.c snapshots.c traps.c)
+target_link_libraries(test-plugins PRIVATE rvbox_testing rvbox_test_support m)
+
+set(modes interpreted)
+if(RVBOX_COMPILER)
+  list(APPEND modes translated)
+endif()
+foreach(mode IN LISTS modes)
+  add_test(NAME plugins-${mode} COMMAND test-plugins ${mode})
+endforeach()
+
+if(RVBOX_FUZZ)
+  foreach(target elf artifact guest)
+    add_executable(fuzz-${target} fuzz/${target}.c)
+    target_link_libraries(fuzz-${target} PRIVATE rvbox_linux)
+    target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()

@@ -1,0 +1,76 @@
+// A plugin with glibc and a constructor.
+#include "core/rvbox_guest.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <unistd.h>
+
+RVBOX_IMPORT(long, host, (long a, long b));
+
+namespace
+{
+
+struct Journal {
+    char *text;
+    long calls = 0;
+
+    Journal() noexcept : text(strdup("constructed")) {}
+    ~Journal() { printf("destroyed after %ld calls", calls); }
+} journal;
+
+const char *argument, *variable;
+
+long greet(const char *name, char *to, long size)
+{
+    char *copy = strdup(name);
+    long length =
+        snprintf(to, size, "%s %s %ld %.2f", journal.text, copy, journal.calls, (double)journal.calls / 4);
+    printf("call %ld\n", journal.calls++);
+    free(copy);
+    return length;
+}
+
+const char *started_with(long which) { return which ? variable : argument; }
+
+// Returns how many blocks it got, and keeps them.
+long allocate(long size, long count)
+{
+    long got = 0;
+    for (void *volatile block; got < count && (block = malloc(size)); got++) memset(block, 0xa5, size);
+    return got;
+}
+
+void *resize(void *block, long size) { return realloc(block, size); }
+
+long sum(const unsigned char *bytes, long length)
+{
+    long total = 0;
+    while (length) total += bytes[--length];
+    return total;
+}
+
+double scale(double value, long factor) { return value * (double)factor; }
+void leave(long status) { status < 0 ? abort() : exit((int)status); }
+long ask(long value) { return host(value, 0); }
+
+} // namespace
+
+RVBOX_EXPORT(greet);
+RVBOX_EXPORT(started_with);
+RVBOX_EXPORT(allocate);
+RVBOX_EXPORT(resize);
+RVBOX_EXPORT(sum);
+RVBOX_EXPORT(scale);
+RVBOX_EXPORT(leave);
+RVBOX_EXPORT(ask);
+
+int main(int argc, char **argv)
+{
+    argument = argv[argc - 1];
+    variable = getenv("MOOD");
+    if (!strcmp(argument, "exit")) exit(0);
+    while (!strcmp(argument, "sleep")) sleep(100);
+    return strcmp(argument, "fail") ? 0 : 3;
+}
