@@ -31,6 +31,11 @@ interpreted_percent() {
     sed -n 's/^interpreter share: \(.*\) %$/\1/p'
 }
 
+# Whether the file $1, with what `rvbox --stats` printed, shows a run that stayed in native code.
+never_interpreted() {
+    [[ $(<"$1") == *'interpreter time: 0.000000 s'* ]]
+}
+
 # Prints a short hash of standard input, for naming a cache entry after its inputs.
 digest() {
     sha256sum | cut -c1-12

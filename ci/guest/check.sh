@@ -43,8 +43,7 @@ expect_success() {
 
 # expect_native MODE WHAT: unless MODE is interpreted, the last expect_success never entered the interpreter.
 expect_native() {
-    [ "$1" = interpreted ] || grep -qx 'interpreter time: 0.000000 s' "$scratch/err" ||
-        fail "$2: not all of it ran as native code"
+    [ "$1" = interpreted ] || never_interpreted "$scratch/err" || fail "$2: not all of it ran as native code"
 }
 
 # expect_like_qemu ELF [ARGUMENT...]: as expect_success, and the output is that of ELF under qemu-riscv64.

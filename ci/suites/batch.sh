@@ -75,27 +75,30 @@ run_batch() {
     local expected
     load_guest "${CONFORMANCE_MODE:-translated}" "$2"
     for expected in "${2%.elf}"/*; do
-        if "${launch[@]}" --timeout 120 --dir "$scratch:/tmp" "$guest" "${expected##*/}" </dev/null >"$scratch/output" &&
+        if "${launch[@]}" --stats --timeout 120 --dir "$scratch:/tmp" "$guest" "${expected##*/}" \
+            </dev/null >"$scratch/output" 2>"$scratch/errors" &&
             { [ "${expected##*/}" = "$prints_addresses" ] || cmp "$expected" "$scratch/output"; }; then
             passed=$((passed + 1))
+            never_interpreted "$scratch/errors" || partly_interpreted+=("${expected##*/}")
         else
             failed=$((failed + 1))
-            echo "FAILED $suite $1: $2 ${expected##*/}"
+            echo "FAILED $suite $1: $2 ${expected##*/}: $(head -n 1 "$scratch/errors")"
         fi
     done
 }
 
 run_suite() {
-    local key configuration folder batch passed failed skipped totals=(0 0 0)
+    local key configuration folder batch passed failed skipped partly_interpreted totals=(0 0 0)
     key=$({ declare -f add_cases set_compiler add_case link_batch && cat "$root/ci/suites/batch-main.c"; } | digest)
     make_scratch
     for configuration in "${configurations[@]}"; do
         [[ $configuration =~ ${CONFORMANCE_ONLY:-.} ]] || continue
         folder=$(cached "conformance/$suite-$configuration-$key" build_configuration "$configuration")
         [ -z "${CONFORMANCE_PREPARE-}" ] || continue
-        passed=0 failed=0 skipped=$(wc -l <"$folder/skipped")
+        passed=0 failed=0 partly_interpreted=() skipped=$(wc -l <"$folder/skipped")
         for batch in "$folder"/batch-*.elf; do run_batch "$configuration" "$batch"; done
-        echo "$suite $configuration: $passed passed, $failed failed, $skipped skipped"
+        echo "$suite $configuration: $passed passed, $failed failed, $skipped skipped;" \
+            "${#partly_interpreted[@]} used the interpreter: ${partly_interpreted[*]:0:8}"
         totals=($((totals[0] + passed)) $((totals[1] + failed)) $((totals[2] + skipped)))
     done
     [ -z "${CONFORMANCE_PREPARE-}" ] || return 0

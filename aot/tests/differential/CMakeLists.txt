@@ -8,4 +8,4 @@ target_compile_definitions(rvbox-differential PRIVATE
   REFERENCE_GUEST="${CMAKE_CURRENT_BINARY_DIR}/differential-reference.elf")
 add_dependencies(rvbox-differential guest-differential-reference)
 
-add_test(NAME differential COMMAND rvbox-differential --programs 12)
+add_test(NAME differential COMMAND rvbox-differential)

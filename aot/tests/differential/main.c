@@ -13,7 +13,7 @@
 static const char usage[] =
     "usage: rvbox-differential [OPTION...]\n"
     "  --seed N           the first program's; the next program's is one more (default 0)\n"
-    "  --programs N       run at least this many programs (default 1)\n"
+    "  --programs N       run at least this many programs (default 12: the quick run)\n"
     "  --instructions N   go on until this many instructions have been executed\n"
     "  --runs N           inputs for each case of a program (default 24)\n"
     "  --rvbox COMMAND    translate with this rvbox (default: the one of this build)\n"
@@ -91,9 +91,10 @@ int main(int argc, char **argv)
         { "no-shrinking", no_argument, NULL, 'S' },
         { 0 },
     };
-    char folder[] = P_tmpdir "/rvbox-differential-XXXXXX";
+    char folder[PATH_MAX / 2];
+    snprintf(folder, sizeof folder, "%s/rvbox-differential-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
     struct settings settings = { RVBOX_COMMAND, REFERENCE_GUEST, folder, 24 };
-    uint64_t first_seed = 0, programs = 1, instructions = 0;
+    uint64_t first_seed = 0, programs = 12, instructions = 0;
     bool shrinking = true;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (option) {
@@ -117,7 +118,8 @@ int main(int argc, char **argv)
         program_generate(&program, first_seed + done, &left_out);
         struct outcome outcome = compare_program(&program, &settings, false, &totals);
         if (outcome.verdict == AGREES) continue;
-        printf("FAILED with --seed %" PRIu64 "; the guest is left in %s\n", program.seed, folder);
+        printf("FAILED with --seed %" PRIu64 " --programs 1; the guest is left in %s\n", program.seed,
+               folder);
         if (shrinking) shrink(settings, outcome);
         compare_program(&program, &settings, true, &totals);
         return 1;
