@@ -36,5 +36,12 @@ add_subdirectory(runtime/isa/tests/rows)
 add_subdirectory(aot/tests/guests)
 add_subdirectory(aot/tests/differential)
 
+option(RVBOX_KERNEL "Build the RISC-V kernel and rvbox-boot" ON)
+if(RVBOX_KERNEL)
+  include(kernel/Freestanding.cmake)
+  add_subdirectory(kernel)
+  add_subdirectory(bootstrap)
+endif()
+
 # Last, since it packages what the others install.
 add_subdirectory(ci/package)

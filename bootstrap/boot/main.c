@@ -1,0 +1,119 @@
+#include "bootstrap/boot/boot.h"
+#include "bootstrap/stub/placement.h"
+#include "cli/message.h"
+#include "core/symbols.h"
+#include "kernel/shared/layout.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A closed stream's number would otherwise go to the next file opened. */
+static void fill_closed_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd) die("cannot open /dev/null: %m");
+}
+
+static void on_timeout(int number)
+{
+    (void)number;
+    say("timeout: the guest was still running at --timeout");
+    _exit(STATUS_TIMEOUT);
+}
+
+static void start_timeout(uint64_t ns)
+{
+    uint64_t us = (ns - 1) / 1000 + 1;
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    sigprocmask(SIG_UNBLOCK, &alarm, NULL);
+    signal(SIGALRM, on_timeout);
+    if (setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { us / 1000000, us % 1000000 } }, NULL))
+        die("cannot set the timeout: %m");
+}
+
+/* Whoever reaches QEMU's debugger port can act as this user, so it is a socket that only this user can open.
+ */
+static int listen_for_gdb(const struct boot_options *options)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    char folder[] = "/tmp/rvbox-gdb-XXXXXX";
+    if (listener < 0 || !mkdtemp(folder)) die("cannot make a socket for the debugger: %m");
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", folder);
+    if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 1))
+        die("cannot listen at %s: %m", address.sun_path);
+
+    /* A child outlives this process, however it ends, and clears up. */
+    int alive[2];
+    if (pipe2(alive, O_CLOEXEC)) die("cannot make a pipe: %m");
+    if (fork() == 0) {
+        setsid();
+        dup2(alive[0], STDIN_FILENO);
+        close_range(STDOUT_FILENO, ~0U, 0);
+        _exit(read(STDIN_FILENO, &(char){ 0 }, 1) || unlink(address.sun_path) || rmdir(folder));
+    }
+    say("waiting for a debugger: start gdb-multiarch on %s and enter `target remote %s`", options->argv[0],
+        address.sun_path);
+    return listener;
+}
+
+static void report_trap(const struct trap *trap, const char *path, struct bytes file)
+{
+    struct elf_program elf;
+    struct plan plan;
+    elf_parse(file.data, file.len, &elf);
+    stub_place(&elf, STACK_TOP, MAX_STACK_SIZE, &plan);
+    struct symbols symbols = symbols_open(file.data, file.len);
+    struct symbol symbol;
+    uint64_t linked_pc = trap->pc - plan.image.bias;
+    const char *place = symbols_at(&symbols, linked_pc, &symbol)
+                            ? text_of(" in %.256s+0x%" PRIx64, symbol.name, linked_pc - symbol.address)
+                            : "";
+    say("trap: %s at address 0x%" PRIx64 ", pc 0x%" PRIx64 "%s (%s)", trap_name(trap->kind), trap->address,
+        trap->pc, place, path);
+    if (trap->kind == TRAP_OUT_OF_MEMORY) say("the machine's memory is spent; raise --ram");
+}
+
+static int finish(const struct wire_end *end, const struct boot_options *options, const struct packed *packed)
+{
+    const char *path = options->files[end->is_server ? PART_SERVER : PART_GUEST];
+    if (end->outcome == END_TRAPPED)
+        report_trap(&end->trap, path, end->is_server ? packed->server : packed->guest);
+    if (end->outcome == END_NOT_STARTED) die("%s: the kernel could not load it; raise --ram", path);
+    if (end->is_server) die("%s: the server ended before the guest", path);
+    if (end->outcome == END_TRAPPED) die_by_signal(trap_signal(end->trap.kind));
+    if (end->outcome == END_SIGNALLED) die_by_signal(end->code);
+    return end->code;
+}
+
+int main(int argc, char **argv)
+{
+    fill_closed_streams();
+    signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would discard QEMU's status */
+    struct boot_options options = boot_parse_options(argc, argv);
+    struct packed packed = boot_pack(&options);
+    struct machine machine = boot_start_qemu(&options, &packed, options.gdb ? listen_for_gdb(&options) : -1);
+    if (options.timeout_ns) start_timeout(options.timeout_ns);
+
+    struct wire_end end;
+    bool has_ended = boot_relay(&machine, options.verbose, &end);
+    int status;
+    if (waitpid(machine.pid, &status, 0) < 0) die("cannot wait for QEMU: %m");
+    if (!has_ended || status) {
+        boot_show_log();
+        if (WIFSIGNALED(status)) die("QEMU was killed by signal %d", WTERMSIG(status));
+        die("the machine stopped %s the guest ended; QEMU's status is %d",
+            has_ended ? "badly after" : "before", WEXITSTATUS(status));
+    }
+    return finish(&end, &options, &packed);
+}

@@ -1,0 +1,29 @@
+/* The flush audit of the checked build. QEMU empties its whole TLB at any flush, so a missing one would never
+ * show as a stale translation. The audit keeps its own account of what each hart owes, and halts over a debt.
+ */
+#pragma once
+
+#include "kernel/shared/pt.h"
+
+#ifdef KERNEL_CHECKED
+/* Debts. */
+void audit_write(unsigned asid, struct pt_slot slot, pte value);
+void audit_retire(unsigned asid);
+
+/* Payments, by this hart. */
+void audit_flush_page(unsigned asid, word va);
+void audit_flush_global(word va);
+void audit_flush_asid(unsigned asid);
+
+/* Checks: before a frame can be reused, and before a return to user mode. */
+void audit_other_harts(void);
+void audit_return(unsigned asid);
+#else
+#define audit_write(asid, slot, value) ((void)(asid))
+#define audit_retire(asid) ((void)0)
+#define audit_flush_page(asid, va) ((void)0)
+#define audit_flush_global(va) ((void)0)
+#define audit_flush_asid(asid) ((void)0)
+#define audit_other_harts() ((void)0)
+#define audit_return(asid) ((void)0)
+#endif

@@ -1,0 +1,52 @@
+/* Threads. Each is one frame, its IPC page, which ends with its saved registers. */
+#pragma once
+
+#include "kernel/list.h"
+#include "kernel/loan.h"
+
+struct context {
+    word x[32]; /* with the pc in place of x0 */
+};
+
+struct fp_context {
+    uint64_t f[32];
+    uint32_t fcsr;
+};
+
+struct thread {
+    struct process *process;
+    unsigned id;
+    struct list queue; /* among the ready threads, or an endpoint's senders or receivers */
+    struct list timer; /* among those that wait with a deadline */
+    uint64_t deadline;
+
+    /* The message being sent. The rest of it is in the saved registers. */
+    word badge;
+    struct loan loan;    /* `len` is 0 if there is none */
+    struct handle *call; /* the server's handle to it, from delivery until the reply */
+
+    /* The last page fault that was retried although the tables allowed the access. */
+    bool has_retried;
+    word retried_va, retried_version;
+
+    bool is_reflected;
+    struct context before_reflection;
+
+    struct hart *fp_hart; /* the hart that last loaded `fp` */
+    struct fp_context fp;
+
+    _Alignas(PAGE_SIZE / 2) char unused[PAGE_SIZE / 2 - sizeof(struct context)];
+    struct context context;
+};
+
+_Static_assert(offsetof(struct thread, context) + sizeof(struct context) == PAGE_SIZE,
+               "the saved registers end the IPC page");
+
+/* Makes a thread that is ready to run, and exits if it returns from `entry`. */
+enum error thread_create(struct process *process, word entry, word sp, word argument, struct thread **out);
+
+/* Ends the calling thread; if it is the last, the process ends with `status`. */
+void thread_exit(struct thread *thread, word status);
+
+/* Ends a thread in any state. No other hart may be running it in user mode. */
+void thread_free(struct thread *thread);

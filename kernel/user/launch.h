@@ -1,0 +1,23 @@
+/* Starts an ELF program in a new process, by way of the stub. */
+#pragma once
+
+#include "bootstrap/stub/block.h"
+#include "kernel/user/sys.h"
+
+struct launch {
+    struct bytes stub, elf;
+    struct bytes args; /* each ends in a NUL */
+    const struct host_facts *host;
+    handle budget, exit_endpoint;
+    handle handles[MAX_START_HANDLES];
+    word stack_top, stack_size; /* 0 for STACK_TOP and MAX_STACK_SIZE */
+};
+
+/* Success means that the stub runs. If it refuses the program, the process exits with STATUS_BAD_IMAGE. */
+enum error launch(const struct launch *request);
+
+/* Maps a copy of `bytes` at `va` in a process that has not started, padded with zeros to whole pages. */
+enum error launch_copy(handle process, word va, struct bytes bytes, word perms);
+
+/* Likewise for pages of zeros, which cost nothing until they are touched. */
+enum error launch_reserve(handle process, word va, word len);
