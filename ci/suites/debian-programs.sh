@@ -39,7 +39,7 @@ print(counts.most_common(3), sorted(rows, key=lambda row: (row["n"], row["id"]))
         table.sort(words, function(a, b) return a > b end)
         for i = 1, 3000000 do sum = sum + i % 11 / 3 end
         print(words[1234], #table.concat(words), sum)') ;;
-    sqlite3) command+=(-init /dev/null :memory: 'create table t(id, n integer, mail);' '.separator " "' '.import text t'
+    sqlite3) command+=(-init /dev/null :memory: 'pragma temp_store = memory; create table t(id, n integer, mail);' '.separator " "' '.import text t'
         'create index i on t(mail, n); select mail, count(*), avg(n) from t group by mail order by 3 desc, 1 limit 20;') ;;
     xz) command+=(-c -2 -T2 text) ;;
     zstd) command+=(-c -9 -T2 text) ;;

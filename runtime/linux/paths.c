@@ -111,8 +111,11 @@ static long check_access(struct call *call, const struct file *file, int first)
 {
     int mode = (int)call->raw[first], effective = (int)call->arg[first + 1].n & AT_EACCESS;
     struct stat info;
-    if (mode & W_OK && file->origin.read_only && (fstat(file->host, &info) || !S_ISCHR(info.st_mode)))
+    if (mode & W_OK && file->origin.read_only && (fstat(file->host, &info) || !S_ISCHR(info.st_mode))) {
+        int mount = file->origin.mount;
+        view_note_refusal(call->arg[first - 1].p, true, mount != NO_MOUNT && !view.mounts[mount].is_sysroot);
         return -EROFS;
+    }
     return host_result(faccessat(AT_FDCWD, file_path(file->host).text, mode, effective));
 }
 
