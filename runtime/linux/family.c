@@ -26,7 +26,7 @@ static uint64_t identify(pid_t pid)
 {
     enum { NAME_FIELD = 2, START_TIME_FIELD = 22 };
     char text[1024];
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    snprintf(text, sizeof text, "/proc/%d/task/%d/stat", pid, pid);
     int fd = open(text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return 0;
     ssize_t length = read(fd, text, sizeof text - 1);

@@ -25,6 +25,7 @@ prints() {
 opened=(./liblinux-{2,3,2}.elf)
 prints '2 4 6 4' "${run[@]}" --dir . linux-dynamic.elf "${opened[@]}"
 prints '2 4 6 4' "${run[@]}" --dir .:/elsewhere:ro linux-dynamic.elf "${opened[@]}"
+prints '2 4 6 4' "${run[@]}" --dir . --page-size 64k linux-dynamic.elf "${opened[@]}"
 prints '2 4 6 4' "${run[@]}" --host ./linux-dynamic.elf "${opened[@]}"
 prints '2 4 6 4' "${run[@]}" --host -L /usr/riscv64-linux-gnu /usr/riscv64-linux-gnu/lib/ld-linux-riscv64-lp64d.so.1 \
     ./linux-dynamic.elf "${opened[@]}"

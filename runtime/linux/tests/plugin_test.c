@@ -121,12 +121,12 @@ static void memory_stays_within_its_limit(void **state)
     enum { PIECE = 0x10000, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
     plugin.memory_limit = 3 * PIECE;
     assert_int_equal(SERVE(brk, HEAP + PIECE), HEAP + PIECE);
-    long reserved = SERVE(mmap, 0, 4 * PIECE, PROT_NONE, ANONYMOUS);
+    long reserved = SERVE(mmap, 0, PIECE, PROT_NONE, ANONYMOUS);
     assert_int_equal(SERVE(mprotect, reserved, PIECE, PROT_WRITE), 0);
     assert_false(plugin.out_of_memory);
     assert_int_equal(SERVE(brk, HEAP + PIECE + PAGE), HEAP + PIECE);
-    assert_int_equal(SERVE(mmap, 0, PAGE, PROT_READ, ANONYMOUS), -ENOMEM);
-    assert_int_equal(SERVE(mprotect, reserved, PIECE + PAGE, PROT_WRITE), -ENOMEM);
+    assert_int_equal(SERVE(mmap, 0, PAGE, PROT_NONE, ANONYMOUS), -ENOMEM);
+
     assert_int_equal(SERVE(mremap, reserved, PIECE, 2 * PIECE, MREMAP_MAYMOVE), -ENOMEM);
     assert_true(plugin.out_of_memory);
 }

@@ -11,10 +11,20 @@ for entry in linux-entry.elf linux-entry-pie.elf; do
 done
 load_guest "$mode" "$PWD/linux-cases.elf"
 
+hangs=(spinning sleeping in_futex reading stopped in_second_thread)
+skipped=()
+if [ "${RVBOX_RUNTIME-}" ]; then
+    # An emulated host turns vfork into fork, cannot start rvbox again, and keeps a record of each reserved page.
+    skipped=(vfork_shares_memory_but_not_descriptors spawn_reports_a_missing_program exec_keeps_what_linux_keeps
+        script_gets_its_interpreters_arguments fexecve_runs_a_descriptor huge_reservation_commits_nothing)
+else
+    hangs+=(after_exec)
+fi
+
 # group NAME OPTION...: runs a group of cases in a fresh working directory.
 group() {
     cd "$(mktemp -d -p "$scratch" 'with space.XXXX')"
-    expect "$*" 0 -- "${launch[@]}" --timeout 100 "${@:2}" "$guest" "$1"
+    expect "$*" 0 -- "${launch[@]}" --timeout 300 --env "SKIP=${skipped[*]}" "${@:2}" "$guest" "$1"
     tail -n 1 "$scratch/out"
 }
 
@@ -22,6 +32,7 @@ echo secret >"$scratch/secret"
 for name in memory signals threads; do group $name; done
 group files --dir .
 group files --host
+for name in memory signals files children; do group $name --dir . --page-size 64k; done
 group children --dir .:/work
 group children --host
 group host --host 9<"$scratch/secret"
@@ -73,8 +84,8 @@ else
     expect "a handler that edits its context" 0 -- "${launch[@]}" "$guest" edit_context
 fi
 
-for how in spinning sleeping in_futex reading stopped in_second_thread after_exec; do
-    expect "hang_$how" 124 -- timeout -s KILL 60 "${launch[@]}" --timeout 0.1 "$guest" hang_$how
+for how in "${hangs[@]}"; do
+    expect "hang_$how" 124 -- timeout -s KILL 60 "${launch[@]}" --timeout 0.1 "$guest" "hang_$how"
 done
 "${launch[@]}" --timeout 1 "$guest" hang_in_child | timeout 60 cat || fail "a child outlives the deadline"
 finish

@@ -112,7 +112,7 @@ CASE(hang_in_second_thread)
     pthread_exit(NULL);
 }
 
-CASE(hang_after_exec) { execl("/proc/self/exe", "", "hang_sleeping", NULL); }
+CASE(hang_after_exec) { CHECK(!execl("/proc/self/exe", "", "hang_sleeping", NULL)); }
 
 /* The parent leaves at once; the child holds standard output open. */
 CASE(hang_in_child)

@@ -1,4 +1,4 @@
-/* cases GROUP [WORD...]   runs the cases of GROUP.c
+/* cases GROUP [WORD...]   runs the cases of GROUP.c, but for those that $SKIP names
  * cases NAME [WORD...]    runs that one case, in this process */
 #include "cases.h"
 
@@ -58,6 +58,7 @@ int main(int argc, char **argv)
         }
         if (strncmp(each->file, argv[1], strlen(argv[1])) != 0 || each->file[strlen(argv[1])] != '.')
             continue;
+        if (getenv("SKIP") && strstr(getenv("SKIP"), each->name)) continue;
         int status = status_in_child(each->run);
         if (status) printf("FAILED %s: status %d\n", each->name, status);
         *(status ? &failed : &passed) += 1;

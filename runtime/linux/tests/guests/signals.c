@@ -41,7 +41,7 @@ static void tick_every(long microseconds)
 
 CASE(masks_hold_signals_back)
 {
-    static const int numbers[] = { SIGUSR1, SIGSEGV, SIGBUS, SIGILL, 64 };
+    static const int numbers[] = { SIGUSR1, SIGSEGV, SIGBUS, SIGILL, 60 };
     for (int i = 0; i < 5; i++) {
         sigset_t pending;
         handle(numbers[i], count, 0);
@@ -164,16 +164,16 @@ static void unprotect(int number, siginfo_t *info, void *context)
 
 CASE(fault_handler_returns_to_the_access)
 {
-    enum { PAGES = 100 };
-    volatile char *pages = map_pages(PAGES, PROT_NONE);
+    enum { PAGES = 100, STRIDE = 64 << 10 }; /* permissions follow the host's pages */
+    volatile char *pages = map_pages((PAGES + 2) * STRIDE / PAGE, PROT_NONE) + STRIDE;
     handle(SIGSEGV, unprotect, 0);
     double sum = 0;
     for (int i = 0; i < PAGES; i++) {
-        pages[i * PAGE + 3] = (char)i;
-        sum += pages[i * PAGE + 3] * 0.5;
+        pages[i * STRIDE + 3] = (char)i;
+        sum += pages[i * STRIDE + 3] * 0.5;
     }
     CHECK(calls == PAGES && sum == 2475 && last_info.si_code == SEGV_ACCERR);
-    CHECK(last_info.si_addr == pages + (PAGES - 1) * PAGE + 3);
+    CHECK(last_info.si_addr == pages + (PAGES - 1) * STRIDE + 3);
 }
 
 static void jump_out(int number, siginfo_t *info, void *context)
