@@ -139,7 +139,7 @@ static bool rewrite_x86(struct rewriter *r, char *line)
 /* The rows also take in accesses to the context and to constants, which never fault. */
 static bool rewrite_aarch64(struct rewriter *r, const char *line)
 {
-    if (strstr(line, "[x") && !strstr(line, "[x28") && !strstr(line, "[x29")) {
+    if (strstr(line, "[x") && !strstr(line, "[x28")) {
         bool only_loads = starts(line, "\tldr") || starts(line, "\tldur") || starts(line, "\tldp") ||
                           starts(line, "\tldar") || starts(line, "\tldapr") || starts(line, "\tld1");
         add_row(r, only_loads ? ACCESS_LOAD : ACCESS_STORE);
@@ -158,10 +158,9 @@ static bool rewrite_line(struct rewriter *r, char *line)
         r->column = strtoul(at, &at, 10);
         return true;
     }
-    if (r->in_debug_section || starts(line, "\t.cfi_") || starts(line, "\t.file") || starts(line, ".Ltmp") ||
-        !*line)
-        return true;
-    return r->job->host->target == TARGET_X86_64 ? rewrite_x86(r, line) : rewrite_aarch64(r, line);
+    if (r->in_debug_section || starts(line, "\t.cfi_") || starts(line, "\t.file") || !*line) return true;
+    if (r->job->host->target == TARGET_AARCH64) return rewrite_aarch64(r, line);
+    return starts(line, ".Ltmp") || rewrite_x86(r, line); /* only AArch64's jump tables use these labels */
 }
 
 rvbox_status assembly_rewrite(const struct job *job, const char *text, size_t size, struct buffer *out)

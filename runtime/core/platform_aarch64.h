@@ -71,4 +71,6 @@ static inline void signal_save(const ucontext_t *uc, uint8_t *to)
 static inline void signal_restore(ucontext_t *uc, const uint8_t *from)
 {
     memcpy(&uc->uc_mcontext, from, SIGNAL_STATE_SIZE);
+    /* End the records here: the kernel would take the vector registers from an SVE record that follows. */
+    memset((uint8_t *)&uc->uc_mcontext + SIGNAL_STATE_SIZE, 0, sizeof(struct _aarch64_ctx));
 }
