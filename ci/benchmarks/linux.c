@@ -34,7 +34,10 @@ static void time_call(const char *name, void (*call)(void))
     printf("%s %.0f\n", name, best);
 }
 
-static int compare(const void *left, const void *right) { return strcmp(*(char *const *)left, *(char *const *)right); }
+static int compare(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
 
 /* Nearly all of this runs in short calls between the program, libc and libm. */
 static void use_library(void)

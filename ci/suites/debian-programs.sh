@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2034  # The guests expand the scripts, and the callers read the variables.
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154  # Guests expand the scripts; callers share the variables.
 # Real work for a distribution's programs, shared by the debian suite and ci/bench-linux.
 
 programs=(bash busybox python3 perl lua5.4 sqlite3 xz zstd jq rg go)

@@ -104,23 +104,33 @@ static long check_program(const struct file *file)
     return status ? -ENOEXEC : 0;
 }
 
-static long exec_under_rvbox(struct thread *thread, const struct next_program *next)
+static long hand_over(struct thread *thread, const struct next_program *next)
 {
-    long result = check_program(next->file);
-    if (result || (result = handover_write(thread, next)) < 0) return result;
-    int state = (int)result, count = 0;
+    long state = handover_write(thread, next);
+    if (state < 0) return state;
     const char *words[MAX_RESUME_WORDS + 2];
-    char token[16];
-    snprintf(token, sizeof token, "%d", state);
+    char token[24];
+    int count = 0;
+    snprintf(token, sizeof token, "%ld", state);
     while (count < MAX_RESUME_WORDS && (words[count] = guest.config.resume_argv[count])) count++;
     words[count] = token;
     words[count + 1] = NULL;
 
-    before_exec(thread->process);
     handover_keep_fds(thread->process, next, true);
-    result = HOST_CALL(execve, "/proc/self/exe", words, environ);
+    long result = HOST_CALL(execve, "/proc/self/exe", words, environ);
     handover_keep_fds(thread->process, next, false);
-    close(state);
+    close((int)state);
+    return result;
+}
+
+static long exec_under_rvbox(struct thread *thread, const struct next_program *next)
+{
+    long result = check_program(next->file);
+    if (result) return result;
+    before_exec(thread->process);
+    pthread_mutex_lock(&thread->process->fds.lock);
+    result = hand_over(thread, next);
+    pthread_mutex_unlock(&thread->process->fds.lock);
     return result;
 }
 

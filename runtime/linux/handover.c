@@ -49,12 +49,10 @@ static void visit_files(struct process *process, const struct next_program *next
                         void (*visit)(int fd, const struct file *file, void *user), void *user)
 {
     struct fds *fds = &process->fds;
-    pthread_mutex_lock(&fds->lock);
     visit(SAVED_PROGRAM, next->file, user);
     if (fds->cwd) visit(SAVED_CWD, fds->cwd, user);
     for (int fd = 0; fd < fds->capacity; fd++)
         if (fds->slots[fd].file && !fds->slots[fd].cloexec) visit(fd, fds->slots[fd].file, user);
-    pthread_mutex_unlock(&fds->lock);
 }
 
 static void write_file(int fd, const struct file *file, void *to)

@@ -12,6 +12,9 @@ struct next_program {
     const char *const *argv, *const *envp;
 };
 
+/* Hold the lock of the descriptors from the first of these two until the execve. A number that another thread
+ * closed in between would name some other file in the new process. */
+
 /* Writes the file. Returns its descriptor, or an error. */
 long handover_write(const struct thread *thread, const struct next_program *next);
 

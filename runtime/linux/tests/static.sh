@@ -16,7 +16,8 @@ skipped=()
 if [ "${RVBOX_RUNTIME-}" ]; then
     # An emulated host turns vfork into fork, cannot start rvbox again, and keeps a record of each reserved page.
     skipped=(vfork_shares_memory_but_not_descriptors spawn_reports_a_missing_program exec_keeps_what_linux_keeps
-        script_gets_its_interpreters_arguments fexecve_runs_a_descriptor huge_reservation_commits_nothing)
+        script_gets_its_interpreters_arguments fexecve_runs_a_descriptor exec_races_with_a_close
+        huge_reservation_commits_nothing)
 else
     hangs+=(after_exec)
 fi

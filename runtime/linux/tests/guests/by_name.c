@@ -33,6 +33,13 @@ CASE(after_exec)
           signal(SIGTERM, SIG_DFL) == SIG_DFL);
 }
 
+CASE(descriptor_30_is_standard_input)
+{
+    struct stat input, copy;
+    CHECK(!fstat(0, &input) && !fstat(30, &copy) && input.st_ino == copy.st_ino &&
+          input.st_dev == copy.st_dev);
+}
+
 CASE(exit_257) { exit(257); }
 CASE(call_abort) { abort(); }
 CASE(store_to_null) { *null = 1; }

@@ -1,6 +1,7 @@
 /* These run in a writable working directory. */
 #include "cases.h"
 
+#include <pthread.h>
 #include <spawn.h>
 
 static char self[] = "/proc/self/exe";
@@ -97,10 +98,28 @@ CASE(fexecve_runs_a_descriptor)
     CHECK(false);
 }
 
+static void *replace_descriptor(void *unused)
+{
+    while (dup2(0, 30) == 30) continue;
+    return unused;
+}
+
+static void exec_while_replacing(void)
+{
+    CHECK(dup2(0, 30) == 30 && !pthread_create(&(pthread_t){ 0 }, NULL, replace_descriptor, NULL));
+    usleep(500);
+    CHECK(!execl(self, "", "descriptor_30_is_standard_input", NULL));
+}
+
+CASE(exec_races_with_a_close)
+{
+    for (int i = 0; i < 20; i++) CHECK(status_in_child(exec_while_replacing) == 0);
+}
+
 CASE(signals_reach_children_and_groups)
 {
     pid_t child = fork();
-    while (!child) pause();
+    if (!child) _exit(pause());
     int status;
     CHECK(!setpgid(child, child) && getpgid(child) == child);
     CHECK(!kill(child, SIGSTOP) && waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));

@@ -162,9 +162,9 @@ CASE(files_that_were_handed_over)
 
     /* A descriptor gains no rights by a trip through a socket. */
     struct {
-        struct cmsghdr header;
-        int fd;
-    } control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS }, open("/ro", O_DIRECTORY) };
+        size_t length;
+        int level, type, fd;
+    } control = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS, open("/ro", O_DIRECTORY) };
     struct msghdr message = { .msg_control = &control, .msg_controllen = sizeof control };
     CHECK(!socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) && !sendmsg(pair[0], &message, 0) &&
           !recvmsg(pair[1], &message, 0));
