@@ -92,15 +92,14 @@ static void print_real(double value, bool is_float)
     puts(text);
 }
 
-static void print_string(rvbox_instance *instance, uint64_t address)
+static const char *read_string(rvbox_instance *instance, uint64_t address)
 {
     static char text[MAX_STRING], shown[4 * MAX_STRING];
-    if (rvbox_copy_string(instance, text, sizeof text, address))
-        die("the result is no string: %s", rvbox_last_error());
-    puts(text_escape(shown, sizeof shown, text));
+    if (rvbox_copy_string(instance, text, sizeof text, address)) die("the result is no string: %s", rvbox_last_error());
+    return text_escape(shown, sizeof shown, text);
 }
 
-static void print_result(rvbox_instance *instance, enum type type, rvbox_result result)
+static void print_result(enum type type, rvbox_result result, const char *string)
 {
     switch (type) {
     case LONG: printf("%" PRId64 "\n", result.i); break;
@@ -109,7 +108,7 @@ static void print_result(rvbox_instance *instance, enum type type, rvbox_result 
     case HEX: printf("0x%" PRIx64 "\n", (uint64_t)result.i); break;
     case DOUBLE: print_real(result.d, false); break;
     case FLOAT: print_real(result.f, true); break;
-    case STRING: print_string(instance, result.i); break;
+    case STRING: puts(string); break;
     default: break;
     }
 }
@@ -232,9 +231,9 @@ int call_main(int argc, char **argv)
     if (status) return report_failure(instance, status);
 
     /* The guest's own output comes first, but its exit handlers may free a string. */
-    if (type == STRING) print_result(instance, type, result);
+    const char *string = type == STRING ? read_string(instance, result.i) : "";
     status = rvbox_instance_finish(instance);
-    if (type != STRING) print_result(instance, type, result);
+    print_result(type, result, string);
     uint64_t run_ns = monotonic_ns() - started;
     if (options.stats)
         fprintf(stderr, "run time: %.6f s\nunits from the cache: %u\nunits translated: %u\n",

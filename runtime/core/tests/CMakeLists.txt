@@ -18,13 +18,30 @@ target_link_libraries(rvbox_test_support PUBLIC rvbox_linux cmocka)
 add_executable(test-plugins test_plugins.c calls.c host.c limits.c objects.c snapshots.c traps.c)
 target_link_libraries(test-plugins PRIVATE rvbox_testing rvbox_test_support m)
 
+add_executable(test-sandbox test_sandbox.c harts.c mappings.c)
+target_link_libraries(test-sandbox PRIVATE rvbox_test_support)
+
 set(modes interpreted)
 if(RVBOX_COMPILER)
   list(APPEND modes translated)
 endif()
 foreach(mode IN LISTS modes)
   add_test(NAME plugins-${mode} COMMAND test-plugins ${mode})
+  add_test(NAME sandbox-${mode} COMMAND test-sandbox ${mode})
 endforeach()
+
+rvbox_command_test(library library)
+if(RVBOX_COMPILER)
+  rvbox_command_test(call call plugin-bare.elf plugin-bare.rvbox plugin-hosted.elf plugin-hosted.rvbox)
+  rvbox_command_test(samples samples)
+  rvbox_command_test(sanitize-address sanitize address)
+  rvbox_command_test(sanitize-thread sanitize thread)
+  rvbox_command_test(fuzz fuzz/briefly)
+endif()
+
+# It links the shared libraries, as a host would.
+add_executable(bench-embedding bench.c)
+target_link_libraries(bench-embedding PRIVATE rvbox_linux_shared)
 
 if(RVBOX_FUZZ)
   foreach(target elf artifact guest)

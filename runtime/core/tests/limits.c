@@ -167,7 +167,7 @@ static void a_paused_call_resumes_on_any_thread(void)
 static void memory_has_a_limit(void)
 {
     struct plugin p = plugin_new("hosted", NULL, (rvbox_config){ .memory_limit = 8 * MIB });
-    assert_in_range(CALL(p, "allocate", MIB, 100), 5, 7);
+    assert_in_range(CALL(p, "allocate", MIB, 100), 4, 6);
     assert_in_range(CALL(p, "allocate", 1000, 100000), 1, 1200);
     assert_status(
         plugin_try(p.module, NULL, (rvbox_config){ .memory_limit = 256 * KIB }, &(rvbox_instance *){ NULL }),

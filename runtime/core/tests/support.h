@@ -83,4 +83,4 @@ uint64_t now_ns(void);
 
 /* Each file of tests has one. */
 int test_calls(void), test_traps(void), test_limits(void), test_snapshots(void), test_objects(void),
-    test_host(void);
+    test_host(void), test_mappings(void), test_harts(void);

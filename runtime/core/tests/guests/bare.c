@@ -60,6 +60,40 @@ EXPORT(long, fill_from_host, (long *to, long length))
     return length;
 }
 
+EXPORT(long, call_host_often, (long times))
+{
+    long sum = 0;
+    while (times--) sum = host(sum, 1);
+    return sum;
+}
+
+EXPORT(double, call_host_real_often, (long times))
+{
+    double sum = 0;
+    for (long k = 0; k < times; k++) sum += host_real((double)k * 0.1, 0, 0);
+    return sum;
+}
+
+EXPORT(double, multiply, (double a, double b)) { return a * b; }
+
+/* Adds one to two shared counters, in two ways, and waits until the second reaches `total`. */
+EXPORT(void, race, (long *counters, long times, long total))
+{
+    while (times--) {
+        __atomic_fetch_add(&counters[0], 1, __ATOMIC_RELAXED);
+        for (long old = 0; !__atomic_compare_exchange_n(&counters[1], &old, old + 1, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED);) continue;
+    }
+    while (__atomic_load_n(&counters[1], __ATOMIC_RELAXED) != total) continue;
+}
+
+/* Counts in a register until told to stop, and shows its progress. */
+EXPORT(long, count_until, (volatile long *stop, volatile long *progress))
+{
+    long rounds = 0;
+    while (!*stop) *progress = ++rounds;
+    return rounds;
+}
+
 EXPORT(void, touch_pages, (volatile char *start, long pages))
 {
     for (long k = 0; k < pages; k++) start[k * 4096] = 1;

@@ -51,6 +51,13 @@ long sum(const unsigned char *bytes, long length)
     return total;
 }
 
+void touch_pages(volatile char *start, long pages)
+{
+    while (pages) start[--pages * 4096] = 1;
+}
+
+char arena[256 * 4096];
+
 double scale(double value, long factor) { return value * (double)factor; }
 void leave(long status) { status < 0 ? abort() : exit((int)status); }
 long ask(long value) { return host(value, 0); }
@@ -62,6 +69,8 @@ RVBOX_EXPORT(started_with);
 RVBOX_EXPORT(allocate);
 RVBOX_EXPORT(resize);
 RVBOX_EXPORT(sum);
+RVBOX_EXPORT(touch_pages);
+RVBOX_EXPORT(arena);
 RVBOX_EXPORT(scale);
 RVBOX_EXPORT(leave);
 RVBOX_EXPORT(ask);

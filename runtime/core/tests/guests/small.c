@@ -15,11 +15,12 @@ long missing(long a);
 static long marked(long a) { return plain(a) + (rvbox_memory_size() > 0); }
 RVBOX_EXPORT(marked);
 
-__attribute__((used)) static double mix(double a, long b, float c) { return a * (double)b + c; }
-#ifndef __riscv_float_abi_soft
-RVBOX_EXPORT(mix);
-#else
-/* The compiler's library is for another ABI, so this one only moves bits. */
 static double second(double a, double b) { return (void)a, b; }
 RVBOX_EXPORT(second);
+
+#ifdef HOSTED
+int main(void) { return 0; }
 #endif
+
+/* Gives its own address. */
+__asm__(".pushsection .text\n.globl locate\n.type locate, @function\nlocate: auipc a0, 0\nret\n.size locate, 8\n.popsection");
