@@ -47,11 +47,12 @@ static inline bool can_return(rvbox_hart *hart, uint64_t pc, bool fp_was_on)
 bool native_ecall(struct context *context)
 {
     rvbox_hart *hart = hart_of(context);
-    uint64_t next = context->cpu.pc;
+    uint64_t next = context->cpu.pc, ra = context->cpu.x[RVBOX_RA];
     bool fp_was_on = hart->fp_on;
     call_host(hart);
     platform_set_base(context->base);
-    return can_return(hart, next, fp_was_on);
+    /* The ecall may be in an inlined function, whose return takes ra for granted. */
+    return context->cpu.x[RVBOX_RA] == ra && can_return(hart, next, fp_was_on);
 }
 
 bool native_step(struct context *context)
