@@ -95,7 +95,8 @@ static void print_real(double value, bool is_float)
 static const char *read_string(rvbox_instance *instance, uint64_t address)
 {
     static char text[MAX_STRING], shown[4 * MAX_STRING];
-    if (rvbox_copy_string(instance, text, sizeof text, address)) die("the result is no string: %s", rvbox_last_error());
+    if (rvbox_copy_string(instance, text, sizeof text, address))
+        die("the result is no string: %s", rvbox_last_error());
     return text_escape(shown, sizeof shown, text);
 }
 

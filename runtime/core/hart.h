@@ -7,6 +7,7 @@
 #include "core/fault.h"
 #include "core/platform.h"
 #include "core/sandbox.h"
+#include "core/shortcuts.h"
 
 #include <stdatomic.h>
 
@@ -42,8 +43,10 @@ struct rvbox_hart {
     uint64_t *interpreter_ns;
     rvbox_hart *next; /* in the sandbox, under its lock */
 
+    struct shortcuts shortcuts;
     struct context context;
 };
+_Static_assert(offsetof(rvbox_hart, shortcuts) - SHORTCUTS_FIRST == offsetof(rvbox_hart, context), "");
 
 static inline rvbox_hart *hart_of(struct context *context)
 {

@@ -69,7 +69,7 @@ void helpers_install(struct context *context)
     const any helpers[HELPER_COUNT] = {
         [HELPER_LEAVE] = platform_leave,
         [HELPER_ENTER] = platform_enter,
-        [HELPER_ECALL] = platform_ecall,
+        [HELPER_ECALL] = platform_ecall_with_shortcuts(),
         [HELPER_STEP] = platform_step,
         [HELPER_FLOAT] = (any)helper_float,
         [HELPER_FFLAGS] = (any)helper_fflags,

@@ -1,5 +1,6 @@
 /* The ways in and out of translated code; see platform.h. There, rbp is the context and no register is saved. */
 #include "core/native.h"
+#include "core/shortcuts.h"
 
 #define FIELD(offset) ((offset) - CONTEXT_BIAS)(%rbp)
 #define LOAD_X(guest, host) mov FIELD(CONTEXT_X + 8 * guest), %host;
@@ -16,6 +17,25 @@
     X86_64_HOT_X(STORE_X)
     X86_64_HOT_F(STORE_F)
 .endm
+
+/* Loads or stores a hot register if a C function preserves it (`kept` is 1), or if it does not (0). Translated
+ * code reads ra from the context after an ecall, so r15 counts among the latter. */
+.macro move_if kept, guest, host, loads
+    .set is_kept, 0
+    .irp register, r12, r13, r14
+    .ifc \host, \register
+    .set is_kept, 1
+    .endif
+    .endr
+    .if is_kept == \kept && \loads
+    LOAD_X(\guest, \host)
+    .elseif is_kept == \kept
+    STORE_X(\guest, \host)
+    .endif
+.endm
+#define STORE_KEPT(guest, host) move_if 1, guest, host, 0;
+#define STORE_CLOBBERED(guest, host) move_if 0, guest, host, 0;
+#define LOAD_CLOBBERED(guest, host) move_if 0, guest, host, 1;
 
 .macro function name
     .globl \name
@@ -87,6 +107,44 @@ function platform_enter
     mov %rbx, %rsp
     load_hot
     jmp *%r11
+
+/* Takes a shortcut if there is one and the FPU is the host's. */
+function platform_ecall_or_shortcut
+    mov FIELD(CONTEXT_X + 8 * 17), %r11
+    sub FIELD(SHORTCUTS_FIRST), %r11
+    cmp FIELD(SHORTCUTS_SPAN), %r11
+    jae platform_ecall
+    and $-SHORTCUT_STRIDE, %r11
+    add %r11, %r11
+    add FIELD(SHORTCUTS_TABLE), %r11
+    mov (%r11), %r10
+    test %r10, %r10
+    jz platform_ecall
+    testb $2, FIELD(CONTEXT_FP_OFF)
+    jz platform_ecall
+    X86_64_HOT_X(STORE_CLOBBERED)
+    X86_64_HOT_F(STORE_F)
+    movq $0, FIELD(CONTEXT_RESERVED_TAG)
+    mov %rsp, %rbx
+    mov FIELD(CONTEXT_HOST_SP), %rsp
+    mov FIELD(SHORTCUTS_INSTANCE), %rdi
+    lea FIELD(0), %rsi
+    mov 8(%r11), %rdx
+    call *%r10
+    cmpb $0, FIELD(CONTEXT_POKED)
+    jne 3f
+    rdgsbase %rax
+    cmp FIELD(CONTEXT_BASE), %rax
+    jne 2f
+1:  mov %rbx, %rsp
+    X86_64_HOT_X(LOAD_CLOBBERED)
+    X86_64_HOT_F(LOAD_F)
+    ret
+2:  mov FIELD(CONTEXT_BASE), %rax
+    wrgsbase %rax
+    jmp 1b
+3:  X86_64_HOT_X(STORE_KEPT)
+    jmp left
 
 function platform_ecall
     service native_ecall

@@ -30,6 +30,13 @@ static inline void platform_set_base(const uint8_t *base)
     if (current != base) __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
 }
 
+void platform_ecall(void), platform_ecall_or_shortcut(void); // NOLINT(readability-redundant-declaration)
+
+static inline void (*platform_ecall_with_shortcuts(void))(void)
+{
+    return getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE ? platform_ecall_or_shortcut : platform_ecall;
+}
+
 struct fpu {
     uint32_t mxcsr;
 };

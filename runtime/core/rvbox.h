@@ -114,7 +114,7 @@ enum { RVBOX_RA = 1, RVBOX_SP = 2, RVBOX_GP = 3, RVBOX_TP = 4, RVBOX_A0 = 10, RV
 /* Runs on the stack, and with the floating-point state, of the thread that called the guest. It may call this
  * instance or others, up to RVBOX_MAX_DEPTH calls deep. It must return: no exception, longjmp or switch of
  * stacks may pass through it. To wait for something, use rvbox_pause(). Every argument is the guest's choice.
- */
+ * Of the registers, it may read its arguments and write its result. */
 typedef void rvbox_host_fn(rvbox_instance *instance, rvbox_cpu *cpu, void *user);
 
 enum { RVBOX_MAX_DEPTH = 32 };

@@ -16,7 +16,8 @@ static void check(rvbox_status status)
 static void say(rvbox_instance *instance, rvbox_cpu *cpu, void *user)
 {
     char text[256];
-    if (rvbox_copy_string(instance, text, sizeof text, rvbox_arg(cpu, 0))) return rvbox_raise(instance, rvbox_last_error());
+    if (rvbox_copy_string(instance, text, sizeof text, rvbox_arg(cpu, 0)))
+        return rvbox_raise(instance, rvbox_last_error());
     for (char *c = text; *c; c++)
         if (*c < ' ' || *c > '~') *c = '?';
     fprintf(user, "plugin: %s\n", text);
@@ -25,7 +26,10 @@ static void say(rvbox_instance *instance, rvbox_cpu *cpu, void *user)
 static int64_t count_primes(rvbox_module *module, int64_t limit, uint64_t memory_limit)
 {
     rvbox_import imports[] = { { "say", say, stdout } };
-    rvbox_config config = { .imports = imports, .import_count = 1, .memory_limit = memory_limit, .timeout_ns = UINT64_C(60000000000) };
+    rvbox_config config = { .imports = imports,
+                            .import_count = 1,
+                            .memory_limit = memory_limit,
+                            .timeout_ns = UINT64_C(60000000000) };
     rvbox_instance *instance;
     uint64_t function;
     rvbox_result result;

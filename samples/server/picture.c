@@ -20,14 +20,16 @@ static int draw(uint64_t response, const unsigned char *file, int size)
     char line[COLUMNS + 1];
     int width, height;
     const unsigned char *grey = stbi_load_from_memory(file, size, &width, &height, &(int){ 0 }, 1);
-    if (!grey) return respond(response, line, snprintf(line, sizeof line, "%.60s\n", stbi_failure_reason())), 0;
+    if (!grey)
+        return respond(response, line, snprintf(line, sizeof line, "%.60s\n", stbi_failure_reason())), 0;
 
     respond(response, line, snprintf(line, sizeof line, "%d x %d\n", width, height));
     long step = 1;
     while (width > COLUMNS * step || height > 2 * ROWS * step) step++;
     for (long y = 0; y < height; y += 2 * step) {
         size_t length = 0;
-        for (long x = 0; x < width; x += step) line[length++] = shades[grey[y * width + x] * (sizeof shades - 1) / 256];
+        for (long x = 0; x < width; x += step)
+            line[length++] = shades[grey[y * width + x] * (sizeof shades - 1) / 256];
         line[length++] = '\n';
         respond(response, line, length);
     }

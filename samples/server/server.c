@@ -1,5 +1,5 @@
-/* server PLUGIN.rvbox PORT THREADS: answers each HTTP request on the loopback address from a fresh instance. A
- * picture that crashes the decoder, hangs it or makes it greedy costs one request. */
+/* server PLUGIN.rvbox PORT THREADS: answers each HTTP request on the loopback address from a fresh instance.
+ * A picture that crashes the decoder, hangs it or makes it greedy costs one request. */
 #include <rvbox.h>
 
 #include <arpa/inet.h>
@@ -12,7 +12,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MAX_UPLOAD = 16 << 20, MAX_RESPONSE = 64 << 10, MAX_HEADERS = 100, TIMEOUT_SECONDS = 5, TAG_RESPONSE = 1 };
+enum {
+    MAX_UPLOAD = 16 << 20,
+    MAX_RESPONSE = 64 << 10,
+    MAX_HEADERS = 100,
+    TIMEOUT_SECONDS = 5,
+    TAG_RESPONSE = 1
+};
 
 struct response {
     size_t length;
@@ -28,11 +34,13 @@ static void respond(rvbox_instance *instance, rvbox_cpu *cpu, void *user)
 {
     (void)user;
     void *object;
-    if (rvbox_handle_get(instance, rvbox_arg(cpu, 0), TAG_RESPONSE, TAG_RESPONSE, &object)) return rvbox_raise(instance, rvbox_last_error());
+    if (rvbox_handle_get(instance, rvbox_arg(cpu, 0), TAG_RESPONSE, TAG_RESPONSE, &object))
+        return rvbox_raise(instance, rvbox_last_error());
     struct response *response = object;
     uint64_t length = rvbox_arg(cpu, 2);
     if (length > MAX_RESPONSE - response->length) return rvbox_raise(instance, "the response is too long");
-    if (rvbox_copy_from(instance, response->bytes + response->length, rvbox_arg(cpu, 1), length)) return rvbox_raise(instance, rvbox_last_error());
+    if (rvbox_copy_from(instance, response->bytes + response->length, rvbox_arg(cpu, 1), length))
+        return rvbox_raise(instance, rvbox_last_error());
     response->length += length;
 }
 
@@ -42,11 +50,15 @@ static int run_plugin(const void *upload, size_t size, struct response *response
     rvbox_instance *instance = NULL;
     rvbox_handle handle;
     rvbox_result drawn;
-    bool failed = rvbox_instance_take(snapshot, &instance) || rvbox_handle_new(instance, TAG_RESPONSE, response, NULL, &handle) ||
-                  rvbox_call(instance, draw, (rvbox_value[]){ rvbox_int(handle), rvbox_in(upload, size), rvbox_int(size) }, 3, &drawn);
+    bool failed =
+        rvbox_instance_take(snapshot, &instance) ||
+        rvbox_handle_new(instance, TAG_RESPONSE, response, NULL, &handle) ||
+        rvbox_call(instance, draw,
+                   (rvbox_value[]){ rvbox_int(handle), rvbox_in(upload, size), rvbox_int(size) }, 3, &drawn);
     if (failed) {
         char frames[1024];
-        fprintf(stderr, "%s\n%s", rvbox_last_error(), instance ? rvbox_backtrace(instance, frames, sizeof frames) : "");
+        fprintf(stderr, "%s\n%s", rvbox_last_error(),
+                instance ? rvbox_backtrace(instance, frames, sizeof frames) : "");
         response->length = 0;
     }
     rvbox_instance_free(instance); /* resets it, for the next request */
@@ -60,15 +72,19 @@ static void serve(FILE *request)
     char line[1024];
     size_t size = 0;
     for (int k = 0; k < MAX_HEADERS && fgets(line, sizeof line, request) && *line != '\r'; k++) {
-        if (!strncasecmp(line, length_header, strlen(length_header))) size = strtoull(line + strlen(length_header), NULL, 10);
-        if (!strncasecmp(line, expect_header, strlen(expect_header))) dprintf(client, "HTTP/1.1 100 Continue\r\n\r\n");
+        if (!strncasecmp(line, length_header, strlen(length_header)))
+            size = strtoull(line + strlen(length_header), NULL, 10);
+        if (!strncasecmp(line, expect_header, strlen(expect_header)))
+            dprintf(client, "HTTP/1.1 100 Continue\r\n\r\n");
     }
     struct response response;
     response.length = 0;
     char *upload = size && size <= MAX_UPLOAD ? malloc(size) : NULL;
     int status = upload && fread(upload, size, 1, request) ? run_plugin(upload, size, &response) : 400;
     free(upload);
-    dprintf(client, "HTTP/1.1 %d \r\ncontent-type: text/plain\r\ncontent-length: %zu\r\nconnection: close\r\n\r\n", status, response.length);
+    dprintf(client,
+            "HTTP/1.1 %d \r\ncontent-type: text/plain\r\ncontent-length: %zu\r\nconnection: close\r\n\r\n",
+            status, response.length);
     send(client, response.bytes, response.length, 0);
 }
 
@@ -92,12 +108,15 @@ static void *work(void *unused)
 static void load_plugin(const char *path, size_t pool_size)
 {
     rvbox_import imports[] = { { "respond", respond, NULL } };
-    rvbox_config config = { .imports = imports, .import_count = 1, .system = rvbox_linux_system(), .memory_limit = 256 << 20,
+    rvbox_config config = { .imports = imports,
+                            .import_count = 1,
+                            .system = rvbox_linux_system(),
+                            .memory_limit = 256 << 20,
                             .timeout_ns = TIMEOUT_SECONDS * UINT64_C(1000000000) };
     rvbox_module *module;
     rvbox_instance *first;
-    if (rvbox_module_open(path, &module) || rvbox_module_find(module, "draw", &draw) || rvbox_instance_new(module, &config, &first) ||
-        rvbox_snapshot_new(first, pool_size, &snapshot))
+    if (rvbox_module_open(path, &module) || rvbox_module_find(module, "draw", &draw) ||
+        rvbox_instance_new(module, &config, &first) || rvbox_snapshot_new(first, pool_size, &snapshot))
         errx(1, "%s", rvbox_last_error());
     rvbox_instance_free(first);
     rvbox_module_free(module);
@@ -109,9 +128,12 @@ int main(int argc, char **argv)
     if (threads < 1) errx(2, "usage: server PLUGIN.rvbox PORT THREADS");
     load_plugin(argv[1], threads);
 
-    struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(strtol(argv[2], NULL, 10)), .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    struct sockaddr_in address = { .sin_family = AF_INET,
+                                   .sin_port = htons(strtol(argv[2], NULL, 10)),
+                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
     listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, SOMAXCONN) ||
+    if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) ||
+        listen(listener, SOMAXCONN) ||
         getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof address }))
         err(1, "port %s", argv[2]);
     signal(SIGPIPE, SIG_IGN);

@@ -143,7 +143,8 @@ void backtrace_infer(const rvbox_instance *instance, const rvbox_hart *hart, rvb
             if (is_return(&w, word)) ra = word;
         }
         if (!ra || ra == return_address(w.box)) break;
-        /* Translated code may have dropped a leaf's ra. Its caller is then known only by where that starts. */
+        /* Translated code may have dropped a leaf's ra. Its caller is then known only by where that starts.
+         */
         uint64_t target;
         if (trap->frame_count == 1 && top.is_leaf && !top.ra && follows_call(&w, ra, &target) && target &&
             (target > cpu->pc || target <= save.pc))

@@ -27,15 +27,13 @@ static __attribute__((noinline)) void serve_system_call(struct run *run, rvbox_i
 
 void ecall_serve(rvbox_hart *hart, rvbox_cpu *cpu, void *user)
 {
-    (void)hart;
-    struct run *run = user;
-    rvbox_instance *instance = atomic_load_explicit(&run->instance, memory_order_relaxed);
-    uint64_t offset = cpu->x[RVBOX_A7] - run->imports_start;
-    const struct binding *binding = offset < run->imports_size ? &run->bindings[offset / IMPORT_ALIGN] : NULL;
-    if (__builtin_expect(binding && binding->function, true))
-        binding->function(instance, cpu, binding->user);
+    const struct shortcuts *imports = &hart->shortcuts;
+    uint64_t offset = cpu->x[RVBOX_A7] - imports->first;
+    const struct shortcut *import = &imports->table[offset < imports->span ? offset / IMPORT_ALIGN : 0];
+    if (__builtin_expect(offset < imports->span && import->function, true))
+        import->function(imports->instance, cpu, import->user);
     else
-        serve_system_call(run, instance, cpu);
+        serve_system_call(user, imports->instance, cpu);
 }
 
 void rvbox_raise(rvbox_instance *instance, const char *message)

@@ -42,7 +42,7 @@ static rvbox_status bind_imports(struct setup *setup, const rvbox_config *config
             return rvbox_fail(RVBOX_ERR_NOT_FOUND, "the plugin imports `%s`, which the host does not offer",
                               text_escape(text, sizeof text, name));
         setup->bindings[(module->imports.addresses[k] - module->imports_start) / IMPORT_ALIGN] =
-            (struct binding){ import->function, import->user };
+            (struct shortcut){ import->function, import->user };
     }
     return RVBOX_OK;
 }

@@ -3,13 +3,9 @@
 
 #include "core/plugin/handles.h"
 #include "core/plugin/module.h"
+#include "core/shortcuts.h"
 
 enum { ARGUMENT_REGISTERS = 8, STACK_ALIGN = 16 };
-
-struct binding {
-    rvbox_host_fn *function; /* NULL where no import's name starts */
-    void *user;
-};
 
 /* What an instance has in common with its snapshots and their instances. Initialisation settles it. */
 struct setup {
@@ -21,8 +17,8 @@ struct setup {
     void (*output)(rvbox_instance *instance, int stream, const void *bytes, size_t length);
     uint32_t max_mappings, max_handles;
     uint64_t heap_start, heap_end, guard_start, stack_bottom, stack_top;
-    rvbox_cpu at_main;         /* as the C library called it */
-    struct binding bindings[]; /* one for each IMPORT_ALIGN bytes of the imports' names */
+    rvbox_cpu at_main;          /* as the C library called it */
+    struct shortcut bindings[]; /* one for each IMPORT_ALIGN bytes of the imports' names */
 };
 
 /* What lasts from call to call, besides memory, handles and the system's state. */

@@ -3,9 +3,10 @@
 
 #include "abi/plan.h"
 #include "core/code.h"
+#include "core/shortcuts.h"
 #include "core/symbols.h"
 
-enum { MAX_NAME = 256, MAX_NAMES = 65536, IMPORT_ALIGN = 8 };
+enum { MAX_NAME = 256, MAX_NAMES = 65536, IMPORT_ALIGN = SHORTCUT_STRIDE };
 
 struct names {
     size_t count;

@@ -26,10 +26,8 @@ struct run {
     /* The thread's own. */
     struct run *outer, *next_of_thread;
     rvbox_status ending; /* why a host function or the system stopped the hart */
-    const struct binding *bindings;
-    uint64_t imports_start, imports_size;
-    char message[200]; /* with RVBOX_ERR_RAISED */
-    int code;          /* with RVBOX_ERR_EXIT or RVBOX_ERR_TRAP */
+    char message[200];   /* with RVBOX_ERR_RAISED */
+    int code;            /* with RVBOX_ERR_EXIT or RVBOX_ERR_TRAP */
 };
 
 struct runs {
@@ -53,7 +51,7 @@ rvbox_status run_prepare(rvbox_instance *instance, struct run **out);
 /* After an outermost call: puts its run first, and frees what a deep nest of calls left. */
 void run_keep(struct run *run);
 
-static inline void run_set_tenant(struct run *run, const rvbox_instance *instance)
+static inline void run_set_tenant(struct run *run, rvbox_instance *instance)
 {
     const struct setup *setup = instance->setup;
     /* A compiler would make one memset of a loop, with a slow start. */
@@ -65,9 +63,8 @@ static inline void run_set_tenant(struct run *run, const rvbox_instance *instanc
     }
     hart_bind(run->hart, instance->box);
     run->tenant = instance->tenant;
-    run->bindings = setup->bindings;
-    run->imports_start = setup->module->imports_start;
-    run->imports_size = setup->module->imports_size;
+    run->hart->shortcuts = (struct shortcuts){ setup->module->imports_start, setup->module->imports_size,
+                                               setup->bindings, instance };
 }
 
 /* The serial number of the call in progress and what it runs on, or 0. For other threads, under the lock. */

@@ -1,4 +1,5 @@
-/* Times the embedding paths. Each figure is the best of several batches. It runs in the folder of the test guests. */
+/* Times the embedding paths. Each figure is the best of several batches. It runs in the folder of the test
+ * guests. */
 #include <rvbox.h>
 
 #include <stdio.h>
@@ -23,17 +24,17 @@ static double now_ns(void)
 }
 
 /* Prints the time of one of the `count` operations that `timed` does. */
-#define MEASURE(name, count, timed, untimed) \
-    do { \
-        double best = 1e18; \
-        for (int batch = 0; batch < BATCHES; batch++) { \
-            double start = now_ns(); \
-            timed; \
-            double each = (now_ns() - start) / (count); \
-            best = each < best ? each : best; \
-            untimed; \
-        } \
-        printf("%-52s %10.1f ns\n", name, best); \
+#define MEASURE(name, count, timed, untimed)                                                                 \
+    do {                                                                                                     \
+        double best = 1e18;                                                                                  \
+        for (int batch = 0; batch < BATCHES; batch++) {                                                      \
+            double start = now_ns();                                                                         \
+            timed;                                                                                           \
+            double each = (now_ns() - start) / (count);                                                      \
+            best = each < best ? each : best;                                                                \
+            untimed;                                                                                         \
+        }                                                                                                    \
+        printf("%-52s %10.1f ns\n", name, best);                                                             \
     } while (0)
 
 #define REPEAT(name, count, operation) MEASURE(name, count, for (int k = 0; k < (count); k++) operation, )
@@ -56,7 +57,8 @@ static rvbox_instance *instantiate(rvbox_module *module)
 {
     static const rvbox_import imports[] = { { "host", host, NULL }, { "host_real", host_real, NULL } };
     rvbox_instance *instance;
-    must(rvbox_instance_new(module, &(rvbox_config){ imports, 2, .system = rvbox_linux_system() }, &instance));
+    must(
+        rvbox_instance_new(module, &(rvbox_config){ imports, 2, .system = rvbox_linux_system() }, &instance));
     return instance;
 }
 
@@ -67,8 +69,9 @@ static uint64_t find(rvbox_module *module, const char *name)
     return address;
 }
 
-#define CALL(instance, function, ...) \
-    must(rvbox_call(instance, function, (rvbox_value[]){ __VA_ARGS__ }, sizeof((rvbox_value[]){ __VA_ARGS__ }) / sizeof(rvbox_value), &result))
+#define CALL(instance, function, ...)                                                                        \
+    must(rvbox_call(instance, function, (rvbox_value[]){ __VA_ARGS__ },                                      \
+                    sizeof((rvbox_value[]){ __VA_ARGS__ }) / sizeof(rvbox_value), &result))
 
 static void time_calls(rvbox_module *module)
 {
@@ -78,8 +81,10 @@ static void time_calls(rvbox_module *module)
     rvbox_result result;
     REPEAT("call in, integers", CALLS, CALL(one, add, rvbox_int(k), rvbox_int(1)));
     REPEAT("call in, floating point", CALLS, CALL(one, multiply, rvbox_double(k), rvbox_double(0.1)));
-    REPEAT("call in, integers, two instances in turn", CALLS, CALL(pair[k % 2], add, rvbox_int(k), rvbox_int(1)));
-    REPEAT("call in, floating point, two instances in turn", CALLS, CALL(pair[k % 2], multiply, rvbox_double(k), rvbox_double(0.1)));
+    REPEAT("call in, integers, two instances in turn", CALLS,
+           CALL(pair[k % 2], add, rvbox_int(k), rvbox_int(1)));
+    REPEAT("call in, floating point, two instances in turn", CALLS,
+           CALL(pair[k % 2], multiply, rvbox_double(k), rvbox_double(0.1)));
     MEASURE("call out, integers", CALLS, CALL(one, out, rvbox_int(CALLS)), );
     MEASURE("call out, floating point", CALLS, CALL(one, out_real, rvbox_int(CALLS)), );
     must(rvbox_set_timeout(one, 1000000000));
@@ -97,7 +102,9 @@ static void time_cycles(rvbox_module *module, rvbox_snapshot *snapshot)
         rvbox_instance *instance;
         rvbox_result result;
         snprintf(name, sizeof name, "take, call and reset, %d dirty page%s", pages, pages > 1 ? "s" : "");
-        REPEAT(name, 100, (must(rvbox_instance_take(snapshot, &instance)), CALL(instance, touch, rvbox_int(arena), rvbox_int(pages)), rvbox_instance_free(instance)));
+        REPEAT(name, 100,
+               (must(rvbox_instance_take(snapshot, &instance)),
+                CALL(instance, touch, rvbox_int(arena), rvbox_int(pages)), rvbox_instance_free(instance)));
     }
 }
 
@@ -117,16 +124,20 @@ static void time_instances(rvbox_module *module)
     rvbox_instance *first = instantiate(module);
     must(rvbox_snapshot_new(first, POOL, &pooled));
     must(rvbox_snapshot_new(first, 0, &unpooled));
-#define TAKE_ALL(snapshot) for (int k = 0; k < POOL; k++) must(rvbox_instance_take(snapshot, &taken[k]))
-#define FREE_ALL for (int k = 0; k < POOL; k++) rvbox_instance_free(taken[k])
+#define TAKE_ALL(snapshot)                                                                                   \
+    for (int k = 0; k < POOL; k++) must(rvbox_instance_take(snapshot, &taken[k]))
+#define FREE_ALL                                                                                             \
+    for (int k = 0; k < POOL; k++) rvbox_instance_free(taken[k])
     MEASURE("instance from the pool", POOL, TAKE_ALL(pooled), FREE_ALL);
     MEASURE("instance from a snapshot, with the pool empty", POOL, TAKE_ALL(unpooled), FREE_ALL);
-    MEASURE("instance initialised from scratch (glibc)", 1, taken[0] = instantiate(module), rvbox_instance_free(taken[0]));
+    MEASURE("instance initialised from scratch (glibc)", 1, taken[0] = instantiate(module),
+            rvbox_instance_free(taken[0]));
     time_cycles(module, pooled);
 
     size_t before = count_mappings();
     for (int k = 0; k < IDLE; k++) must(rvbox_instance_take(unpooled, &taken[k]));
-    printf("%d idle instances of 4 GiB: %.2f host mappings each\n", IDLE, (double)(count_mappings() - before) / IDLE);
+    printf("%d idle instances of 4 GiB: %.2f host mappings each\n", IDLE,
+           (double)(count_mappings() - before) / IDLE);
 }
 
 int main(void)

@@ -74,7 +74,8 @@ struct job {
     uint64_t interpreter_ns;
 };
 
-static void job_start(struct job *job, rvbox_sandbox *box, uint64_t function, const int64_t *args, size_t count)
+static void job_start(struct job *job, rvbox_sandbox *box, uint64_t function, const int64_t *args,
+                      size_t count)
 {
     static int stacks;
     *job = (struct job){ 0 };
@@ -116,7 +117,8 @@ static void two_harts_run_on_two_threads(void)
     rvbox_sandbox *box = sandbox_new();
     load(box, &program, 0, true);
     struct job jobs[2];
-    for (int k = 0; k < 2; k++) job_start(&jobs[k], box, symbol(&program, "race"), INTEGERS(DATA, TIMES, 2 * TIMES));
+    for (int k = 0; k < 2; k++)
+        job_start(&jobs[k], box, symbol(&program, "race"), INTEGERS(DATA, TIMES, 2 * TIMES));
     assert_status(rvbox_hart_new(box, NULL, NULL, &(rvbox_hart *){ NULL }), RVBOX_ERR_LIMIT, "2 threads");
     for (int k = 0; k < 2; k++) pthread_create(&jobs[k].thread, NULL, job_run, &jobs[k]);
     for (int k = 0; k < 2; k++) pthread_join(jobs[k].thread, NULL);
@@ -132,7 +134,8 @@ static void one_unit_runs_at_two_addresses(void)
 {
     struct program program = program_open("shared");
     rvbox_sandbox *box = sandbox_new();
-    const uint64_t biases[] = { load(box, &program, MIB, true), load(box, &program, 3 * (MEMORY_SIZE / 4), true) };
+    const uint64_t biases[] = { load(box, &program, MIB, true),
+                                load(box, &program, 3 * (MEMORY_SIZE / 4), true) };
     for (int k = 0; k < 4; k++) {
         struct job job;
         job_start(&job, box, symbol(&program, "locate") + biases[k % 2], INTEGERS());

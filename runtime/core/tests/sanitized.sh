@@ -15,7 +15,7 @@ build_sanitized() {
     (
         flock 9
         [ -e "$folder/build.ninja" ] || cmake -G Ninja -S "$root" -B "$folder" -DCMAKE_C_COMPILER=clang-22 \
-            -DCMAKE_BUILD_TYPE=None -DRVBOX_COMPILER=OFF "${options[@]}"
+            -DCMAKE_BUILD_TYPE=None -DRVBOX_COMPILER=OFF -DRVBOX_KERNEL=OFF "${options[@]}"
         cmake --build "$folder" -j "$jobs" --target "${@:2}"
     ) 9>"$folder.lock" >&2
 }

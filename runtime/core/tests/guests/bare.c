@@ -81,7 +81,9 @@ EXPORT(void, race, (long *counters, long times, long total))
 {
     while (times--) {
         __atomic_fetch_add(&counters[0], 1, __ATOMIC_RELAXED);
-        for (long old = 0; !__atomic_compare_exchange_n(&counters[1], &old, old + 1, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED);) continue;
+        for (long old = 0; !__atomic_compare_exchange_n(&counters[1], &old, old + 1, 1, __ATOMIC_RELAXED,
+                                                        __ATOMIC_RELAXED);)
+            continue;
     }
     while (__atomic_load_n(&counters[1], __ATOMIC_RELAXED) != total) continue;
 }

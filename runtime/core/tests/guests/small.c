@@ -23,4 +23,5 @@ int main(void) { return 0; }
 #endif
 
 /* Gives its own address. */
-__asm__(".pushsection .text\n.globl locate\n.type locate, @function\nlocate: auipc a0, 0\nret\n.size locate, 8\n.popsection");
+__asm__(".pushsection .text\n.globl locate\n.type locate, @function\nlocate: auipc a0, 0\nret\n.size locate, "
+        "8\n.popsection");
