@@ -43,6 +43,9 @@ if(RVBOX_KERNEL)
   include(kernel/Freestanding.cmake)
   add_subdirectory(kernel)
   add_subdirectory(bootstrap)
+  if(BUILD_TESTING)
+    add_subdirectory(kernel/tests)
+  endif()
 endif()
 
 # Last, since it packages what the others install.

@@ -52,9 +52,10 @@ void device_init(const struct handoff *boot)
         object_init(&devices[i].object, TYPE_DEVICE, NULL);
         devices[i].info = boot->devices[i];
         devices[i].registers = map_window(DEVICE_WINDOW + i * PAGE_SIZE, 0, boot->devices[i].registers);
+        if (i == DEVICE_UART)
+            board_init("kernel", (volatile struct uart *)devices[i].registers,
+                       devices[DEVICE_POWER].registers);
     }
-    board_init("kernel", (volatile struct uart *)devices[DEVICE_UART].registers,
-               devices[DEVICE_POWER].registers);
 
     /* Every source is enabled, and silent until it gets a priority. */
     plic_priority = map_window(PLIC_WINDOW, 0, boot->plic);

@@ -185,6 +185,18 @@ word sys_reply(struct thread *caller, word *arg)
     return client ? OK : ERR_DEAD;
 }
 
+/* A server's whole loop in one call. A client that has died is no reason to stop serving. */
+word sys_reply_receive(struct thread *caller, word *arg)
+{
+    word *x = caller->context.x;
+    if (sys_reply(caller, arg) == ERR_HANDLE) return ERR_HANDLE;
+    arg[0] = x[REG_PAGES];
+    x[REG_TIMEOUT] = TIMEOUT_NEVER;
+    x[REG_MAX_LEN] = x[REG_LEN];
+    x[REG_ACCEPT] = x[REG_MODE];
+    return sys_receive(caller, arg);
+}
+
 void ipc_withdraw(struct thread *thread)
 {
     if (!thread->call) {

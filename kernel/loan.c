@@ -3,6 +3,9 @@
 #include "kernel/shared/board.h"
 #include "kernel/tlb.h"
 
+/* Inlined, these would make every message without pages save the many registers that they need. */
+#define OUT_OF_LINE __attribute__((noinline))
+
 static unsigned perms_of(enum page_mode mode) { return mode == PAGES_LEND_READ ? PERM_R : PERM_R | PERM_W; }
 
 static void change_state(struct space *space, word va, word len, enum page_state from, enum page_state to)
@@ -14,7 +17,7 @@ static void change_state(struct space *space, word va, word len, enum page_state
     }
 }
 
-enum error loan_open(struct space *lender, word va, word len, word mode, struct loan *out)
+OUT_OF_LINE enum error loan_open(struct space *lender, word va, word len, word mode, struct loan *out)
 {
     if (!range_is_valid(va, len) || len > MAX_MESSAGE_LEN) return ERR_RANGE;
     if (mode > PAGES_TRANSFER) return ERR_INVALID;
@@ -29,12 +32,13 @@ enum error loan_open(struct space *lender, word va, word len, word mode, struct 
     return OK;
 }
 
-void loan_cancel(struct space *lender, const struct loan *loan)
+OUT_OF_LINE void loan_cancel(struct space *lender, const struct loan *loan)
 {
     change_state(lender, loan->va, loan->len, PAGE_LENT, PAGE_OWNED);
 }
 
-enum error loan_deliver(struct space *lender, const struct loan *loan, struct space *receiver, word *va)
+OUT_OF_LINE enum error loan_deliver(struct space *lender, const struct loan *loan, struct space *receiver,
+                                    word *va)
 {
     word frames = loan->len / PAGE_SIZE;
     enum error error = space_find_room(receiver, &receiver->messages, loan->len, frames, va);
@@ -53,7 +57,7 @@ enum error loan_deliver(struct space *lender, const struct loan *loan, struct sp
     return OK;
 }
 
-void loan_return(struct space *lender, const struct loan *loan, struct space *borrower, word va)
+OUT_OF_LINE void loan_return(struct space *lender, const struct loan *loan, struct space *borrower, word va)
 {
     FOR_EACH_PAGE (offset, loan->len)
         ASSERT(pte_target(space_get(lender, loan->va + offset)).pa ==
@@ -64,13 +68,13 @@ void loan_return(struct space *lender, const struct loan *loan, struct space *bo
     loan_cancel(lender, loan);
 }
 
-void loan_abandon(struct space *lender, const struct loan *loan)
+OUT_OF_LINE void loan_abandon(struct space *lender, const struct loan *loan)
 {
     change_state(lender, loan->va, loan->len, PAGE_LENT, PAGE_EMPTY);
     account_refund(lender->account, loan->len / PAGE_SIZE);
 }
 
-void loan_discard(struct space *borrower, word va, word len)
+OUT_OF_LINE void loan_discard(struct space *borrower, word va, word len)
 {
     change_state(borrower, va, len, PAGE_BORROWED, PAGE_OWNED);
     ASSERT(space_unmap(borrower, va, len) == OK);

@@ -30,6 +30,7 @@
     X(send)            /* endpoint, message */                                                               \
     X(receive)         /* endpoint, timeout in microseconds, most bytes of pages, ACCEPT_ bits -> message */ \
     X(reply)           /* call, words */                                                                     \
+    X(reply_receive)   /* call, words, endpoint, most bytes of pages, ACCEPT_ bits -> message */             \
     X(handle_close)    /* handle */                                                                          \
     X(budget_create)   /* frames, processes -> budget */                                                     \
     X(budget_destroy)  /* budget */                                                                          \

@@ -158,7 +158,7 @@ static inline enum error sys_message(word number, handle target, struct message 
     m->words[1] = a2;
     m->words[2] = a3;
     m->words[3] = a4;
-    if (number != SYS_receive) return OK;
+    if (number == SYS_call || number == SYS_send) return OK;
     m->pages = a5;
     m->len = a6;
     m->gift = t0;
@@ -190,6 +190,16 @@ static inline enum error receive(handle endpoint, word timeout_us, word max_len,
 static inline enum error reply(handle to, const word words[MESSAGE_WORDS])
 {
     return sys(SYS_reply, to, words[0], words[1], words[2], words[3]).error;
+}
+
+/* Replies to `message` with its own words, then replaces it with the next, as receive() does with no timeout.
+ */
+static inline enum error reply_receive(handle endpoint, word max_len, word accept, struct message *message)
+{
+    message->pages = (void *)endpoint;
+    message->len = max_len;
+    message->mode = (enum page_mode)accept;
+    return sys_message(SYS_reply_receive, message->call, message);
 }
 
 /* Devices and the machine. */
