@@ -32,7 +32,6 @@ struct rvbox_hart {
     atomic_bool interpreting; /* for rvbox_sandbox_sample() */
     bool entries_hidden;      /* the interpreter has decoded over native entries that it could not take */
     uint64_t entry_ra;        /* where the outermost native frame returns to */
-    struct fpu host_fpu;      /* while fp_on */
 
     struct code_map *code; /* what the target cache and the decoded pages were filled from */
     struct decoded_pages *decoded;
@@ -43,10 +42,11 @@ struct rvbox_hart {
     uint64_t *interpreter_ns;
     rvbox_hart *next; /* in the sandbox, under its lock */
 
+    _Alignas(16) struct fpu host_fpu; /* while fp_on */
     struct shortcuts shortcuts;
     struct context context;
 };
-_Static_assert(offsetof(rvbox_hart, shortcuts) - SHORTCUTS_FIRST == offsetof(rvbox_hart, context), "");
+_Static_assert(offsetof(rvbox_hart, shortcuts) - SHORTCUTS_FIRST == offsetof(rvbox_hart, context) && offsetof(rvbox_hart, host_fpu) - HART_HOST_FPU == offsetof(rvbox_hart, context), "the stubs and struct rvbox_hart must agree");
 
 static inline rvbox_hart *hart_of(struct context *context)
 {

@@ -108,7 +108,7 @@ function platform_enter
     load_hot
     jmp *%r11
 
-/* Takes a shortcut if there is one and the FPU is the host's. */
+/* Takes a shortcut if there is one. The spare word of save_host holds the guest's MXCSR meanwhile. */
 function platform_ecall_or_shortcut
     mov FIELD(CONTEXT_X + 8 * 17), %r11
     sub FIELD(SHORTCUTS_FIRST), %r11
@@ -120,8 +120,6 @@ function platform_ecall_or_shortcut
     mov (%r11), %r10
     test %r10, %r10
     jz platform_ecall
-    testb $2, FIELD(CONTEXT_FP_OFF)
-    jz platform_ecall
     X86_64_HOT_X(STORE_CLOBBERED)
     X86_64_HOT_F(STORE_F)
     movq $0, FIELD(CONTEXT_RESERVED_TAG)
@@ -130,8 +128,10 @@ function platform_ecall_or_shortcut
     mov FIELD(SHORTCUTS_INSTANCE), %rdi
     lea FIELD(0), %rsi
     mov 8(%r11), %rdx
+    testb $2, FIELD(CONTEXT_FP_OFF)
+    jz 4f
     call *%r10
-    cmpb $0, FIELD(CONTEXT_POKED)
+0:  cmpb $0, FIELD(CONTEXT_POKED)
     jne 3f
     rdgsbase %rax
     cmp FIELD(CONTEXT_BASE), %rax
@@ -145,6 +145,12 @@ function platform_ecall_or_shortcut
     jmp 1b
 3:  X86_64_HOT_X(STORE_KEPT)
     jmp left
+4:  stmxcsr (%rsp)
+    ldmxcsr FIELD(HART_HOST_FPU)
+    call *%r10
+    stmxcsr FIELD(HART_HOST_FPU)
+    ldmxcsr (%rsp)
+    jmp 0b
 
 function platform_ecall
     service native_ecall

@@ -352,7 +352,7 @@ RVBOX_API rvbox_status rvbox_instance_reset(rvbox_instance *instance);
 /* ---- Guest memory ----
  * Trust nothing in it: copy a value out once, then check the copy. A guest pointer is an offset, which wraps
  * at the memory size. These functions give RVBOX_ERR_RANGE for a range that passes the end, or that the guest
- * itself could not access in that way. */
+ * itself could not access in that way; a copy may then be partly done. */
 
 RVBOX_API rvbox_status rvbox_copy_from(rvbox_instance *instance, void *to, uint64_t address, size_t length);
 RVBOX_API rvbox_status rvbox_copy_to(rvbox_instance *instance, uint64_t address, const void *from,

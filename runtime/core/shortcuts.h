@@ -1,9 +1,10 @@
 /* Ecalls that the stub of translated code may pass straight to a C function, without the hart's ecall
  * function. That must serve them in the same way, since the stub takes the shortcut only where it can. Such a
- * function changes no register but its result, and may find s0 to s11 out of date. */
+ * function changes no register but its result, and may find s0 to s11 and fcsr out of date. */
 #pragma once
 
 /* Offsets from struct context, for the stubs. */
+#define HART_HOST_FPU (-48)
 #define SHORTCUTS_FIRST (-32)
 #define SHORTCUTS_SPAN (-24)
 #define SHORTCUTS_TABLE (-16)

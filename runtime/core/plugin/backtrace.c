@@ -30,7 +30,7 @@ static struct insn insn_at(const struct walk *w, uint64_t pc)
 static uint64_t word_at(const struct walk *w, uint64_t address)
 {
     uint64_t word = 0;
-    rvbox_read(w->box, address, &word, sizeof word);
+    if (sandbox_allows(w->box, address, sizeof word, PERM_R)) rvbox_read(w->box, address, &word, sizeof word);
     return word;
 }
 

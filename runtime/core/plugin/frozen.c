@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,6 +80,9 @@ rvbox_status frozen_take(struct frozen *frozen, rvbox_sandbox *box, const struct
     *frozen = (struct frozen){ .fd = memfd_create("rvbox-snapshot", MFD_CLOEXEC),
                                .view = MAP_FAILED,
                                .size = box->config.size };
+    struct rlimit limit; /* passing it would raise SIGXFSZ */
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < frozen->size)
+        return rvbox_fail(RVBOX_ERR_LIMIT, "a snapshot is a sparse file as large as the memory, which ulimit -f forbids");
     if (frozen->fd < 0 || ftruncate(frozen->fd, frozen->size) ||
         (frozen->view = mmap(NULL, frozen->size, PROT_READ, MAP_SHARED, frozen->fd, 0)) == MAP_FAILED ||
         !copy_ranges(&frozen->mapped, &box->mapped))

@@ -6,35 +6,45 @@
 
 enum { PRESENT_BIT = 63, SWAPPED_BIT = 62, FILE_BIT = 61, BATCH = 512 };
 
-/* The descriptor shows the process that opened it, so a child opens its own. It leaves the parent's alone,
- * since it may have closed that and used the number again. */
+static bool is_written(uint64_t entry) { return (entry >> PRESENT_BIT | entry >> SWAPPED_BIT) & ~(entry >> FILE_BIT) & 1; }
+
+static bool read_entries(int fd, const void *start, uint64_t *entries, size_t count)
+{
+    ssize_t size = count * sizeof *entries;
+    return pread(fd, entries, size, (uintptr_t)start / getpagesize() * sizeof *entries) == size;
+}
+
+/* A wrong answer would leave one tenant's data to the next, and an emulator may give one. So try it on the stack. */
+static int open_pagemap(void)
+{
+    uint64_t entry = 0;
+    int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || (read_entries(fd, &entry, &entry, 1) && is_written(entry))) return fd;
+    close(fd);
+    return -1;
+}
+
+/* The descriptor shows the process that opened it, so a child opens its own. It leaves the parent's alone, since
+ * it may have closed that and used the number again. */
 static int pagemap_fd(void)
 {
     static _Atomic uint64_t opened; /* a process above a descriptor */
     uint64_t known = opened, pid = getpid();
     if (known >> 32 == pid) return (int)known;
-    int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    int fd = open_pagemap();
     if (atomic_compare_exchange_strong(&opened, &known, pid << 32 | (uint32_t)fd)) return fd;
     if (fd >= 0) close(fd);
     return (int)known;
 }
 
-static bool is_written(uint64_t entry)
-{
-    return (entry >> PRESENT_BIT | entry >> SWAPPED_BIT) & ~(entry >> FILE_BIT) & 1;
-}
-
-bool pagemap_each_written(uint8_t *start, size_t length,
-                          void (*visit)(uint8_t *run, size_t length, void *user), void *user)
+bool pagemap_each_written(uint8_t *start, size_t length, void (*visit)(uint8_t *run, size_t length, void *user), void *user)
 {
     int fd = pagemap_fd();
     size_t page = getpagesize();
     for (uint8_t *at = start; at < start + length; at += BATCH * page) {
         uint64_t entries[BATCH];
         size_t left = (start + length - at) / page, count = left < BATCH ? left : BATCH;
-        if (pread(fd, entries, count * sizeof *entries, (uintptr_t)at / page * sizeof *entries) !=
-            (ssize_t)(count * sizeof *entries))
-            return false;
+        if (!read_entries(fd, at, entries, count)) return false;
         for (size_t first = 0, end; first < count; first = end + 1) {
             for (end = first; end < count && is_written(entries[end]);) end++;
             if (end > first) visit(at + first * page, (end - first) * page, user);

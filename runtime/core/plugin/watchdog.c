@@ -45,8 +45,10 @@ static void *watch(void *unused)
 {
     plugins_lock();
     for (;;) {
-        if (!watchers) period_ns = UINT64_MAX;
-        while (!watchers) pthread_cond_wait(&changed, &plugins_mutex);
+        while (!watchers) {
+            period_ns = UINT64_MAX; /* so that the next watcher signals */
+            pthread_cond_wait(&changed, &plugins_mutex);
+        }
         uint64_t next = look();
         pthread_cond_clockwait(&changed, &plugins_mutex, CLOCK_MONOTONIC,
                                &(struct timespec){ next / SECOND, next % SECOND });

@@ -83,6 +83,26 @@ static void a_closed_pipe_raises_no_signal(void)
     assert_int_equal(CALL(p, "system_call", 1, address_of(p, "cells"), 8, 0, 0, 0, LINUX_WRITE), -EPIPE);
 }
 
+static void a_limit_on_file_size_raises_no_signal(void)
+{
+    struct plugin p = plugin_new("bare", NULL, (rvbox_config){ 0 });
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ MEMORY_SIZE / 2, MEMORY_SIZE / 2 }), 0);
+    assert_status(rvbox_snapshot_new(p.instance, 0, &(rvbox_snapshot *){ NULL }), RVBOX_ERR_LIMIT, "ulimit -f");
+}
+
+/* With no descriptor left for the kernel's page map, as where there is no /proc. */
+static void a_reset_works_without_the_page_map(void)
+{
+    struct plugin p = plugin_new("bare", NULL, (rvbox_config){ .memory_limit = MIB });
+    int last = dup(0);
+    assert_true(!close(last) && !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ last + 1, last + 1 }));
+    rvbox_snapshot_free(plugin_freeze(&p, 0));
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(CALL(p, "count"), 101);
+        assert_ok(rvbox_instance_reset(p.instance));
+    }
+}
+
 static void use_after_fork(void *argument)
 {
     struct plugin p = *(struct plugin *)argument;
@@ -215,6 +235,8 @@ int test_host(void)
         APART(the_hosts_handler_gets_the_hosts_faults),
         APART(without_one_the_host_dies_as_usual),
         APART(a_closed_pipe_raises_no_signal),
+        APART(a_limit_on_file_size_raises_no_signal),
+        APART(a_reset_works_without_the_page_map),
         APART(large_host_pages_behave),
     };
     /* The sanitizers have threads, system calls and address space of their own. */

@@ -89,6 +89,20 @@ static void a_late_request_does_not_stop_the_next_call(void)
     plugin_free(hunted);
 }
 
+/* The watchdog sleeps, and is often woken for an instance that is gone by the time it looks. */
+static void deadlines_hold_after_instances_come_and_go(void)
+{
+    struct plugin p = { open_module("bare"), NULL };
+    for (int k = 0; k < 40; k++) {
+        usleep(2000);
+        assert_ok(plugin_try(p.module, NULL, (rvbox_config){ 0 }, &p.instance));
+        assert_ok(rvbox_set_timeout(p.instance, MILLISECOND));
+        if (k % 2) assert_status(TRY(p, "spin"), RVBOX_ERR_TIMEOUT, "");
+        rvbox_instance_free(p.instance);
+    }
+    rvbox_module_free(p.module);
+}
+
 static void outstay(rvbox_instance *instance, rvbox_cpu *cpu, void *module)
 {
     struct plugin other = { module, rvbox_instance_user(instance) };
@@ -206,6 +220,7 @@ int test_limits(void)
     const struct CMUnitTest tests[] = {
         TEST(a_blocked_call_ends_by_deadline_or_interrupt),
         TEST(a_late_request_does_not_stop_the_next_call),
+        TEST(deadlines_hold_after_instances_come_and_go),
         TEST(a_deadline_covers_host_functions_and_nested_calls),
         TEST(a_paused_call_resumes_on_any_thread),
         TEST(memory_has_a_limit),
