@@ -16,7 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_STRING = 1 << 20, NAME_SIZE = 256 };
+enum { MAX_STRING = 1 << 20, LARGE_BUFFER = 1 << 20, NAME_SIZE = 256 };
 
 enum type { LONG, INT, UNSIGNED, HEX, DOUBLE, FLOAT, STRING, VOID, TYPE_COUNT };
 static const char type_names[TYPE_COUNT][9] = { "long",   "int",   "unsigned", "hex",
@@ -162,10 +162,28 @@ static const char *call_name(uint64_t number)
     return "unknown";
 }
 
+static rvbox_system granted;
+
+static void grant(const struct options *options)
+{
+    static rvbox_linux_config config;
+    granted = *rvbox_linux_system();
+    if (!options->dirs.count && !options->host && !options->sysroot) return;
+    struct grants grants = grants_parse(options);
+    config = (rvbox_linux_config){ .path = options->operands.items[0],
+                                   .fd = -1,
+                                   .grants = grants.items,
+                                   .grant_count = grants.count,
+                                   .sysroot = options->sysroot,
+                                   .host = options->host,
+                                   .timeout_ns = options->timeout_ns };
+    if (rvbox_linux_system_with_files(&config, &granted)) die("%s", rvbox_last_error());
+}
+
 static rvbox_system_outcome serve_and_print(void *state, const rvbox_system_call *call, int *code)
 {
     rvbox_cpu before = *call->cpu;
-    rvbox_system_outcome outcome = rvbox_linux_system()->serve(state, call, code);
+    rvbox_system_outcome outcome = granted.serve(state, call, code);
     const uint64_t *a = &before.x[RVBOX_A0];
     fprintf(stderr, "%s(%#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 ") = %" PRId64 "\n",
             call_name(before.x[RVBOX_A7]), a[0], a[1], a[2],
@@ -173,11 +191,11 @@ static rvbox_system_outcome serve_and_print(void *state, const rvbox_system_call
     return outcome;
 }
 
-static rvbox_status instantiate(rvbox_module *module, const struct options *options, uint64_t stack_size,
-                                rvbox_instance **out)
+static rvbox_status instantiate(rvbox_module *module, const struct options *options, rvbox_instance **out)
 {
     static rvbox_system system;
-    system = *rvbox_linux_system();
+    grant(options);
+    system = granted;
     if (options->strace) system.serve = serve_and_print;
     rvbox_module_info info = rvbox_module_info_of(module);
     rvbox_import *imports = must(calloc(info.import_count + 1, sizeof *imports));
@@ -190,7 +208,7 @@ static rvbox_status instantiate(rvbox_module *module, const struct options *opti
                             .envp = grants_environment(options),
                             .streams = (int[]){ 0, 1, 2 },
                             .timeout_ns = options->timeout_ns,
-                            .stack_size = stack_size };
+                            .stack_size = options->stack_size };
     rvbox_status status = rvbox_instance_new(module, &config, out);
     free(imports);
     return status;
@@ -220,14 +238,12 @@ int call_main(int argc, char **argv)
         die("%s: %s", options.operands.items[0], rvbox_last_error());
 
     /* A bare plugin's heap leaves a buffer no place but the stack. */
-    bool needs_stack = !rvbox_module_info_of(module).has_libc && arguments.buffer_bytes > MAX_STRING;
+    if (!options.stack_size && !rvbox_module_info_of(module).has_libc &&
+        arguments.buffer_bytes > LARGE_BUFFER)
+        options.stack_size = 8 * arguments.buffer_bytes;
     rvbox_instance *instance = NULL;
     rvbox_result result;
-    rvbox_status status = instantiate(module, &options,
-                                      options.stack_size
-                                          ?: needs_stack ? 8 * arguments.buffer_bytes
-                                                         : 0,
-                                      &instance);
+    rvbox_status status = instantiate(module, &options, &instance);
     if (!status) status = rvbox_call(instance, function, arguments.values, arguments.count, &result);
     if (status) return report_failure(instance, status);
 

@@ -23,8 +23,7 @@ static const struct usage {
     [COMMAND_EXEC] = { "exec", "ARTIFACT [args]", "run an artifact; needs neither LLVM nor the ELF file", 1,
                        0, "An artifact is native code: trust it as you would a shared library." },
     [COMMAND_CALL] = { "call", "GUEST.elf FUNCTION [args]", "call one function and print its result", 2, 0,
-                       "The guest is initialised as a plugin first: it gets the standard streams, and no "
-                       "files.\n"
+                       "The guest is initialised as a plugin first.\n"
                        "An argument is an integer (42, -0x10), a double (1.5), a float (1.5f), @FILE for a "
                        "pointer to\n"
                        "its bytes and their length, or else a string; s:TEXT is always a string." },
@@ -72,10 +71,10 @@ static const struct option {
     const char *help;
 } table[] = {
     { "output", 'o', "OUT", COMPILE, INTO(TEXT, output), "the file to write; - for standard output" },
-    { "dir", 0, "HOST[:GUEST][:ro]", RUN | EXEC, INTO(LIST, dirs), "grant a folder" },
+    { "dir", 0, "HOST[:GUEST][:ro]", RUNNING, INTO(LIST, dirs), "grant a folder" },
     { "env", 0, "NAME[=VALUE]", RUNNING, INTO(LIST, env), "set a variable, or pass on yours" },
-    { "host", 0, NULL, RUN | EXEC, INTO(FLAG, host), "grant all that you have, as qemu-riscv64 does" },
-    { "sysroot", 'L', "DIR", RUN | EXEC | COMPILE | WARM, INTO(TEXT, sysroot),
+    { "host", 0, NULL, RUNNING, INTO(FLAG, host), "grant all that you have, as qemu-riscv64 does" },
+    { "sysroot", 'L', "DIR", RUNNING | COMPILE | WARM, INTO(TEXT, sysroot),
       "the guest's read-only /, with its libraries" },
     { "timeout", 0, "SECONDS", RUNNING, INTO(DURATION, timeout_ns), "end the guest then, with status 124" },
     { "argv0", 0, "NAME", RUNNING, INTO(TEXT, argv0), "the guest's argv[0]" },
@@ -99,7 +98,7 @@ static const struct option {
     { "artifact", 0, NULL, CALL, INTO(FLAG, artifact), "the guest is an artifact" },
     { "returns", 0, "TYPE", CALL, INTO(TEXT, returns),
       "long, int, unsigned, hex, double, float, string or void (as the first FP argument, or long)" },
-    { "wait", 0, NULL, RUN | EXEC | RESUME, INTO(FLAG, wait),
+    { "wait", 0, NULL, RUNNING | RESUME, INTO(FLAG, wait),
       "translate before running, not in the background" },
     { "interpret", 0, NULL, RUNNING | RESUME, INTO(FLAG, interpret), "use no native code" },
     { "jobs", 'j', "N", TRANSLATING | RESUME, INTO(COUNT, jobs), "threads that translate (all cores)" },

@@ -46,7 +46,9 @@ struct rvbox_hart {
     struct shortcuts shortcuts;
     struct context context;
 };
-_Static_assert(offsetof(rvbox_hart, shortcuts) - SHORTCUTS_FIRST == offsetof(rvbox_hart, context) && offsetof(rvbox_hart, host_fpu) - HART_HOST_FPU == offsetof(rvbox_hart, context), "the stubs and struct rvbox_hart must agree");
+_Static_assert(offsetof(rvbox_hart, shortcuts) - SHORTCUTS_FIRST == offsetof(rvbox_hart, context) &&
+                   offsetof(rvbox_hart, host_fpu) - HART_HOST_FPU == offsetof(rvbox_hart, context),
+               "the stubs and struct rvbox_hart must agree");
 
 static inline rvbox_hart *hart_of(struct context *context)
 {
@@ -84,7 +86,8 @@ static inline void hart_fp_on(rvbox_hart *hart)
     hart->fp_on = true;
     hart->context.fp_limit.bytes[LIMIT_OWN_BYTE] = 0;
     hart->host_fpu = fpu_get();
-    fpu_set(hart->host_fpu, fpu_for_guest(hart->context.frm));
+    /* Once both have been inexact, as most code soon is, the FPU needs no change either way. */
+    fpu_set(hart->host_fpu, fpu_for_guest(hart->context.frm, hart->context.fflags & FLAG_NX));
 }
 
 static inline void hart_fp_off(rvbox_hart *hart)
@@ -107,7 +110,7 @@ static inline void hart_set_fflags(rvbox_hart *hart, uint32_t flags)
     hart->context.fflags = flags & FLAG_ALL;
     if (!hart->fp_on) return;
     struct fpu fpu = fpu_get();
-    if (fpu_flags(fpu) & ~flags) fpu_set(fpu, fpu_for_guest(hart->context.frm));
+    if (fpu_flags(fpu) & ~flags) fpu_set(fpu, fpu_for_guest(hart->context.frm, false));
 }
 
 static inline void hart_set_frm(rvbox_hart *hart, uint32_t frm)

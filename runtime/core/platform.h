@@ -36,7 +36,7 @@ bool native_step(struct context *context);
  * platform_set_base(base)             prepares this thread to run translated code in that sandbox
  * platform_ecall_with_shortcuts()     the helper for an ecall that takes those of shortcuts.h, if there is
  * one struct fpu                          the FPU's modes and flags fpu_get(), fpu_set(from, to)
- * fpu_for_guest(rm)                   no flags, no traps, no flushing to zero; rm is not ROUND_AWAY
+ * fpu_for_guest(rm, inexact)          no other flag, no traps, no flushing to zero; rm is not ROUND_AWAY
  * fpu_flags(fpu)                      as fflags
  * signal_pc(uc), signal_sp(uc)
  * signal_unwind(uc, sp)               makes the handler return into platform_unwind(sp)

@@ -34,13 +34,13 @@ static inline void fpu_set(struct fpu from, struct fpu to)
     if (from.fpsr != to.fpsr) __asm__ volatile("msr fpsr, %0" : : "r"(to.fpsr));
 }
 
-static inline struct fpu fpu_for_guest(enum rounding rm)
+static inline struct fpu fpu_for_guest(enum rounding rm, bool inexact)
 {
     enum { ROUNDING_SHIFT = 22 };
     static const uint8_t control[] = {
         [ROUND_NEAREST] = 0, [ROUND_UP] = 1, [ROUND_DOWN] = 2, [ROUND_ZERO] = 3
     };
-    return (struct fpu){ .fpcr = control[rm] << ROUNDING_SHIFT };
+    return (struct fpu){ .fpcr = control[rm] << ROUNDING_SHIFT, .fpsr = inexact << 4 };
 }
 
 /* The FPU's underflow flag is not RISC-V's, since it detects tininess before rounding. Translated code

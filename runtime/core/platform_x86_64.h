@@ -48,13 +48,13 @@ static inline void fpu_set(struct fpu from, struct fpu to)
     if (from.mxcsr != to.mxcsr) __builtin_ia32_ldmxcsr(to.mxcsr);
 }
 
-static inline struct fpu fpu_for_guest(enum rounding rm)
+static inline struct fpu fpu_for_guest(enum rounding rm, bool inexact)
 {
     enum { ALL_MASKED = 0x1f80, ROUNDING_SHIFT = 13 };
     static const uint8_t control[] = {
         [ROUND_NEAREST] = 0, [ROUND_DOWN] = 1, [ROUND_UP] = 2, [ROUND_ZERO] = 3
     };
-    return (struct fpu){ ALL_MASKED | control[rm] << ROUNDING_SHIFT };
+    return (struct fpu){ ALL_MASKED | control[rm] << ROUNDING_SHIFT | inexact << 5 };
 }
 
 static inline uint32_t fpu_flags(struct fpu fpu)

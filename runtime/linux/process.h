@@ -121,6 +121,9 @@ long guest_refuse_host(int error);
 /* Whether the thread's current call comes from the dynamic linker. */
 bool called_by_linker(const struct thread *thread);
 
+/* Sets up the descriptors, the grants and the working directory, but no program. */
+rvbox_status process_open_files(const rvbox_linux_config *config);
+
 /* Makes a hart for the thread, with the registers of `like` unless that is NULL. NULL on failure. */
 rvbox_hart *thread_new_hart(struct thread *thread, rvbox_hart *like);
 

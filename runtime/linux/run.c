@@ -105,6 +105,23 @@ static const char *const *with_first(const char *const *argv, const char *first)
     return copy;
 }
 
+static rvbox_status enter_working_directory(void)
+{
+    char cwd[PATH_MAX];
+    long error = guest.host ? 0 : view_enter(&first_process, getcwd(cwd, sizeof cwd));
+    return error
+               ? rvbox_fail(RVBOX_ERR_SYSTEM, "cannot enter the working directory: %s", strerror((int)-error))
+               : RVBOX_OK;
+}
+
+rvbox_status process_open_files(const rvbox_linux_config *config)
+{
+    begin(config);
+    guest.host = config->host;
+    fds_inherit(&first_process.fds, config->host);
+    return mount_all(config) ?: place_program(config) ?: enter_working_directory();
+}
+
 rvbox_status rvbox_linux_run(const rvbox_linux_config *config)
 {
     const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
@@ -126,12 +143,8 @@ rvbox_status rvbox_linux_run(const rvbox_linux_config *config)
     struct elf_program elf;
     rvbox_status status;
     if ((status = mount_all(config)) || (status = read_program(&program, &elf)) ||
-        (status = place_program(config)))
+        (status = place_program(config)) || (status = enter_working_directory()))
         return status;
-    char cwd[PATH_MAX];
-    long error = guest.host ? 0 : view_enter(&first_process, getcwd(cwd, sizeof cwd));
-    if (error)
-        return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot enter the working directory: %s", strerror((int)-error));
 
     const char *execfn = view.mount_count ? name_in_view(config->path) : config->path;
     if (execfn != config->path && config->argv[0] && !strcmp(config->argv[0], config->path))

@@ -178,6 +178,11 @@ RVBOX_API rvbox_linux_outcome rvbox_linux_plugin_serve(rvbox_linux_plugin *plugi
                                                        const rvbox_linux_plugin_io *io, rvbox_sandbox *box,
                                                        rvbox_cpu *cpu, int *code);
 
+/* Like rvbox_linux_system(), but with the files that rvbox_linux_run() would grant. It is for a process that
+ * does nothing but call one instance, on this thread; with a timeout it takes over SIGALRM. It borrows
+ * `config`. */
+RVBOX_API rvbox_status rvbox_linux_system_with_files(const rvbox_linux_config *config, rvbox_system *out);
+
 #ifdef __cplusplus
 }
 #endif

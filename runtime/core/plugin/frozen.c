@@ -82,7 +82,8 @@ rvbox_status frozen_take(struct frozen *frozen, rvbox_sandbox *box, const struct
                                .size = box->config.size };
     struct rlimit limit; /* passing it would raise SIGXFSZ */
     if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < frozen->size)
-        return rvbox_fail(RVBOX_ERR_LIMIT, "a snapshot is a sparse file as large as the memory, which ulimit -f forbids");
+        return rvbox_fail(RVBOX_ERR_LIMIT,
+                          "a snapshot is a sparse file as large as the memory, which ulimit -f forbids");
     if (frozen->fd < 0 || ftruncate(frozen->fd, frozen->size) ||
         (frozen->view = mmap(NULL, frozen->size, PROT_READ, MAP_SHARED, frozen->fd, 0)) == MAP_FAILED ||
         !copy_ranges(&frozen->mapped, &box->mapped))

@@ -6,7 +6,10 @@
 
 enum { PRESENT_BIT = 63, SWAPPED_BIT = 62, FILE_BIT = 61, BATCH = 512 };
 
-static bool is_written(uint64_t entry) { return (entry >> PRESENT_BIT | entry >> SWAPPED_BIT) & ~(entry >> FILE_BIT) & 1; }
+static bool is_written(uint64_t entry)
+{
+    return (entry >> PRESENT_BIT | entry >> SWAPPED_BIT) & ~(entry >> FILE_BIT) & 1;
+}
 
 static bool read_entries(int fd, const void *start, uint64_t *entries, size_t count)
 {
@@ -14,7 +17,8 @@ static bool read_entries(int fd, const void *start, uint64_t *entries, size_t co
     return pread(fd, entries, size, (uintptr_t)start / getpagesize() * sizeof *entries) == size;
 }
 
-/* A wrong answer would leave one tenant's data to the next, and an emulator may give one. So try it on the stack. */
+/* A wrong answer would leave one tenant's data to the next, and an emulator may give one. So try it on the
+ * stack. */
 static int open_pagemap(void)
 {
     uint64_t entry = 0;
@@ -24,8 +28,8 @@ static int open_pagemap(void)
     return -1;
 }
 
-/* The descriptor shows the process that opened it, so a child opens its own. It leaves the parent's alone, since
- * it may have closed that and used the number again. */
+/* The descriptor shows the process that opened it, so a child opens its own. It leaves the parent's alone,
+ * since it may have closed that and used the number again. */
 static int pagemap_fd(void)
 {
     static _Atomic uint64_t opened; /* a process above a descriptor */
@@ -37,7 +41,8 @@ static int pagemap_fd(void)
     return (int)known;
 }
 
-bool pagemap_each_written(uint8_t *start, size_t length, void (*visit)(uint8_t *run, size_t length, void *user), void *user)
+bool pagemap_each_written(uint8_t *start, size_t length,
+                          void (*visit)(uint8_t *run, size_t length, void *user), void *user)
 {
     int fd = pagemap_fd();
     size_t page = getpagesize();

@@ -87,7 +87,8 @@ static void a_limit_on_file_size_raises_no_signal(void)
 {
     struct plugin p = plugin_new("bare", NULL, (rvbox_config){ 0 });
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ MEMORY_SIZE / 2, MEMORY_SIZE / 2 }), 0);
-    assert_status(rvbox_snapshot_new(p.instance, 0, &(rvbox_snapshot *){ NULL }), RVBOX_ERR_LIMIT, "ulimit -f");
+    assert_status(rvbox_snapshot_new(p.instance, 0, &(rvbox_snapshot *){ NULL }), RVBOX_ERR_LIMIT,
+                  "ulimit -f");
 }
 
 /* With no descriptor left for the kernel's page map, as where there is no /proc. */
@@ -232,12 +233,9 @@ static void ten_thousand_instances_fit(void)
 int test_host(void)
 {
     const struct CMUnitTest tests[] = {
-        APART(the_hosts_handler_gets_the_hosts_faults),
-        APART(without_one_the_host_dies_as_usual),
-        APART(a_closed_pipe_raises_no_signal),
-        APART(a_limit_on_file_size_raises_no_signal),
-        APART(a_reset_works_without_the_page_map),
-        APART(large_host_pages_behave),
+        APART(the_hosts_handler_gets_the_hosts_faults), APART(without_one_the_host_dies_as_usual),
+        APART(a_closed_pipe_raises_no_signal),          APART(a_limit_on_file_size_raises_no_signal),
+        APART(a_reset_works_without_the_page_map),      APART(large_host_pages_behave),
     };
     /* The sanitizers have threads, system calls and address space of their own. */
     const struct CMUnitTest unsanitized[] = {

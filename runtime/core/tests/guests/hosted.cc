@@ -58,6 +58,12 @@ void touch_pages(volatile char *start, long pages)
 
 char arena[256 * 4096];
 
+long first_byte(const char *path)
+{
+    FILE *file = *path ? fopen(path, "r") : stdin;
+    return file ? getc(file) : -1;
+}
+
 double scale(double value, long factor) { return value * (double)factor; }
 void leave(long status) { status < 0 ? abort() : exit((int)status); }
 long ask(long value) { return host(value, 0); }
@@ -71,6 +77,7 @@ RVBOX_EXPORT(resize);
 RVBOX_EXPORT(sum);
 RVBOX_EXPORT(touch_pages);
 RVBOX_EXPORT(arena);
+RVBOX_EXPORT(first_byte);
 RVBOX_EXPORT(scale);
 RVBOX_EXPORT(leave);
 RVBOX_EXPORT(ask);
