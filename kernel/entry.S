@@ -8,11 +8,12 @@
 
     .section .text.entry, "ax"
 
-/* Each hart arrives by the fetch fault that follows the loader's write to satp. a0: hart ID; a1: handoff. */
+/* Each hart arrives by the fetch fault that follows the loader's write to satp. a0: hart ID; a1: handoff.
+ * A vector unit stays off, because nothing saves its registers. */
     .globl _start
     .balign 4
 _start:
-    li t0, SSTATUS_SUM | SSTATUS_MXR | SSTATUS_FS | SSTATUS_SPP | SSTATUS_SIE
+    li t0, SSTATUS_SUM | SSTATUS_MXR | SSTATUS_FS | SSTATUS_VS | SSTATUS_SPP | SSTATUS_SIE
     csrc sstatus, t0
     la t0, kernel_fault
     csrw stvec, t0

@@ -41,13 +41,28 @@ static void log_byte(uint8_t byte)
     if (boot_log.is_live && byte == '\n') boot_show_log();
 }
 
+/* The guest was told that these bytes are written, so a stream that is full and does not block is waited for.
+ */
+static void forward_output(int fd, const uint8_t *bytes, size_t len)
+{
+    while (len) {
+        ssize_t done = write(fd, bytes, len);
+        if (done < 0 && errno != EAGAIN) die("cannot write the guest's output: %m");
+        if (done < 0) {
+            poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, -1);
+            continue;
+        }
+        bytes += done;
+        len -= done;
+    }
+}
+
 static void take_frame(struct relay *relay)
 {
     const struct wire_reader *frame = &relay->reader;
     enum wire_kind kind = wire_kind(frame);
     if (kind == WIRE_STDOUT || kind == WIRE_STDERR) {
-        if (!write_all(kind == WIRE_STDOUT ? STDOUT_FILENO : STDERR_FILENO, frame->payload, frame->len))
-            die("cannot write the guest's output: %m");
+        forward_output(kind == WIRE_STDOUT ? STDOUT_FILENO : STDERR_FILENO, frame->payload, frame->len);
     } else if (kind == WIRE_READ && frame->len == sizeof relay->wanted) {
         memcpy(&relay->wanted, frame->payload, frame->len);
     } else if (kind == WIRE_END && frame->len == sizeof *relay->end) {

@@ -35,7 +35,9 @@ static void read_chosen(const struct fdt_node *node, struct probe *probe)
     probe->bundle_end = fdt_number(node, "linux,initrd-end", 0);
     struct bytes seed = fdt_property(node, "rng-seed");
     probe->has_seed = seed.len >= SEED_BYTES;
-    if (probe->has_seed) memcpy(probe->out->seed, seed.data, SEED_BYTES);
+    if (!probe->has_seed) return;
+    memcpy(probe->out->seed, seed.data, SEED_BYTES);
+    memset((void *)seed.data, 0, seed.len); /* the tree stays in RAM */
 }
 
 static void read_node(const struct fdt_node *node, void *context)

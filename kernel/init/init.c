@@ -6,7 +6,7 @@
 
 enum { CONSOLE_FRAMES = 256, CONSOLE_PROCESSES = 1, SERVER_PROCESSES = 128, GUEST_PROCESSES = 256 };
 enum { SERVER_SHARE = 4 };     /* the server gets a quarter of the memory */
-enum { WORKING_FRAMES = 320 }; /* what init keeps, to launch with */
+enum { WORKING_FRAMES = 416 }; /* what init keeps, to launch with */
 enum child { CHILD_CONSOLE, CHILD_SERVER, CHILD_GUEST };
 
 #define ARGS(text) ((struct bytes){ text, sizeof(text) })
