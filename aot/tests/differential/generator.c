@@ -4,7 +4,7 @@
 #include <err.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 4, REGISTERS_FOR_A_NODE = 12 };
+enum { MAX_DEPTH = 4, REGISTERS_FOR_A_NODE = 14 };
 
 static const struct {
     void (*generate)(struct scope *s);
@@ -20,8 +20,10 @@ static const struct {
     { node_system, 8, false },
     { node_wild, 5, false },
     { node_longjmp, 15, false },
-    { node_bytewise_load, 12, false },
-    { node_bytewise_store, 10, false },
+    { node_piecewise_load, 16, false },
+    { node_piecewise_store, 8, false },
+    { node_piecewise_copy, 6, false },
+    { node_library_call, 14, false },
     { node_shift_pair, 12, false },
     { node_copy_loop, 10, false },
     { node_scan_loop, 5, false },
@@ -184,6 +186,7 @@ void program_generate(struct program *program, uint64_t seed, const struct node_
     program->case_count = program->nodes.count = 0;
     assembler_start(&a, &program->image);
     a.use_zcb = !program->flavour.ordinary;
+    if (!program->flavour.bias) add_library(&a, program, (struct random){ ~seed });
     for (int at = 0; at < CONSTANTS_SIZE; at += 8) {
         uint64_t constant =
             percent(&random, 30) ? random_integer(&random) : random_float(&random, at & 8 ? 32 : 64);

@@ -60,9 +60,17 @@ void node_longjmp(struct scope *s);
 /* Emits the functions that the case has called so far, and those that they call. */
 void generate_functions(void);
 
+/* library.c */
+/* Puts the routines at the start of the code. They are linked for a bias of 0. */
+void add_library(struct assembler *a, struct program *program, struct random random);
+void node_library_call(struct scope *s);
+
 /* idioms.c */
-void node_bytewise_load(struct scope *s);
-void node_bytewise_store(struct scope *s);
+/* Emits a pointer into the data, now and then so near an end that `reach` bytes from it pass that end. */
+int emit_pointer(struct scope *s, int reach);
+void node_piecewise_load(struct scope *s);
+void node_piecewise_store(struct scope *s);
+void node_piecewise_copy(struct scope *s);
 void node_shift_pair(struct scope *s);
 void node_copy_loop(struct scope *s);
 void node_scan_loop(struct scope *s);

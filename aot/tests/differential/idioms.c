@@ -2,8 +2,7 @@
  * page ends, overlap, and come as look-alikes with one detail changed. */
 #include "generator.h"
 
-/* Emits a pointer into the data, now and then so near an end that `reach` bytes from it pass that end. */
-static int emit_pointer(struct scope *s, int reach)
+int emit_pointer(struct scope *s, int reach)
 {
     int pointer = reserve_x(s);
     emit_i(s->a, OP_andi, pointer, any_x(s), ONE_OF(&s->random, int, 0x1f, 0x1f, 0xf8, 0xff));
@@ -33,56 +32,131 @@ static void shuffle(struct scope *s, int *order, int count)
     }
 }
 
-void node_bytewise_load(struct scope *s)
+/* A word of 2 to 8 bytes in memory, accessed in smaller pieces. */
+struct pieces {
+    int width, count; /* each has 1 << width bytes */
+    int base, offset;
+    bool big_endian;
+    int order[8];
+};
+
+static struct pieces random_pieces(struct scope *s, int size)
 {
-    struct assembler *a = s->a;
-    int size = ONE_OF(&s->random, int, 2, 4, 4, 8), base = emit_pointer(s, size),
-        offset = between(&s->random, -4, 8);
-    bool big_endian = percent(&s->random, 25), loads_first = percent(&s->random, 60);
-    bool is_signed = percent(&s->random, 15), disturbed = percent(&s->random, 15);
-    int parts[8], order[8];
-    shuffle(s, order, size);
-    for (int k = 0; k < size; k++) parts[k] = reserve_x(s);
-    if (percent(&s->random, 30)) parts[size - 1] = base;
-    for (int k = 0; k < 2 * size; k++) {
-        int step = loads_first ? k % size : k / 2, byte = order[step];
-        int shift = 8 * (big_endian ? size - 1 - byte : byte);
-        if (loads_first ? k < size : k % 2 == 0) {
-            emit_i(a, (is_signed && shift == 8 * size - 8) || flaw(s) ? OP_lb : OP_lbu, parts[step], base,
-                   offset + byte + flaw(s));
-            if (disturbed && step == 0)
-                emit_store(a, OP_sb, any_x(s), base, offset + below(&s->random, size));
-            continue;
-        }
-        if (shift)
-            emit_i(a, size < 8 && percent(&s->random, 30) ? OP_slliw : OP_slli, parts[step], parts[step],
-                   shift + flaw(s));
-        if (step) emit_r(a, flaw(s) ? OP_sub : OP_or, parts[step], parts[step], parts[step - 1]);
-    }
-    /* A compiler's temporaries are soon dead. */
-    for (int k = 0; k < size - 1; k++)
-        if (percent(&s->random, 70)) emit_i(a, OP_addi, parts[k], X_ZERO, k);
+    struct pieces p = { .width = percent(&s->random, 75) ? 0 : below(&s->random, __builtin_ctz(size)) };
+    p.count = size >> p.width;
+    p.base = emit_pointer(s, size);
+    p.offset = percent(&s->random, 90) ? between(&s->random, -4, 8) : 2030;
+    if (p.offset == 2030) emit_i(s->a, OP_addi, p.base, p.base, -2030);
+    p.big_endian = percent(&s->random, 25);
+    shuffle(s, p.order, p.count);
+    return p;
 }
 
-void node_bytewise_store(struct scope *s)
+/* For the piece that is accessed `step`-th. */
+static int piece_offset(struct scope *s, const struct pieces *p, int step)
+{
+    return p->offset + ((p->big_endian ? p->count - 1 - p->order[step] : p->order[step]) << p->width) +
+           flaw(s);
+}
+
+static int piece_shift(struct scope *s, const struct pieces *p, int step)
+{
+    return (8 * p->order[step] << p->width) + flaw(s);
+}
+
+static enum op shift_op(struct scope *s, const struct pieces *p, enum op wide)
+{
+    return p->count << p->width < 8 && percent(&s->random, 30) ? wide + 1 : wide;
+}
+
+/* One of the operations that move whole bytes around. */
+static void emit_byte_shuffle(struct scope *s, int rd, int left, int right)
+{
+    enum op op = ONE_OF(&s->random, enum op, OP_slli, OP_srli, OP_srai, OP_slliw, OP_srliw, OP_sraiw,
+                        OP_addiw, OP_andi, OP_or, OP_add, OP_addw, OP_xor);
+    if (encodings[op].format == FORMAT_REG)
+        emit_r(s->a, op, rd, left, right);
+    else if (encodings[op].format == FORMAT_SHIFT)
+        emit_i(s->a, op, rd, left, 8 * below(&s->random, encodings[op].bits / 8));
+    else
+        emit_i(s->a, op, rd, left, op == OP_andi ? 0xff : 0);
+}
+
+static void emit_piecewise_store(struct scope *s, int size, int value)
+{
+    s->reserved |= bit(value);
+    struct pieces p = random_pieces(s, size);
+    bool disturbed = percent(&s->random, 10);
+    for (int step = 0; step < p.count; step++) {
+        int part = writable_x(s);
+        enum op op = shift_op(s, &p, percent(&s->random, 85) ? OP_srli : OP_srai);
+        emit_i(s->a, op, part, value, piece_shift(s, &p, step));
+        if (percent(&s->random, 5)) emit_byte_shuffle(s, part, part, X_ZERO);
+        emit_store(s->a, OP_sb + p.width, part, p.base, piece_offset(s, &p, step));
+        if (disturbed && step == 0) emit_access(s, p.base, p.offset, true);
+    }
+}
+
+void node_piecewise_load(struct scope *s)
 {
     struct assembler *a = s->a;
-    int size = ONE_OF(&s->random, int, 2, 4, 4, 8), base = emit_pointer(s, size),
-        offset = between(&s->random, -4, 8);
-    bool big_endian = percent(&s->random, 25), copies = percent(&s->random, 25),
-         disturbed = percent(&s->random, 15);
-    int value = copies ? emit_pointer(s, size) : any_x(s), order[8];
-    s->reserved |= bit(value);
-    shuffle(s, order, size);
-    for (int k = 0; k < size; k++) {
-        int part = writable_x(s), byte = order[k];
-        if (copies)
-            emit_i(a, OP_lbu, part, value, byte);
+    register_set reserved = s->reserved;
+    int size = ONE_OF(&s->random, int, 2, 4, 4, 8), parts[8];
+    struct pieces p = random_pieces(s, size);
+    bool loads_first = percent(&s->random, 60), is_signed = percent(&s->random, 15);
+    bool disturbed = percent(&s->random, 15);
+    for (int k = 0; k < p.count; k++) parts[k] = reserve_x(s);
+    if (percent(&s->random, 30)) parts[p.count - 1] = p.base;
+    for (int k = 0; k < 2 * p.count; k++) {
+        int step = loads_first ? k % p.count : k / 2, part = parts[step];
+        if (loads_first ? k < p.count : k % 2 == 0) {
+            bool extends = (is_signed && p.order[step] == p.count - 1) || flaw(s);
+            emit_i(a, (extends ? OP_lb : OP_lbu) + p.width, part, p.base, piece_offset(s, &p, step));
+            if (disturbed && step == 0 && percent(&s->random, 50))
+                emit_store(a, OP_sb, any_x(s), p.base, p.offset + below(&s->random, size));
+            else if (disturbed && step == 0)
+                emit_i(a, OP_lw, X_ZERO, p.base, between(&s->random, -16, 16));
+            continue;
+        }
+        enum op op = shift_op(s, &p, OP_slli);
+        if (p.order[step]) emit_i(a, op, part, part, piece_shift(s, &p, step));
+        if (step)
+            emit_r(a, flaw(s) ? OP_sub : ONE_OF(&s->random, enum op, OP_or, OP_or, OP_add, OP_xor), part,
+                   part, parts[step - 1]);
+    }
+    int result = parts[p.count - 1];
+    while (percent(&s->random, 45)) {
+        int other = parts[below(&s->random, p.count)];
+        emit_byte_shuffle(s, percent(&s->random, 50) ? result : other, result, other);
+    }
+    /* A compiler's temporaries are soon dead. */
+    for (int k = 0; k < p.count - 1; k++)
+        if (percent(&s->random, 70)) emit_i(a, OP_addi, parts[k], X_ZERO, k);
+    s->reserved = reserved;
+    if (percent(&s->random, 25)) emit_piecewise_store(s, percent(&s->random, 70) ? size : 8, result);
+}
+
+void node_piecewise_store(struct scope *s)
+{
+    int size = ONE_OF(&s->random, int, 2, 4, 4, 8, 8);
+    emit_piecewise_store(s, size, any_x(s));
+}
+
+void node_piecewise_copy(struct scope *s)
+{
+    int size = ONE_OF(&s->random, int, 4, 8), parts[8];
+    struct pieces from = random_pieces(s, size), to = from;
+    to.base = emit_pointer(s, size);
+    to.offset = between(&s->random, -4, 8);
+    to.big_endian = percent(&s->random, 25);
+    bool loads_first = percent(&s->random, 75);
+    for (int k = 0; k < from.count; k++) parts[k] = reserve_x(s);
+    for (int k = 0; k < 2 * from.count; k++) {
+        int step = loads_first ? k % from.count : k / 2;
+        if (loads_first ? k < from.count : k % 2 == 0)
+            emit_i(s->a, OP_lbu + from.width, parts[step], from.base, piece_offset(s, &from, step));
         else
-            emit_i(a, size < 8 && percent(&s->random, 30) ? OP_srliw : OP_srli, part, value,
-                   8 * byte + flaw(s));
-        emit_store(a, OP_sb, part, base, offset + (big_endian ? size - 1 - byte : byte) + flaw(s));
-        if (disturbed && k == 0) emit_access(s, base, offset, true);
+            emit_store(s->a, OP_sb + to.width, parts[step], to.base, piece_offset(s, &to, step));
     }
 }
 

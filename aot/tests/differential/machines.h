@@ -15,7 +15,7 @@ rvbox_unit *translate_program(const struct program *program, const char *rvbox, 
 rvbox_sandbox *sandbox_start(const struct program *program, rvbox_unit *unit);
 
 struct run_report {
-    bool ended; /* false if it was stopped after seconds of CPU time */
+    bool ended; /* false if it was stopped as endless */
     bool used_interpreter;
 };
 

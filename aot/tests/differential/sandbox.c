@@ -130,7 +130,7 @@ struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program,
     must(rvbox_write(box, bias + STACK_START, state->stack, STACK_SIZE), "writing the stack");
 
     signal(SIGVTALRM, on_timer);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = 2 }, NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = 300000 }, NULL);
     timed_out = false;
     running = hart;
     rvbox_run_result result = obstacle ? run_past(box, hart, bias + obstacle) : rvbox_hart_run(hart);

@@ -1,0 +1,13 @@
+/* The library routines that random programs call. Shared with library.S. */
+#pragma once
+
+#define LIBRARY_ROUTINES(X) /* name, share of calls, what it takes */                                        \
+    X(memcpy, 8, TWO_RANGES)                                                                                 \
+    X(memmove, 2, TWO_RANGES)                                                                                \
+    X(memcmp, 2, TWO_RANGES)                                                                                 \
+    X(strcmp, 1, TWO_RANGES)                                                                                 \
+    X(memset, 2, ONE_RANGE)                                                                                  \
+    X(memchr, 1, ONE_RANGE)                                                                                  \
+    X(strlen, 1, ONE_RANGE)                                                                                  \
+    X(__clzdi2, 2, NUMBER)                                                                                   \
+    X(__ctzdi2, 2, NUMBER)
