@@ -1,5 +1,6 @@
 /* For both hosts, this turns debug locations into the line table. For x86-64, it also:
  *
+ *  - refuses any access that has lost its segment;
  *  - turns fs, which stands for the context, into rbp;
  *  - in a 4 GiB sandbox, gives each access through gs a 32-bit address. The CPU then applies the mask after
  * all of its address arithmetic, at no cost. */
@@ -20,6 +21,11 @@ struct rewriter {
 };
 
 static bool starts(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
+
+static bool put_line(struct rewriter *r, const char *line)
+{
+    return fputs_unlocked(line, r->out) >= 0 && fputc_unlocked('\n', r->out) >= 0;
+}
 
 static void add_row(struct rewriter *r, enum access_kind kind)
 {
@@ -90,7 +96,7 @@ static bool rewrite_guest_operand(struct rewriter *r, const char *line, const ch
 {
     const char *mnemonic = line + strspn(line, "\t ");
     add_row(r, x86_access_kind(mnemonic, o, segment[-1] == '\t'));
-    if (!r->job->masks_by_prefix) return fprintf(r->out, "%s\n", line) > 0;
+    if (!r->job->masks_by_prefix) return put_line(r, line);
 
     if (starts(mnemonic, "movabs")) {
         fputs("\tmov", r->out);
@@ -124,12 +130,30 @@ static void keep_addresses_absolute(char *line)
         memmove(end, end + strlen(relative), strlen(end + strlen(relative)) + 1);
 }
 
+/* LLVM's back end rewrites accesses after the confinement check, and has been known to drop a segment.
+ * Without one, an instruction may name only its own frame, a constant of the unit, or an entry of a jump
+ * table. */
+static bool stays_in_unit(const char *line)
+{
+    if (*line != '\t' || line[1] == '.' || starts(line, "\tlea")) return true;
+    const char *operand = strchr(line, '(');
+    if (operand)
+        return starts(operand, "(%rsp)") || starts(operand, "(%rip)") ||
+               (starts(line, "\tmovslq\t(") && strstr(operand, ",4)"));
+    bool is_jump = line[1] == 'j' || starts(line, "\tcall");
+    for (const char *at = strchr(line + 1, '\t'); at; at = strchr(at, ',')) {
+        at += strspn(at, "\t, ");
+        if (is_jump ? *at == '*' && at[1] != '%' : *at && *at != '%' && *at != '$') return false;
+    }
+    return true;
+}
+
 static bool rewrite_x86(struct rewriter *r, char *line)
 {
     line[strcspn(line, "#")] = 0;
     keep_addresses_absolute(line);
     const char *colon = strstr(line, "s:");
-    if (!colon || colon - line < 2 || colon[-2] != '%') return fputs(line, r->out), fputc('\n', r->out), true;
+    if (!colon || colon - line < 2 || colon[-2] != '%') return stays_in_unit(line) && put_line(r, line);
     struct operand_text o;
     if (!parse_operand(colon + 2, &o)) return false;
     return colon[-1] == 'f' ? rewrite_context_operand(r, line, colon - 2, &o)
@@ -144,7 +168,7 @@ static bool rewrite_aarch64(struct rewriter *r, const char *line)
                           starts(line, "\tldar") || starts(line, "\tldapr") || starts(line, "\tld1");
         add_row(r, only_loads ? ACCESS_LOAD : ACCESS_STORE);
     }
-    return fprintf(r->out, "%s\n", line) > 0;
+    return put_line(r, line);
 }
 
 static bool rewrite_line(struct rewriter *r, char *line)

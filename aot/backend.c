@@ -21,9 +21,9 @@ enum { SPACE_GS = 256, SPACE_FS = 257, TAIL_CONVENTION = 18 };
 #define HOT(...) .hot = { __VA_ARGS__ }, .hot_count = sizeof((uint8_t[]){ __VA_ARGS__ })
 
 static const struct host hosts[] = {
-    { TARGET_X86_64, "x86_64-unknown-linux-gnu", EM_X86_64, LLVMX86RegCallCallConv, "rsp", SPACE_GS, SPACE_FS,
-      HOT(X86_64_HOT_X(AS_HOT_X) X86_64_HOT_F(AS_HOT_F)) },
-    { TARGET_AARCH64, "aarch64-unknown-linux-gnu", EM_AARCH64, TAIL_CONVENTION, "sp", 0, 0,
+    { TARGET_X86_64, "x86_64-unknown-linux-gnu", EM_X86_64, LLVMX86RegCallCallConv, LLVMPreserveAllCallConv,
+      "rsp", SPACE_GS, SPACE_FS, HOT(X86_64_HOT_X(AS_HOT_X) X86_64_HOT_F(AS_HOT_F)) },
+    { TARGET_AARCH64, "aarch64-unknown-linux-gnu", EM_AARCH64, TAIL_CONVENTION, LLVMCCallConv, "sp", 0, 0,
       HOT(AARCH64_HOT_X(AS_HOT_X) AARCH64_HOT_F(AS_HOT_F)) },
 };
 

@@ -83,6 +83,35 @@ static bool may_return(struct function *functions, uint64_t entry, int depth)
     return returns;
 }
 
+/* Those of `undecided` that may be observed from a node on. Only the first few nodes are worth a look. */
+static registers may_observe(struct function *functions, const struct function *f, int32_t index,
+                             registers undecided, int *budget)
+{
+    registers observed = 0;
+    while (undecided && --*budget > 0) {
+        const struct node *n = &f->nodes[index];
+        if (n->ending == END_SERVICE) break;
+        observed |= undecided & insn_reads(n->insn);
+        undecided &= ~(insn_reads(n->insn) | insn_writes(n->insn));
+        const struct function *callee = n->ending == END_CALL ? function_at(functions, n->target) : NULL;
+        if (callee) return observed | may_observe(functions, callee, 0, undecided, budget);
+        if (n->ending == END_BRANCH) observed |= may_observe(functions, f, n->taken, undecided, budget);
+        if (n->ending != END_BRANCH && n->ending != END_FALL) break;
+        undecided &= ~observed;
+        index = n->next;
+    }
+    return observed | undecided;
+}
+
+static void find_ignored(struct function *functions, struct function *f)
+{
+    enum { NODES = 60 };
+    for (unsigned r = X_A0; r < X_A7; r++) {
+        int budget = NODES;
+        f->ignores |= one_register(r) & ~may_observe(functions, f, 0, one_register(r), &budget);
+    }
+}
+
 struct function *discover_functions(struct program *p)
 {
     struct search s = { .p = p, .budget = SPARE_NODES };
@@ -100,5 +129,7 @@ struct function *discover_functions(struct program *p)
 
     if (s.functions) qsort(s.functions, arrlenu(s.functions), sizeof *s.functions, by_entry);
     FOR_EACH (f, s.functions) may_return(s.functions, f->entry, 0);
+    if (!p->precise)
+        FOR_EACH (f, s.functions) find_ignored(s.functions, f);
     return s.functions;
 }

@@ -2,10 +2,12 @@
 #include "function.h"
 #include "guess.h"
 #include "list.h"
+#include "routines.h"
 
 enum {
     MAX_NODES =
         24000, /* past this, a function goes on as another, since LLVM's time grows faster than its size */
+    MAX_MODELLED_COPY = 32,     /* bytes, for memcpy to be modelled where it is called */
     MAX_INLINED = 24,           /* instructions in a callee that is copied in */
     MAX_INLINED_MILLICODE = 64, /* likewise for one that links through another register than ra */
 };
@@ -164,6 +166,46 @@ static int32_t cases_for(struct explorer *e, const struct pending *from, struct 
     return node;
 }
 
+/* Runs a routine's model and goes to `then`, unless the model declines, which goes to `otherwise`. */
+static int32_t add_model(struct explorer *e, enum routine routine, uint64_t pc, int32_t then,
+                         int32_t otherwise)
+{
+    struct node node = { .pc = pc, .insn = { .op = OP_MODEL, .length = 2, .imm = routine }, .inlined = true };
+    int32_t model = add_node(e, node);
+    e->f.nodes[model].next = then;
+    if (!routine_facts[routine].may_decline) return model;
+    node.insn.op = OP_MODEL_DECLINES;
+    node.ending = END_BRANCH;
+    int32_t test = add_node(e, node);
+    e->f.nodes[test].next = model;
+    e->f.nodes[test].taken = otherwise;
+    return test;
+}
+
+/* Has a model stand at a call, if it is small there. */
+static void model_call(struct explorer *e, struct node *call, bool length_is_known)
+{
+    enum routine routine = call->target == COMPUTED ? NO_ROUTINE : routine_at(e->p, call->target);
+    if (!routine || (routine == ROUTINE_MEMCPY && !length_is_known)) return;
+    int32_t otherwise = add_node(
+        e, (struct node){ .pc = call->target, .target = call->target, .ending = END_CALL, .inlined = true });
+    e->f.nodes[otherwise].next = call->next;
+    call->ending = END_FALL;
+    call->next = add_model(e, routine, call->target, call->next, otherwise);
+}
+
+/* Puts a routine's model before its code. */
+static void model_entry(struct explorer *e)
+{
+    enum routine routine = routine_at(e->p, e->f.entry);
+    if (!routine) return;
+    int32_t code = arrlen(e->f.nodes); /* nothing in a routine jumps to its first instruction */
+    struct node first = e->f.nodes[0];
+    arrput(e->f.nodes, first);
+    int32_t model = add_model(e, routine, e->f.entry, add_exit(e, END_RETURN, e->f.entry), code);
+    e->f.nodes[0] = e->f.nodes[model];
+}
+
 static void follow_jump(struct explorer *e, struct pending *at, struct node *n, struct guess through)
 {
     struct insn i = n->insn;
@@ -184,9 +226,11 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
         at->link = i.rd;
         n->next = reach(e, at, target);
     } else if (i.rd == X_RA) {
+        struct guess length = at->guesses.x[X_A0 + 2];
         n->ending = END_CALL;
         guess_call(&at->guesses);
         n->next = after_call(e, at, n->pc + i.length);
+        model_call(e, n, length.kind == GUESS_NUMBER && length.value <= MAX_MODELLED_COPY);
     } else if (target != COMPUTED) {
         n->next = go_to(e, at, target, true);
     } else if (jumps_to_link(i, X_RA)) {
@@ -233,6 +277,7 @@ struct function function_explore(struct program *p, uint64_t entry)
         at = arrpop(e.pending);
         follow(&e, &at);
     }
+    model_entry(&e);
     hmfree(e.found);
     hmfree(e.spills);
     arrfree(e.pending);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "program.h"
+#include "register_set.h"
 
 enum ending {
     END_FALL,    /* to `next` */
@@ -35,6 +36,7 @@ struct function {
     uint64_t entry;
     struct node *nodes; /* the first is the entry's */
     int32_t **cases;    /* lists of nodes, by ascending pc */
+    registers ignores;  /* it writes these before anything can observe them */
     enum { RETURN_UNKNOWN, MAY_RETURN, NEVER_RETURNS } returns;
 };
 

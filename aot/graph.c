@@ -2,6 +2,7 @@
 #include "graph.h"
 
 #include "list.h"
+#include "routines.h"
 
 #include <stdlib.h>
 
@@ -10,6 +11,7 @@ enum { MAX_GUARDED_INSNS = 3, MAX_GUARDED_RESULTS = 2 };
 
 registers insn_reads(struct insn i)
 {
+    if (i.op >= OP_COUNT) return routine_facts[i.imm].reads;
     unsigned has = format_operands(i.format);
     registers set = (has & X_RS1 ? one_register(i.rs1) : 0) | (has & X_RS2 ? one_register(i.rs2) : 0) |
                     (has & F_RS1 ? one_register(FIRST_F + i.rs1) : 0) |
@@ -20,6 +22,7 @@ registers insn_reads(struct insn i)
 
 registers insn_writes(struct insn i)
 {
+    if (i.op >= OP_COUNT) return i.op == OP_MODEL ? routine_facts[i.imm].writes : 0;
     unsigned has = format_operands(i.format);
     return (has & X_RD ? one_register(i.rd) : has & F_RD ? one_register(FIRST_F + i.rd) : 0) & ALL_REGISTERS;
 }
@@ -29,6 +32,7 @@ struct builder {
     struct graph g;
     int32_t *entries; /* for each node, how many edges enter it */
     int32_t *block_of;
+    ptrdiff_t block_start; /* the first step of the one being made */
 };
 
 static void count_entries(struct builder *b)
@@ -73,10 +77,23 @@ static struct arm measure_arm(const struct builder *b, int32_t index)
     return arm;
 }
 
+/* Compilers make a comparison quiet by saving the flags before it and restoring them after. */
+static bool restores_flags(const struct step *steps, ptrdiff_t count, struct insn i)
+{
+    if (count < 2 || i.op != OP_csrrw || i.imm != CSR_FFLAGS || i.rd || !i.rs1) return false;
+    struct insn save = steps[count - 2].insn, compare = steps[count - 1].insn;
+    return save.op == OP_csrrs && save.imm == CSR_FFLAGS && !save.rs1 && save.rd == i.rs1 &&
+           compare.format == FORMAT_F_COMPARE && compare.rd != i.rs1;
+}
+
 static void add_step(struct builder *b, int32_t node, enum role role)
 {
     const struct node *n = &b->f->nodes[node];
-    if (n->insn.length) arrput(b->g.steps, ((struct step){ .pc = n->pc, .insn = n->insn, .role = role }));
+    if (role == ROLE_PLAIN &&
+        restores_flags(b->g.steps + b->block_start, arrlen(b->g.steps) - b->block_start, n->insn))
+        arrlast(b->g.steps).raises_nothing = true;
+    else if (n->insn.length)
+        arrput(b->g.steps, ((struct step){ .pc = n->pc, .insn = n->insn, .role = role }));
 }
 
 /* Adds the branch at `index` and its arms as straight code if they are short, and gives the node after them.
@@ -85,7 +102,8 @@ static int32_t add_guarded(struct builder *b, int32_t index)
 {
     const struct node *n = &b->f->nodes[index];
     struct arm arms[2] = { measure_arm(b, n->next), measure_arm(b, n->taken) };
-    if (arms[0].end != arms[1].end || arms[0].count + arms[1].count > MAX_GUARDED_INSNS ||
+    if (n->insn.op >= OP_COUNT || arms[0].end != arms[1].end ||
+        arms[0].count + arms[1].count > MAX_GUARDED_INSNS ||
         __builtin_popcountll(arms[0].writes | arms[1].writes) > MAX_GUARDED_RESULTS)
         return NO_NODE;
     add_step(b, index, ROLE_GUARD);
@@ -103,6 +121,7 @@ static struct block make_block(struct builder *b, int32_t index)
 {
     const struct node *n = &b->f->nodes[index];
     struct block block = { .pc = n->pc, .inlined = n->inlined, .first_step = arrlen(b->g.steps) };
+    b->block_start = block.first_step;
     for (;; n = &b->f->nodes[index]) {
         int32_t joined = n->ending == END_BRANCH ? add_guarded(b, index) : NO_NODE;
         if (joined == NO_NODE) add_step(b, index, ROLE_PLAIN);
@@ -147,12 +166,12 @@ static struct block *blocks_in_postorder(struct builder *b)
     return done;
 }
 
-struct graph graph_build(const struct function *f)
+struct graph graph_build(const struct function *f, struct function *callees)
 {
-    struct builder b = { f,
-                         { .entry = f->entry },
-                         calloc(arrlenu(f->nodes), sizeof(int32_t)),
-                         calloc(arrlenu(f->nodes), sizeof(int32_t)) };
+    struct builder b = { .f = f,
+                         .g.entry = f->entry,
+                         .entries = calloc(arrlenu(f->nodes), sizeof(int32_t)),
+                         .block_of = calloc(arrlenu(f->nodes), sizeof(int32_t)) };
     count_entries(&b);
     struct block *postorder = blocks_in_postorder(&b);
     int32_t count = arrlen(postorder);
@@ -162,6 +181,12 @@ struct graph graph_build(const struct function *f)
             *to = count - b.block_of[*to];
             arrput(b.g.blocks[*to].predecessors, k);
         }
+    }
+    FOR_EACH (block, b.g.blocks) {
+        const struct function *callee =
+            block->ending == END_CALL ? function_at(callees, block->target) : NULL;
+        if (block_hands_over(block) || block->ending == END_CASES)
+            block->handed_over = ALL_REGISTERS & ~(callee ? callee->ignores : 0);
     }
     arrfree(postorder);
     free(b.entries);

@@ -3,23 +3,6 @@
 
 #include "function.h"
 
-/* A set of registers: x0 to x31, then f0 to f31. */
-typedef uint64_t registers;
-
-enum { FIRST_F = 32, REGISTER_COUNT = 64 };
-#define ALL_REGISTERS (~(registers)1)
-#define X_REGISTERS ((registers)UINT32_MAX - 1)
-
-static inline registers one_register(unsigned r) { return (registers)1 << r; }
-
-/* `r` takes each member's number in turn. */
-#define FOR_EACH_REGISTER(r, set)                                                                            \
-    for (registers r##_left = (set), r; r##_left && (r = __builtin_ctzll(r##_left), true);                   \
-         r##_left &= r##_left - 1)
-
-registers insn_reads(struct insn i);
-registers insn_writes(struct insn i);
-
 /* A branch around a few instructions becomes a GUARD, its two arms, and a JOIN that selects their results. */
 enum role { ROLE_PLAIN, ROLE_GUARD, ROLE_IF_NOT_TAKEN, ROLE_IF_TAKEN, ROLE_JOIN };
 
@@ -27,6 +10,7 @@ struct step {
     uint64_t pc;
     struct insn insn; /* of length 0 for a JOIN */
     uint8_t role;
+    bool raises_nothing;   /* a comparison whose flags the next instruction took back */
     uint32_t in_both_arms; /* for a JOIN: the registers that both write */
 };
 
@@ -37,7 +21,8 @@ struct block {
     uint32_t first_step, step_count;
     enum ending ending;
     bool inlined;
-    int32_t *successors; /* `next`, then `taken`; or the cases */
+    registers handed_over; /* what its ending lets other code observe */
+    int32_t *successors;   /* `next`, then `taken`; or the cases */
     int32_t *predecessors;
 
     /* From graph_find_loops(). */
@@ -61,7 +46,7 @@ struct graph {
     struct step *steps;
 };
 
-struct graph graph_build(const struct function *f);
+struct graph graph_build(const struct function *f, struct function *callees);
 void graph_free(struct graph *g);
 
 void graph_find_loops(struct graph *g);

@@ -1,11 +1,12 @@
 /* Finds loops, and guesses how often each block runs. */
 #include "graph.h"
 #include "list.h"
+#include "routines.h"
 
-static const double TRIPS = 16, COLD_ODDS = 1. / 2048, MAX_FREQUENCY = 1e30;
+static const double TRIPS = 16, DECLINE_ODDS = .01, COLD_ODDS = 1. / 2048, MAX_FREQUENCY = 1e30;
 
 /* The guest's compiler has put the likelier way next. */
-static const double TAKEN_ODDS = .4;
+static const double TAKEN_ODDS = .35, TAKEN_TO_CALL_ODDS = .08;
 
 bool graph_in_loop(const struct graph *g, int32_t block, int32_t header)
 {
@@ -39,14 +40,19 @@ static void gather_loop(struct graph *g, int32_t header)
     arrfree(stack);
 }
 
+static bool calls(const struct block *b) { return b->ending == END_CALL || b->ending == END_SERVICE; }
+
 static double guess_taken(const struct graph *g, int32_t index)
 {
     const struct block *b = &g->blocks[index];
     int32_t next = b->successors[0], taken = b->successors[1];
+    if (g->steps[b->first_step + b->step_count - 1].insn.op == OP_MODEL_DECLINES) return DECLINE_ODDS;
     if (g->blocks[next].is_cold != g->blocks[taken].is_cold)
         return g->blocks[taken].is_cold ? COLD_ODDS : 1 - COLD_ODDS;
     bool next_stays = graph_in_loop(g, next, b->loop), taken_stays = graph_in_loop(g, taken, b->loop);
     if (next_stays != taken_stays) return taken_stays ? 1 - 1 / TRIPS : 1 / TRIPS;
+    if (calls(&g->blocks[next]) != calls(&g->blocks[taken]) && taken > index)
+        return calls(&g->blocks[taken]) ? TAKEN_TO_CALL_ODDS : .5;
     return taken <= index && next > index ? 1 - TAKEN_ODDS : TAKEN_ODDS;
 }
 

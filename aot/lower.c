@@ -42,6 +42,8 @@ static void lower_step(machine *m, const struct step *s)
     struct held *h = &m->held;
     struct insn i = s->insn;
     m->step = s;
+    if (i.op >= OP_COUNT) return lower_model(m, i);
+    if (lower_wide(m, s)) return;
     /* The two halves of an address change together when code moves, so they become one symbol. */
     bool completes =
         (i.op == OP_addi || format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY) || i.op == OP_jalr) &&
@@ -79,17 +81,17 @@ static const struct step *lower_guarded(machine *m, const struct step *s)
 
 /* ---- Handing over ---- */
 
-/* Calls with the convention of translated code. Registers that are not `live` pass as zero. */
-static value hand_over(machine *m, value callee, registers live)
+/* Calls with the convention of translated code. Registers that are not `live` pass as `nothing`. */
+static value hand_over(machine *m, value callee, registers live, value (*nothing)(LLVMTypeRef))
 {
     const struct host *host = m->job->host;
     value arguments[sizeof host->hot];
     for (unsigned k = 0; k < host->hot_count; k++) {
         unsigned r = host->hot[k];
         arguments[k] = live & one_register(r) ? register_view(m, r, VIEW_RAW)
-                                              : LLVMConstNull(r < FIRST_F ? m->mod->i64 : m->mod->f64);
+                                              : nothing(r < FIRST_F ? m->mod->i64 : m->mod->f64);
     }
-    registers_flush(m, live);
+    registers_flush(m, live & ~m->job->hot);
     value call = LLVMBuildCall2(m->ir, m->mod->function_type, callee, arguments, host->hot_count, "");
     LLVMSetInstructionCallConv(call, host->convention);
     add_attribute(call, "nounwind", NULL);
@@ -103,7 +105,7 @@ static value hand_over(machine *m, value callee, registers live)
 
 static void tail_call(machine *m, value callee, registers live)
 {
-    value call = hand_over(m, callee, live);
+    value call = hand_over(m, callee, live, LLVMConstNull); /* a signal handler may see them */
     LLVMSetTailCallKind(call, LLVMTailCallKindMustTail);
     LLVMBuildRet(m->ir, call);
 }
@@ -112,7 +114,7 @@ static void set_pc(machine *m, value pc) { LLVMBuildStore(m->ir, pc, CONTEXT_FIE
 
 static void leave(machine *m, value pc, registers live)
 {
-    registers_flush(m, live);
+    registers_flush(m, live & ~m->job->hot);
     set_pc(m, pc);
     tail_call(m, helper_address(m, HELPER_LEAVE), live);
 }
@@ -139,6 +141,21 @@ static void receive(machine *m, value results, value ra)
     }
 }
 
+void replay_if(machine *m, value condition)
+{
+    struct held held = m->held;
+    struct detour detour = detour_if(m, condition);
+    registers live = graph_live_before(m->graph, m->block, m->step - m->graph->steps);
+    registers_flush(m, live & ~m->job->hot);
+    /* The step may be an entry, where the dispatcher would come straight back; so take it first. */
+    set_pc(m, pc_plus(m, 0));
+    value results = hand_over(m, helper_address(m, HELPER_STEP), live, LLVMConstNull);
+    receive(m, results, context_load(m, m->mod->i64, CONTEXT_FIELD(m, cpu.x[X_RA])));
+    tail_call(m, helper_address(m, HELPER_LEAVE), ALL_REGISTERS);
+    detour_close(m, detour, NULL, NULL);
+    m->held = held;
+}
+
 /* What to call for a guest address: its function, or the helper that looks for one. */
 static value callee_for(machine *m, uint64_t target, value computed)
 {
@@ -162,7 +179,7 @@ static value ra_has_changed(struct lowering *l)
 static void lower_tail(struct lowering *l, uint64_t target, value computed)
 {
     machine *m = &l->m;
-    registers_flush(m, ALL_REGISTERS);
+    registers_flush(m, ~m->job->hot);
     leave_if(m, ra_has_changed(l), target == COMPUTED ? computed : guest_address(m, target), ALL_REGISTERS);
     tail_call(m, callee_for(m, target, computed), ALL_REGISTERS);
 }
@@ -170,7 +187,7 @@ static void lower_tail(struct lowering *l, uint64_t target, value computed)
 static void lower_return(struct lowering *l)
 {
     machine *m = &l->m;
-    registers_flush(m, ALL_REGISTERS);
+    registers_flush(m, ~m->job->hot);
     leave_if(m, ra_has_changed(l), x(m, X_RA), ALL_REGISTERS); /* the dispatcher clears bit 0 */
     value results = LLVMGetPoison(m->mod->result_type);        /* until each is filled in */
     for (unsigned k = 0, index = 0; k < m->job->host->hot_count; k++) {
@@ -183,17 +200,18 @@ static void lower_return(struct lowering *l)
 
 static void lower_call(machine *m, const struct block *b)
 {
-    registers_flush(m, ALL_REGISTERS);
-    value results = hand_over(m, callee_for(m, b->target, m->target), ALL_REGISTERS);
+    registers_flush(m, b->handed_over & ~m->job->hot);
+    value results = hand_over(m, callee_for(m, b->target, m->target), b->handed_over, LLVMGetUndef);
     receive(m, results, guest_address(m, m->graph->blocks[b->successors[0]].pc));
 }
 
 static void lower_service(machine *m, const struct step *s)
 {
     bool is_ecall = s->insn.op == OP_ecall;
-    registers_flush(m, ALL_REGISTERS);
+    registers_flush(m, ~m->job->hot);
     set_pc(m, guest_address(m, s->pc + (is_ecall ? s->insn.length : 0)));
-    value results = hand_over(m, helper_address(m, is_ecall ? HELPER_ECALL : HELPER_STEP), ALL_REGISTERS);
+    value results =
+        hand_over(m, helper_address(m, is_ecall ? HELPER_ECALL : HELPER_STEP), ALL_REGISTERS, NULL);
     receive(m, results, context_load(m, m->mod->i64, CONTEXT_FIELD(m, cpu.x[X_RA])));
 }
 
@@ -218,16 +236,21 @@ static void go_to(struct lowering *l, int32_t to)
     LLVMBuildBr(l->m.ir, destination(l, to));
 }
 
+/* What goes to the context whichever way a block ends. */
+static registers stored_by_the_end(const machine *m, const struct block *b)
+{
+    if (block_hands_over(b)) return b->handed_over & ~m->job->hot;
+    registers stored = ALL_REGISTERS;
+    FOR_EACH (to, b->successors) stored &= m->graph->blocks[*to].live & ~m->graph->blocks[*to].dirty;
+    return stored;
+}
+
 /* Does what all of a block's edges need, before it branches. */
 static void prepare_edges(machine *m)
 {
-    registers to_store = ALL_REGISTERS, to_publish = 0;
-    FOR_EACH (to, m->block->successors) {
-        const struct block *b = &m->graph->blocks[*to];
-        to_store &= b->live & ~b->dirty;
-        to_publish |= b->cached;
-    }
-    registers_flush(m, to_store);
+    registers to_publish = 0;
+    FOR_EACH (to, m->block->successors) to_publish |= m->graph->blocks[*to].cached;
+    registers_flush(m, stored_by_the_end(m, m->block));
     registers_publish(m, to_publish);
 }
 
@@ -258,7 +281,8 @@ static void lower_latch(struct lowering *l, int32_t header)
     LLVMPositionBuilderAtEnd(m->ir, l->latches[header]);
     registers_begin_block(m, b);
     LLVMBasicBlockRef rare = new_block(m);
-    branch_with_odds(m, poll_fails(m, CONTEXT_FIELD(m, limit)), rare, l->starts[header], RARE_ODDS);
+    branch_with_odds(m, getenv("NOPOLL") ? LLVMConstNull(m->mod->i1) : poll_fails(m, CONTEXT_FIELD(m, limit)),
+                     rare, l->starts[header], RARE_ODDS);
     LLVMPositionBuilderAtEnd(m->ir, rare);
     leave(m, block_pc(l, b), b->live);
 }
@@ -296,11 +320,20 @@ static void lower_block(struct lowering *l, const struct block *b)
     registers_begin_block(m, b);
     const struct step *s = &m->graph->steps[b->first_step],
                       *end = s + b->step_count - (b->ending == END_SERVICE);
-    for (; s < end; s++)
-        if (s->role == ROLE_GUARD)
+    registers to_store = stored_by_the_end(m, b);
+    const struct step *last_writes[REGISTER_COUNT];
+    for (const struct step *k = s; k < end; k++)
+        FOR_EACH_REGISTER (r, insn_writes(k->insn)) last_writes[r] = k;
+    for (; s < end; s++) {
+        if (s->role == ROLE_GUARD) {
             s = lower_guarded(m, s);
-        else
-            lower_step(m, s);
+            continue;
+        }
+        lower_step(m, s);
+        /* The sooner it is stored, the sooner its host register is free. */
+        FOR_EACH_REGISTER (r, insn_writes(s->insn) & to_store)
+            if (last_writes[r] == s) registers_flush(m, one_register(r));
+    }
 
     switch (b->ending) {
     case END_FALL: break;
@@ -369,7 +402,7 @@ static void lower_loop_entries(struct lowering *l)
 }
 
 /* A function polls on entry unless it is sure to return soon, on no more stack than its own frame. */
-static void lower_entry(struct lowering *l)
+static void lower_entry(struct lowering *l, registers ignored)
 {
     machine *m = &l->m;
     bool polls = false, uses_fpu = false;
@@ -384,10 +417,12 @@ static void lower_entry(struct lowering *l)
             detour_if(m, poll_fails(m, uses_fpu ? CONTEXT_FIELD(m, fp_limit) : CONTEXT_FIELD(m, limit)));
         lower_loop_entries(l);
         set_pc(m, guest_address(m, m->graph->entry));
-        tail_call(m, helper_address(m, HELPER_ENTER), ALL_REGISTERS);
+        tail_call(m, helper_address(m, HELPER_ENTER), ~ignored);
         detour_close(m, detour, NULL, NULL);
         m->held = held;
     }
+    FOR_EACH_REGISTER (r, ignored & m->job->hot) /* the caller may have left anything there */
+        register_set(m, r, VIEW_RAW, LLVMConstNull(r < FIRST_F ? m->mod->i64 : m->mod->f64));
     registers_prepare_for(m, &m->graph->blocks[0]);
     LLVMBuildBr(m->ir, l->starts[0]);
 }
@@ -395,15 +430,13 @@ static void lower_entry(struct lowering *l)
 static void survey_steps(machine *m)
 {
     bool touches_floats = false;
-    uint64_t limit = addresses_after(m->job->program->boundaries, m->graph->entry);
     FOR_EACH (s, m->graph->steps) {
         registers floats = insn_reads(s->insn) & ~X_REGISTERS;
-        bool is_single =
-            (encodings[s->insn.op].bits == 32) != (s->insn.op == OP_fcvt_s_d || s->insn.op == OP_fcvt_d_s);
+        bool is_single = floats && (encodings[s->insn.op].bits == 32) !=
+                                       (s->insn.op == OP_fcvt_s_d || s->insn.op == OP_fcvt_d_s);
         if (s->insn.format != FORMAT_F_STORE)
             *(is_single ? &m->read_as_single : &m->read_as_double) |= floats;
         touches_floats |= floats || insn_writes(s->insn) & ~X_REGISTERS;
-        if (s->pc < limit && s->pc + s->insn.length > m->end) m->end = s->pc + s->insn.length;
     }
     if (touches_floats) add_attribute(m->function, "strictfp", NULL);
 }
@@ -435,12 +468,14 @@ static void define_function(machine *m)
 
 void lower_function(struct module *mod, const struct function *f)
 {
-    struct graph graph = graph_build(f);
+    struct graph graph = graph_build(f, mod->job->functions);
     graph_find_loops(&graph);
     graph_plan_registers(&graph, mod->job->hot, mod->job->options->precise);
 
     struct lowering l = { .m = { .mod = mod, .ir = mod->builder, .job = mod->job, .graph = &graph } };
     machine *m = &l.m;
+    if (!m->job->options->precise) m->wide = widening_find(&graph);
+    arrsetlen(m->wide_values, arrlen(m->wide.groups));
     define_function(m);
     survey_steps(m);
     l.case_target = LLVMBuildAlloca(m->ir, mod->i64, "");
@@ -451,7 +486,7 @@ void lower_function(struct module *mod, const struct function *f)
         arrput(l.latches, b->is_header ? new_block(m) : NULL);
     }
     LLVMPositionBuilderAtEnd(m->ir, entry);
-    lower_entry(&l);
+    lower_entry(&l, f->ignores);
     for (int32_t k = 0; k < arrlen(graph.blocks); k++) {
         LLVMMoveBasicBlockAfter(l.starts[k], LLVMGetLastBasicBlock(m->function));
         LLVMPositionBuilderAtEnd(m->ir, l.starts[k]);
@@ -459,6 +494,8 @@ void lower_function(struct module *mod, const struct function *f)
     }
     for (int32_t k = 0; k < arrlen(graph.blocks); k++)
         if (l.latches[k]) lower_latch(&l, k);
+    arrfree(m->wide_values);
+    widening_free(&m->wide);
     arrfree(l.starts);
     arrfree(l.latches);
     graph_free(&graph);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "module.h"
+#include "widen.h"
 
 typedef LLVMValueRef value;
 
@@ -30,7 +31,7 @@ struct held {
     registers present;                       /* have a view */
     registers cached;                        /* if not present, are in their variables */
     registers changed;                       /* differ from their variables */
-    registers dirty;                         /* differ from the context; never a hot one */
+    registers dirty;                         /* differ from the context */
     registers boxed;                         /* were written as singles in this block */
     registers addressed; /* hold `addresses`, plus the bias, from an auipc in this block */
     uint64_t addresses[FIRST_F];
@@ -44,11 +45,15 @@ typedef struct {
     value function, context;
     LLVMMetadataRef scope;
     LLVMBasicBlockRef prologue;
-    uint64_t end; /* of the function's own instructions */
 
     /* What carries registers from block to block, until LLVM turns them into SSA values. */
     value variables[REGISTER_COUNT][VIEW_COUNT];
     registers read_as_double, read_as_single;
+
+    struct widening wide;
+    struct wide_values {
+        value base, data;
+    } *wide_values; /* for each group */
 
     const struct block *block;
     const struct step *step;
@@ -127,3 +132,21 @@ void registers_publish(machine *m, registers set);
 value canonicalize(machine *m, value number);
 value box(machine *m, value single);
 value unbox(machine *m, value raw);
+
+/* ---- lower.c ---- */
+
+/* Leaves the current step, and what follows, to the interpreter. */
+void replay_if(machine *m, value condition);
+
+/* ---- lower_wide.c ---- */
+
+/* Returns false if the step has no part in a wide access. */
+bool lower_wide(machine *m, const struct step *s);
+
+/* These give an i1. */
+value crosses_page(machine *m, value address, value length);
+value is_allowed(machine *m, value address, value length, bool writes);
+
+/* ---- models.c ---- */
+
+void lower_model(machine *m, struct insn i);

@@ -100,6 +100,16 @@ void mark_pure(LLVMValueRef where)
     add_attribute(where, "willreturn", NULL);
 }
 
+void mark_reading(LLVMValueRef call)
+{
+    enum { READS_ANYTHING = 0x555 }; /* two bits for each kind of memory, the lower for reading */
+    LLVMContextRef llvm = LLVMGetTypeContext(LLVMTypeOf(call));
+    LLVMAddCallSiteAttribute(
+        call, LLVMAttributeFunctionIndex,
+        LLVMCreateEnumAttribute(llvm, LLVMGetEnumAttributeKindForName("memory", 6), READS_ANYTHING));
+    add_attribute(call, "willreturn", NULL);
+}
+
 static LLVMValueRef add_symbol(struct module *mod, LLVMValueRef symbol, uint64_t value)
 {
     LLVMSetVisibility(symbol, LLVMHiddenVisibility);

@@ -16,7 +16,7 @@ struct host {
     enum target target;
     const char *triple;
     uint16_t machine;
-    unsigned convention;
+    unsigned convention, helper_convention;
     const char *stack_pointer;
     unsigned guest_space, context_space; /* LLVM address spaces */
     unsigned hot_count;
@@ -93,6 +93,9 @@ void add_attribute(LLVMValueRef where, const char *name, const char *value);
 
 /* Says that a function or a call touches no memory and cannot fail. */
 void mark_pure(LLVMValueRef where);
+
+/* Likewise, but it may read. */
+void mark_reading(LLVMValueRef call);
 
 /* Calls an intrinsic that is overloaded on `type_count` of `types`. */
 LLVMValueRef build_intrinsic(struct module *mod, const char *name, LLVMTypeRef *types, size_t type_count,

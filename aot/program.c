@@ -91,6 +91,7 @@ void program_close(struct program *p)
 {
     free(p->marks);
     arrfree(p->code);
+    arrfree(p->relied_on);
     arrfree(p->roots);
     arrfree(p->boundaries);
     arrfree(p->taken);

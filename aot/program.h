@@ -38,6 +38,8 @@ struct program {
     uint64_t *taken;      /* code addresses that are MARK_TAKEN */
     uint64_t *referenced; /* all addresses that the code computes */
     struct pointer *relocated;
+    struct span *relied_on; /* unsorted: bytes besides the functions' own that the translation depends on */
+    bool precise;
 };
 
 rvbox_status program_open(const uint8_t *file, size_t size, struct program *out);

@@ -55,10 +55,7 @@ static void fetch(machine *m, unsigned r)
                 h->views[r][view] = LLVMBuildLoad2(m->ir, view_type(m, r, view), variable(m, r, view), "");
         return;
     }
-    /* A hot register that is not cached is dead. It is zero, since a signal handler may still see it. */
-    LLVMTypeRef type = view_type(m, r, VIEW_RAW);
-    h->views[r][VIEW_RAW] =
-        m->job->hot & one_register(r) ? LLVMConstNull(type) : context_load(m, type, home(m, r));
+    h->views[r][VIEW_RAW] = context_load(m, view_type(m, r, VIEW_RAW), home(m, r));
     h->changed |= one_register(r);
 }
 
@@ -92,10 +89,10 @@ void register_set(machine *m, unsigned r, enum view view, value v)
     h->views[r][view] = v;
     h->changed |= one_register(r);
     h->boxed |= view >= VIEW_SINGLE ? one_register(r) : 0;
-    if (m->job->options->precise || r == X_GP || r == X_TP)
+    if (m->job->options->precise || ALWAYS_STORED & one_register(r))
         store_home(m, r);
     else
-        h->dirty |= one_register(r) & ~m->job->hot;
+        h->dirty |= one_register(r);
 }
 
 void register_add_view(machine *m, unsigned r, enum view view, value v) { m->held.views[r][view] = v; }

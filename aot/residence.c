@@ -16,19 +16,24 @@ struct facts {
 
     registers loop_touches, loop_writes;
     double loop_calls; /* how often it hands over */
+    int loop_pressure; /* the most integer registers that it has in use at once */
     registers may_stay_dirty;
 };
 
+static registers step_kills(const struct step *s)
+{
+    return s->role == ROLE_PLAIN ? insn_writes(s->insn) : s->in_both_arms;
+}
+
 static void step_back(const struct step *s, registers *live)
 {
-    if (s->role == ROLE_JOIN) *live &= ~(registers)s->in_both_arms;
-    if (s->role == ROLE_PLAIN) *live &= ~insn_writes(s->insn);
-    *live |= insn_reads(s->insn);
+    *live = (*live & ~step_kills(s)) | insn_reads(s->insn);
 }
 
 static registers live_out(const struct graph *g, const struct block *b)
 {
-    registers live = block_hands_over(b) || b->ending == END_CASES ? ALL_REGISTERS : 0;
+    registers live = b->handed_over;
+    if (block_hands_over(b)) return live;
     FOR_EACH (to, b->successors) live |= g->blocks[*to].live;
     return live;
 }
@@ -46,17 +51,12 @@ registers graph_live_before(const struct graph *g, const struct block *b, uint32
 static struct facts summarize(const struct graph *g, const struct block *b)
 {
     struct facts f = { 0 };
-    registers survivors = ALL_REGISTERS;
     for (uint32_t k = b->first_step + own_steps(b); k-- > b->first_step;) {
         const struct step *s = &g->steps[k];
         step_back(s, &f.reads);
-        step_back(&(struct step){ .insn = { .format = s->insn.format, .rd = s->insn.rd },
-                                  .role = s->role,
-                                  .in_both_arms = s->in_both_arms },
-                  &survivors);
         f.writes |= insn_writes(s->insn);
+        f.kills |= step_kills(s);
     }
-    f.kills = f.writes & ~survivors;
     return f;
 }
 
@@ -86,6 +86,8 @@ static void summarize_loops(const struct graph *g, struct facts *facts)
         loop->loop_touches |= facts[k].reads | facts[k].writes;
         loop->loop_writes |= facts[k].writes;
         loop->loop_calls += block_hands_over(b) ? b->frequency : 0;
+        int pressure = __builtin_popcountll((facts[k].used | facts[k].writes) & X_REGISTERS);
+        if (pressure > loop->loop_pressure && !block_hands_over(b)) loop->loop_pressure = pressure;
         if (!b->is_header || b->outer == NO_LOOP) continue;
         facts[b->outer].loop_touches |= loop->loop_touches;
         facts[b->outer].loop_writes |= loop->loop_writes;
@@ -93,12 +95,12 @@ static void summarize_loops(const struct graph *g, struct facts *facts)
     }
 }
 
-static void plan_header(struct graph *g, struct facts *facts, int32_t header)
+static void plan_header(struct graph *g, struct facts *facts, int32_t header, registers hot)
 {
     struct block *h = &g->blocks[header];
     struct facts *f = &facts[header];
     h->cached = f->used & f->loop_touches;
-    h->dirty = f->loop_writes;
+    h->dirty = f->loop_writes & ~ALWAYS_STORED;
     f->may_stay_dirty = ALL_REGISTERS;
     if (f->loop_calls) {
         double reads[REGISTER_COUNT] = { 0 }, writes[REGISTER_COUNT] = { 0 };
@@ -115,11 +117,20 @@ static void plan_header(struct graph *g, struct facts *facts, int32_t header)
         }
         f->may_stay_dirty = h->dirty & h->cached;
     }
-    h->dirty &= h->cached;
+    /* A hot register that the loop merely carries gives up its place if the loop is short of them. */
+    registers kept = hot & ((f->used & f->loop_touches) | one_register(X_SP)),
+              carried = hot & h->live & ~kept;
+    bool crowded =
+        f->loop_pressure + __builtin_popcountll(carried & X_REGISTERS) > atoi(getenv("CROWD") ?: "14");
+    if (!crowded) kept |= carried & X_REGISTERS;
+    if (!((f->loop_touches | f->used) & ~X_REGISTERS)) kept |= carried & ~X_REGISTERS;
+    h->cached |= kept;
+    h->dirty = (h->dirty | kept) & h->cached;
+    f->may_stay_dirty |= hot;
 }
 
 /* Follows the way in that is likeliest, so that the others bear the loads. */
-static void plan_from_predecessors(struct graph *g, const struct facts *facts, int32_t index)
+static void plan_from_predecessors(struct graph *g, const struct facts *facts, int32_t index, registers hot)
 {
     struct block *b = &g->blocks[index];
     double total = 0, cached[REGISTER_COUNT] = { 0 };
@@ -131,9 +142,9 @@ static void plan_from_predecessors(struct graph *g, const struct facts *facts, i
         all &= facts[*from].cached_out;
         FOR_EACH_REGISTER (r, facts[*from].cached_out) cached[r] += g->blocks[*from].frequency;
     }
-    dirty &= b->live & (b->loop == NO_LOOP ? 0 : facts[b->loop].may_stay_dirty);
+    dirty &= b->live & (b->loop == NO_LOOP ? hot : facts[b->loop].may_stay_dirty);
     b->cached = dirty & all;
-    FOR_EACH_REGISTER (r, any & facts[index].used)
+    FOR_EACH_REGISTER (r, any & (facts[index].used | (b->loop == NO_LOOP ? hot : 0)))
         if (cached[r] > total / 2) b->cached |= one_register(r);
     b->dirty = dirty & b->cached;
 }
@@ -147,15 +158,15 @@ void graph_plan_registers(struct graph *g, registers hot, bool precise)
     for (int32_t k = 0; k < arrlen(g->blocks); k++) {
         struct block *b = &g->blocks[k];
         if (b->is_header)
-            plan_header(g, facts, k);
+            plan_header(g, facts, k, hot);
         else if (k)
-            plan_from_predecessors(g, facts, k);
-        /* A fault handler needs gp and tp in the context. */
-        b->dirty &= precise ? 0 : ~(hot | one_register(X_GP) | one_register(X_TP));
-        b->cached = (b->cached | hot) & b->live;
-        b->dirty &= b->cached;
-        facts[k].cached_out = block_hands_over(b) ? 0 : b->cached | facts[k].reads | facts[k].writes;
-        facts[k].dirty_out = block_hands_over(b) ? 0 : b->dirty | facts[k].writes;
+            plan_from_predecessors(g, facts, k, hot);
+        else
+            b->cached = b->dirty = hot;
+        b->cached &= b->live;
+        b->dirty &= precise ? 0 : b->cached;
+        facts[k].cached_out = block_hands_over(b) ? hot : b->cached | facts[k].reads | facts[k].writes;
+        facts[k].dirty_out = block_hands_over(b) ? hot : (b->dirty | facts[k].writes) & ~ALWAYS_STORED;
     }
     arrfree(facts);
 }

@@ -5,6 +5,7 @@
 #include "list.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { WORKER_STACK_SIZE = 256 << 20 }; /* LLVM recurses along a function */
@@ -99,8 +100,16 @@ rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_o
     struct job job = { .options = options, .program = &program };
     rvbox_status st = program_open(elf, size, &program);
     if (st) return st;
+    program.precise = options->precise;
     backend_describe(&job);
     job.functions = discover_functions(&program);
+    if (getenv("RVBOX_ONLY")) { // TUNING
+        struct translate_options o = { 0 };
+        uint64_t *list = NULL, a;
+        for (FILE *f = fopen(getenv("RVBOX_ONLY"), "r"); fscanf(f, "%lx", &a) == 1;) arrput(list, a);
+        o.only = list, o.only_count = arrlen(list);
+        keep_only(job.functions, &o);
+    }
     if (options->only) keep_only(job.functions, options);
 
     struct partition *partitions = partitions_draw(job.functions, options->emit != EMIT_UNIT);

@@ -50,10 +50,7 @@ static value symbol_value(machine *m, uint64_t address)
 
 value guest_address(machine *m, uint64_t link_address)
 {
-    uint64_t entry = m->graph->entry;
-    bool is_own = link_address > entry && link_address <= m->end;
-    value address = is_own ? add(m, symbol_value(m, entry), constant(m, link_address - entry))
-                           : symbol_value(m, link_address);
+    value address = symbol_value(m, link_address);
     if (!m->job->program->elf.is_dyn) return address;
 
     value variable = LLVMGetNamedGlobal(m->mod->ir, BIAS_NAME);
@@ -171,7 +168,7 @@ value helper_address(machine *m, enum helper which)
     /* Volatile keeps it beside its call, into which it folds. */
     value address = context_load(m, m->mod->pointer,
                                  context_at(m, offsetof(struct context, helpers) + which * sizeof(void *)));
-    LLVMSetVolatile(address, true);
+    LLVMSetVolatile(address, which != HELPER_FFLAGS);
     return address;
 }
 
@@ -182,6 +179,7 @@ value call_helper(machine *m, enum helper which, value a, value b, value c, valu
     unsigned count = !a ? 0 : !b ? 1 : !c ? 2 : !d ? 3 : 4;
     value call = LLVMBuildCall2(m->ir, LLVMFunctionType(i64, types, count, false), helper_address(m, which),
                                 arguments, count, "");
+    LLVMSetInstructionCallConv(call, m->job->host->helper_convention);
     add_attribute(call, "nounwind", NULL);
     return call;
 }
@@ -194,7 +192,14 @@ static value cell_at(machine *m, enum cell which)
 value cell(machine *m, enum cell which) { return context_load(m, m->mod->i64, cell_at(m, which)); }
 void set_cell(machine *m, enum cell which, value v) { LLVMBuildStore(m->ir, v, cell_at(m, which)); }
 
-value fflags(machine *m) { return zext(m, 5, call_helper(m, HELPER_FFLAGS, NULL, NULL, NULL, NULL)); }
+/* Reading the FPU's flags is slow, so LLVM is told that it may drop the call. */
+value fflags(machine *m)
+{
+    value call = call_helper(m, HELPER_FFLAGS, NULL, NULL, NULL, NULL);
+    mark_reading(call);
+    return zext(m, 5, call);
+}
+
 void set_fflags(machine *m, value v) { call_helper(m, HELPER_SET_FFLAGS, v, NULL, NULL, NULL); }
 value frm(machine *m) { return widen(m, context_load(m, m->mod->i32, CONTEXT_FIELD(m, frm))); }
 value counter(machine *m, enum csr which)

@@ -320,10 +320,27 @@ static value to_integer(machine *m, struct operation o)
     return add(m, whole, LLVMBuildSelect(m->ir, moves, outward, constant(m, 0), ""));
 }
 
+/* Even a quiet comparison raises a flag for a signalling NaN, so look at the bits first. */
+static value compare_silently(machine *m, enum fp_op op, fvalue a, fvalue b)
+{
+    unsigned bits = bits_of(m, a.number);
+    value is_number = NULL,
+          infinity = constant(m, (bits == 32 ? UINT64_C(0xff) << 56 : UINT64_C(0x7ff) << 53));
+    for (int k = 0; k < 2; k++) {
+        value magnitude = shift_left(m, 64, as_bits(m, (k ? b : a).number), constant(m, 65 - bits));
+        is_number = both(m, is_number, truth(m, compare(m, NOT_BELOW, infinity, magnitude)));
+    }
+    struct fork fork = fork_if(m, is_number);
+    value holds = quiet(m, a.number, op == FP_EQ ? "oeq" : op == FP_LT ? "olt" : "ole", b.number);
+    fork_switch(m, &fork);
+    return LLVMBuildZExt(m->ir, fork_close(m, fork, holds, LLVMConstNull(m->mod->i1)), m->mod->i64, "");
+}
+
 value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, fvalue a, fvalue b)
 {
     struct operation o = { op, bits, rm, a.number, b.number, b.number };
     if (op == FP_CLASS) return classify(m, bits, a.number);
+    if (op <= FP_LE && m->step->raises_nothing) return compare_silently(m, op, a, b);
     if (op <= FP_LE) {
         value holds = op == FP_EQ ? quiet(m, o.a, "oeq", o.b)
                                   : constrained(m, "fcmps", NULL, (value[]){ o.a, o.b }, 2,
@@ -350,6 +367,10 @@ fvalue f_from_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm
 {
     struct operation o = { op, bits, rm, v, v, v };
     bool is_exact = bits == 64 && fp_integer_bits(op) == 32;
-    if (rm == ROUND_AWAY && !is_exact) return exactly(in_software(m, o));
-    return exactly(either(m, o, is_exact ? NULL : mode_is_set(m, rm), from_integer));
+    if (is_exact || rm == ROUND_DYNAMIC) return exactly(from_integer(m, o));
+    /* A small integer converts exactly, in any mode. */
+    int64_t small = INT64_C(1) << (bits == 32 ? 24 : 53), lowest = fp_integer_is_signed(op) ? -small : 0;
+    value usable = truth(m, compare(m, BELOW, sub(m, v, constant(m, lowest)), constant(m, small - lowest)));
+    if (rm != ROUND_AWAY) usable = LLVMBuildOr(m->ir, usable, mode_is_set(m, rm), "");
+    return exactly(either(m, o, usable, from_integer));
 }

@@ -13,7 +13,7 @@ uint64_t counter_read(enum csr which)
     return which == CSR_TIME ? ns / 100 : ns;
 }
 
-static uint64_t helper_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c)
+uint64_t native_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c)
 {
     struct context *context = &this_thread.hart->context;
     uint8_t op = how, bits = how >> 8, rm = how >> 16;
@@ -23,9 +23,11 @@ static uint64_t helper_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c)
     return result;
 }
 
-static uint64_t helper_fflags(void) { return hart_fflags(this_thread.hart); }
+uint64_t native_fflags(void) { return hart_fflags(this_thread.hart); }
 
-static void helper_set_fflags(uint64_t flags) { hart_set_fflags(this_thread.hart, flags); }
+void native_set_fflags(uint64_t flags) { hart_set_fflags(this_thread.hart, flags); }
+
+uint64_t native_counter(uint64_t which) { return counter_read(which); }
 
 static _Noreturn void helper_misaligned(uint64_t address, uint64_t pc)
 {
@@ -36,31 +38,31 @@ static _Noreturn void helper_misaligned(uint64_t address, uint64_t pc)
     platform_unwind(hart->context.host_sp);
 }
 
-/* A page of a file may still raise SIGBUS, so the record is not enough: try both ends. */
 struct probe {
-    uint8_t *first, *last;
+    const rvbox_sandbox *box;
+    uint64_t address, length;
     bool writes;
 };
 
-static void probe_ends(void *argument)
+static void probe_pages(void *argument)
 {
     const struct probe *p = argument;
-    for (int k = 0; k < 2; k++) {
-        volatile uint8_t *byte = k ? p->last : p->first;
+    for (uint64_t done = 0; done < p->length;
+         done += RVBOX_PAGE_SIZE - (p->address + done) % RVBOX_PAGE_SIZE) {
+        volatile uint8_t *byte = p->box->base + ((p->address + done) & p->box->mask);
         if (p->writes)
-            __atomic_fetch_or(byte, 0, __ATOMIC_RELAXED);
+            __atomic_fetch_add(byte, 0, __ATOMIC_RELAXED);
         else
             (void)*byte;
     }
 }
 
-static uint64_t helper_allows(uint64_t address, uint64_t length, uint64_t perms)
+/* A page of a file may still raise SIGBUS, so the record of mappings is not enough. */
+uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms)
 {
-    const rvbox_sandbox *box = this_thread.hart->box;
-    struct probe probe = { box->base + (address & box->mask),
-                           box->base + ((address + length - 1) & box->mask), perms & PERM_W };
+    struct probe probe = { this_thread.hart->box, address, length, perms & PERM_W };
     struct host_fault fault;
-    return fault_guard(box, probe_ends, &probe, &fault);
+    return fault_guard(probe.box, probe_pages, &probe, &fault);
 }
 
 void helpers_install(struct context *context)
@@ -71,12 +73,12 @@ void helpers_install(struct context *context)
         [HELPER_ENTER] = platform_enter,
         [HELPER_ECALL] = platform_ecall_with_shortcuts(),
         [HELPER_STEP] = platform_step,
-        [HELPER_FLOAT] = (any)helper_float,
-        [HELPER_FFLAGS] = (any)helper_fflags,
-        [HELPER_SET_FFLAGS] = (any)helper_set_fflags,
-        [HELPER_COUNTER] = (any)counter_read,
+        [HELPER_FLOAT] = platform_float,
+        [HELPER_FFLAGS] = platform_fflags,
+        [HELPER_SET_FFLAGS] = platform_set_fflags,
+        [HELPER_COUNTER] = platform_counter,
         [HELPER_MISALIGNED] = (any)helper_misaligned,
-        [HELPER_ALLOWS] = (any)helper_allows,
+        [HELPER_ALLOWS] = platform_allows,
     };
     memcpy(context->helpers, helpers, sizeof helpers);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 /* Raise this with any change to this file, or to the calling convention of translated code. */
-#define NATIVE_ABI_VERSION 1
+#define NATIVE_ABI_VERSION 2
 
 /* Offsets in struct context, for the stubs. */
 #define CONTEXT_F 8
@@ -40,7 +40,7 @@ enum helper {
     HELPER_ENTER, /* becomes the function at the pc if it may run now; otherwise leaves */
     HELPER_ECALL, /* the pc is after the ecall; returns, with ra in the context, or leaves */
     HELPER_STEP,  /* likewise interprets the one instruction at the pc, which is no jump */
-    /* These are C functions of integers. */
+    /* These are C functions of integers. On x86-64, those that return keep all registers but rax and r11. */
     HELPER_FLOAT,      /* (op | bits << 8 | rm << 16, a, b, c): fp_compute() */
     HELPER_FFLAGS,     /* () */
     HELPER_SET_FFLAGS, /* (flags) */

@@ -31,6 +31,15 @@ uintptr_t native_enter(struct context *context, uintptr_t native_sp); /* where t
 bool native_ecall(struct context *context);                           /* false to leave */
 bool native_step(struct context *context);
 
+/* The helpers that return to the middle of a function, and the C functions that they call. */
+void platform_float(void), platform_fflags(void), platform_set_fflags(void), platform_counter(void),
+    platform_allows(void);
+uint64_t native_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c);
+uint64_t native_fflags(void);
+void native_set_fflags(uint64_t flags);
+uint64_t native_counter(uint64_t which);
+uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms);
+
 /* ---- In its header ----
  * PLATFORM_MACHINE                    the ELF machine number
  * platform_set_base(base)             prepares this thread to run translated code in that sandbox

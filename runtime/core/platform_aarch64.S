@@ -112,6 +112,11 @@ function platform_ecall
 function platform_step
     service native_step
 
+.irp name, float, fflags, set_fflags, counter, allows
+function platform_\name
+    b native_\name
+.endr
+
 function platform_call
     save_host x0, 0
     mov x0, x2

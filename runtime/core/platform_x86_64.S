@@ -158,6 +158,31 @@ function platform_ecall
 function platform_step
     service native_step
 
+.irp name, float, fflags, set_fflags, counter, allows
+function platform_\name
+    lea native_\name(%rip), %r11
+    jmp call_preserving
+.endr
+
+/* Calls r11, and keeps every other register but rax. */
+call_preserving:
+    .irp register, rcx, rdx, rsi, rdi, r8, r9, r10
+    push %\register
+    .endr
+    sub $256, %rsp
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    movups %xmm\n, 16 * \n(%rsp)
+    .endr
+    call *%r11
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    movups 16 * \n(%rsp), %xmm\n
+    .endr
+    add $256, %rsp
+    .irp register, r10, r9, r8, rdi, rsi, rdx, rcx
+    pop %\register
+    .endr
+    ret
+
 function platform_call
     save_host
     mov %rsp, (%rdi)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "isa/insn.h"
+
+/* A set of registers: x0 to x31, then f0 to f31. */
+typedef uint64_t registers;
+
+enum { FIRST_F = 32, REGISTER_COUNT = 64 };
+#define ALL_REGISTERS (~(registers)1)
+#define X_REGISTERS ((registers)UINT32_MAX - 1)
+
+/* A fault handler needs these in the context. */
+#define ALWAYS_STORED ((registers)1 << X_GP | (registers)1 << X_TP)
+
+static inline registers one_register(unsigned r) { return (registers)1 << r; }
+
+/* `r` takes each member's number in turn. */
+#define FOR_EACH_REGISTER(r, set)                                                                            \
+    for (registers r##_left = (set), r; r##_left && (r = __builtin_ctzll(r##_left), true);                   \
+         r##_left &= r##_left - 1)
+
+registers insn_reads(struct insn i);
+registers insn_writes(struct insn i);

@@ -1,0 +1,111 @@
+#include "routines.h"
+
+#include "core/unit_hash.h"
+#include "list.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define A(n) ((registers)1 << (X_A0 + (n)))
+#define T(n) ((registers)1 << ((n) < 3 ? X_T0 + (n) : X_S11 - 2 + (n)))
+#define S(n) ((registers)1 << ((n) < 2 ? X_S0 + (n) : X_S2 - 2 + (n)))
+
+/* As Debian 12 builds libgcc and glibc. */
+const struct routine_facts routine_facts[ROUTINE_COUNT] = {
+    [ROUTINE_CTZ] = { 0x6968915ce1e2f0d6, A(0) | A(2) | A(3), A(0) | A(2) | A(3) | A(4) | A(5), false },
+    [ROUTINE_CLZ] = { 0x0d51edf98fec8034, A(0) | A(4), A(0) | A(3) | A(4) | A(5), false },
+    [ROUTINE_MEMCPY] = { 0xd31572ff412a022f,
+                         A(0) | A(1) | A(2) | A(3) | A(6) | A(7) | T(1) | T(3) | T(4) | S(0) | S(1) | S(2) |
+                             S(3) | 1 << X_RA | 1 << X_SP,
+                         A(1) | A(2) | A(3) | A(4) | A(5) | A(6) | A(7) | T(1) | T(3) | T(4), true },
+};
+
+enum { MAX_INSNS = 400, TABLE_ENTRIES = 8 };
+
+/* Hashes all code that a routine can reach, without what depends on where it was linked. */
+struct walk {
+    struct program *p;
+    uint64_t hash;
+    uint64_t *seen, global;
+    struct span *spans;
+    bool failed;
+};
+
+static void mix(struct walk *w, int64_t number)
+{
+    w->hash = unit_hash_code(w->hash * 0x9e3779b97f4a7c15, (const uint8_t *)&number, sizeof number);
+}
+
+static void walk_from(struct walk *w, uint64_t entry, uint64_t pc);
+
+/* The only computed jumps in these routines go through a table of offsets from itself. */
+static void walk_table(struct walk *w, uint64_t entry, uint64_t table)
+{
+    const struct elf_segment *segment = program_segment(w->p, table, 4 * TABLE_ENTRIES);
+    /* Only code is watched for changes. */
+    w->failed |= !segment || segment->perms & PERM_W || !(segment->perms & PERM_X) || table < w->p->origin ||
+                 table - w->p->origin > UINT32_MAX / 2;
+    arrput(w->spans, ((struct span){ table, table + 4 * TABLE_ENTRIES }));
+    for (uint64_t k = 0, offset;
+         k < TABLE_ENTRIES && !w->failed && program_read(w->p, table + 4 * k, 32, true, &offset); k++) {
+        mix(w, table + offset - entry);
+        walk_from(w, entry, table + offset);
+    }
+}
+
+static void walk_from(struct walk *w, uint64_t entry, uint64_t pc)
+{
+    for (uint64_t upper = 0, table = 0;;) {
+        FOR_EACH (seen, w->seen)
+            if (*seen == pc) return;
+        struct insn i = program_insn(w->p, pc);
+        w->failed |= i.op == OP_illegal || arrlen(w->seen) == MAX_INSNS;
+        if (w->failed) return;
+        arrput(w->seen, pc);
+        arrput(w->spans, ((struct span){ pc, pc + i.length }));
+
+        bool is_call = i.op == OP_jal && i.rd;
+        mix(w, i.op | i.rd << 8 | i.rs1 << 16 | (int64_t)i.rs2 << 24 | (int64_t)(pc - entry) << 32);
+        mix(w, i.op == OP_auipc || upper || is_call ? 0 : i.imm);
+        if (upper && i.op == OP_addi) table = upper + i.imm;
+        if (upper && i.op != OP_addi) { /* the models know of one global */
+            w->failed |= w->global && w->global != upper + i.imm;
+            w->global = upper + i.imm;
+        }
+        upper = i.op == OP_auipc ? pc + i.imm * INT64_C(4096) : 0;
+
+        if (is_call || i.format == FORMAT_BRANCH) walk_from(w, is_call ? pc + i.imm : entry, pc + i.imm);
+        if (i.op == OP_jalr && table) walk_table(w, entry, table);
+        if (i.op == OP_jalr) return;
+        pc += i.op == OP_jal && !is_call ? i.imm : i.length;
+    }
+}
+
+enum routine routine_at(struct program *p, uint64_t entry)
+{
+    /* A few instructions tell nearly every function from these. */
+    struct insn first = program_insn(p, entry);
+    bool plausible = (first.op == OP_sub && !first.rs1) || (first.op == OP_srli && first.imm == 56) ||
+                     (insn_opens_frame(first) && first.imm == -48 && program_insn(p, entry + 12).imm == 15);
+    if (!plausible || p->precise) return NO_ROUTINE;
+
+    struct walk w = { .p = p };
+    walk_from(&w, entry, entry);
+    if (getenv("FINGER")) fprintf(stderr, "%lx %d 0x%016lx\n", entry, w.failed, w.hash);
+    enum routine found = NO_ROUTINE;
+    for (enum routine r = NO_ROUTINE + 1; r < ROUTINE_COUNT; r++)
+        if (!w.failed && w.hash == routine_facts[r].fingerprint) found = r;
+    if (found)
+        FOR_EACH (span, w.spans) arrput(p->relied_on, *span);
+    arrfree(w.seen);
+    arrfree(w.spans);
+    return found;
+}
+
+uint64_t routine_global(const struct program *p, uint64_t entry, uint64_t *load_pc)
+{
+    struct insn i;
+    while ((i = program_insn(p, entry)).op != OP_auipc) entry += i.length;
+    *load_pc = entry + i.length;
+    return entry + i.imm * INT64_C(4096) + program_insn(p, *load_pc).imm;
+}

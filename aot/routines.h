@@ -1,0 +1,28 @@
+/* Library routines that are slow on RV64GC for want of instructions that the hosts have.
+ *
+ * Each is known by its code alone, and has a model that leaves every register and every byte of memory as
+ * that code would, scratch registers and stack frame included. So no calling convention is assumed. A model
+ * may decline a call, which then runs the code. */
+#pragma once
+
+#include "program.h"
+#include "register_set.h"
+
+enum routine { NO_ROUTINE, ROUTINE_CTZ, ROUTINE_CLZ, ROUTINE_MEMCPY, ROUTINE_COUNT };
+
+/* In a graph, a model is an instruction past the end of the table, with the routine in `imm`. */
+enum { OP_MODEL_DECLINES = OP_COUNT, OP_MODEL };
+
+struct routine_facts {
+    uint64_t fingerprint;
+    registers reads, writes; /* what it only may write, it reads too */
+    bool may_decline;
+};
+
+extern const struct routine_facts routine_facts[ROUTINE_COUNT];
+
+/* Also adds all that the answer rests on to the program's `relied_on`. */
+enum routine routine_at(struct program *p, uint64_t entry);
+
+/* Where the first global that a routine loads is: the first load after an auipc. */
+uint64_t routine_global(const struct program *p, uint64_t entry, uint64_t *load_pc);
