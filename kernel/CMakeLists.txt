@@ -17,9 +17,12 @@ foreach(xlen IN LISTS RVBOX_KERNEL_WIDTHS)
   kernel_objects(checked SOURCES ${sources} kernel/audit.c FLAGS -DKERNEL_CHECKED)
   kernel_link(${images}/kernel-checked.elf OBJECTS checked)
 
+  # A debugger's breakpoints go by address alone, so these two keep away from where guests are linked.
+  set(init_base 0x1f000000)
+  set(console_base 0x1e000000)
   foreach(program init console)
     kernel_objects(${program} SOURCES kernel/init/${program}.c)
-    kernel_link(${images}/${program}.elf OBJECTS ${program})
+    kernel_link(${images}/${program}.elf OBJECTS ${program} FLAGS --image-base=${${program}_base})
   endforeach()
 endforeach()
 kernel_target(kernel)

@@ -4,13 +4,14 @@
 #include "kernel/shared/board.h"
 #include "kernel/syscalls.h"
 
-struct budget *budget_init_root(word frames_in_use)
+struct budget root_budget;
+
+void budget_init_root(word frames_in_use)
 {
-    static struct budget root;
-    object_init(&root.object, TYPE_BUDGET, NULL);
-    root.frames = (struct account){ frames_in_use, frames_in_use + frame_free_count() };
-    root.processes.limit = MAX_PID - FIRST_PID + 1;
-    return &root;
+    object_init(&root_budget.object, TYPE_BUDGET, NULL);
+    turn_init(&root_budget.turn, NULL);
+    root_budget.frames = (struct account){ frames_in_use, frames_in_use + frame_free_count() };
+    root_budget.processes.limit = MAX_PID - FIRST_PID + 1;
 }
 
 enum error budget_lookup(word number, struct budget **out)
@@ -34,6 +35,7 @@ word sys_budget_create(struct thread *caller, word *arg)
 
     struct budget *budget = frame_alloc(&parent->frames);
     object_init(&budget->object, TYPE_BUDGET, &maker->object);
+    turn_init(&budget->turn, &parent->turn);
     budget->parent = parent;
     budget->frames.limit = frames;
     budget->processes.limit = processes;

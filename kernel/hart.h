@@ -22,6 +22,7 @@ struct hart {
     word scratch;
     unsigned id, bit;
     struct thread *thread; /* NULL once it has blocked or died */
+    struct thread *heir;   /* see sched_hand_over() */
     struct space *space;   /* the one in satp; NULL until the hart has started */
     struct thread
         *fp_owner; /* whose values the FP registers last held. Only ever compared: it may be dead. */

@@ -113,7 +113,7 @@ word sys_send(struct thread *caller, word *arg)
     } else if ((error = deliver(caller, receiver))) {
         cancel_loan(caller);
     } else {
-        sched_wake(receiver, OK);
+        sched_hand_over(receiver, OK);
         if (caller->call) sched_block(NULL);
     }
     return error;
@@ -160,18 +160,25 @@ word sys_receive(struct thread *caller, word *arg)
     return OK;
 }
 
-void ipc_end_call(struct process *server, struct handle *call, enum error result)
+/* Settles the loan and frees the handle. Returns the client, if it lives. */
+static struct thread *end_call(struct process *server, struct handle *call)
 {
     struct thread *client = call->client;
     call->type = TYPE_NONE;
     if (!client) {
         if (call->loan_len) loan_discard(&server->space, call->loan_va, call->loan_len);
-        return;
+        return NULL;
     }
     if (call->loan_len) loan_return(&client->process->space, &client->loan, &server->space, call->loan_va);
     client->loan.len = 0;
     client->call = NULL;
-    sched_wake(client, result);
+    return client;
+}
+
+void ipc_fail_call(struct process *server, struct handle *call)
+{
+    struct thread *client = end_call(server, call);
+    if (client) sched_wake(client, ERR_DEAD);
 }
 
 word sys_reply(struct thread *caller, word *arg)
@@ -179,10 +186,11 @@ word sys_reply(struct thread *caller, word *arg)
     struct handle *call;
     enum error error = handle_lookup(arg[0], TYPE_CALL, 0, &call);
     if (error) return error;
-    struct thread *client = call->client;
-    if (client) put_words(client, &caller->context.x[REG_WORDS]);
-    ipc_end_call(caller->process, call, OK);
-    return client ? OK : ERR_DEAD;
+    struct thread *client = end_call(caller->process, call);
+    if (!client) return ERR_DEAD;
+    put_words(client, &caller->context.x[REG_WORDS]);
+    sched_hand_over(client, OK);
+    return OK;
 }
 
 /* A server's whole loop in one call. A client that has died is no reason to stop serving. */

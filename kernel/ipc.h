@@ -26,8 +26,8 @@ _Static_assert(sizeof(struct endpoint) <= PAGE_SIZE, "an endpoint is one page");
 /* For object_destroy(). */
 void endpoint_free(struct endpoint *endpoint);
 
-/* Returns the loan, wakes the client with `result` and frees the handle. */
-void ipc_end_call(struct process *server, struct handle *call, enum error result);
+/* Ends a call with no reply: returns the loan, wakes the client with ERR_DEAD and frees the handle. */
+void ipc_fail_call(struct process *server, struct handle *call);
 
 /* Settles the message of a thread that is dying. */
 void ipc_withdraw(struct thread *thread);

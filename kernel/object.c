@@ -85,7 +85,7 @@ enum error handle_lookup_shareable(struct process *process, word number, struct 
 void handle_close(struct process *process, struct handle *handle)
 {
     if (handle->type == TYPE_CALL) {
-        ipc_end_call(process, handle, ERR_DEAD);
+        ipc_fail_call(process, handle);
         return;
     }
     /* Nobody else could ever start it. It has no handles yet, so this goes no deeper. */

@@ -35,7 +35,8 @@ static struct process *create(struct budget *budget, pte *root)
 
 struct process *process_start_first(const struct handoff *boot)
 {
-    struct process *process = create(budget_init_root(boot->first.frames), phys_to_virt(boot->first.root));
+    budget_init_root(boot->first.frames);
+    struct process *process = create(&root_budget, phys_to_virt(boot->first.root));
     struct thread *thread;
     ASSERT(thread_create(process, boot->first.entry, STACK_TOP - STACK_ALIGN, ANON_AREA, &thread) == OK);
     thread->context.x[REG_A0 + 1] = boot->first.bundle_len;

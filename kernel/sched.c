@@ -11,12 +11,13 @@
 
 enum { TURNS_PER_SECOND = 100, NS_PER_US = 1000, NS_PER_SECOND = 1000000000 };
 
-static struct list ready = LIST_EMPTY(ready);
 static struct list timers = LIST_EMPTY(timers);
 static unsigned idle_harts;
 static uint32_t tick_rate;
 
 void sched_init(uint32_t ticks_per_second) { tick_rate = ticks_per_second; }
+
+static bool any_ready(void) { return !list_is_empty(&root_budget.turn.members); }
 
 static uint64_t now_ns(void)
 {
@@ -51,7 +52,14 @@ void sched_wake(struct thread *thread, word a0)
 {
     unlink(thread);
     thread->context.x[REG_A0] = a0;
-    list_append(&ready, &thread->queue);
+    turn_join(&thread->turn);
+}
+
+void sched_hand_over(struct thread *thread, word a0)
+{
+    unlink(thread);
+    thread->context.x[REG_A0] = a0;
+    this_hart()->heir = thread;
 }
 
 void sched_set_timeout(struct thread *thread, word microseconds)
@@ -66,6 +74,7 @@ void sched_set_timeout(struct thread *thread, word microseconds)
 void sched_forget(struct thread *thread)
 {
     unlink(thread);
+    turn_leave(&thread->turn);
     FOR_EACH_HART (hart)
         if (hart->thread == thread) hart->thread = NULL;
 }
@@ -79,7 +88,10 @@ static void tick(void)
         next = link->next;
         if (thread->deadline <= now) sched_wake(thread, ERR_TIMEOUT);
     }
-    if (this_hart()->thread && !list_is_empty(&ready)) sched_block(&ready);
+    struct thread *running = this_hart()->thread;
+    if (!running || !any_ready()) return;
+    sched_block(NULL);
+    turn_join(&running->turn);
 }
 
 void sched_interrupt(void)
@@ -90,15 +102,18 @@ void sched_interrupt(void)
     if (pending & IRQ_TIMER) tick();
 }
 
-static __attribute__((noinline)) void idle(struct hart *hart)
+static __attribute__((noinline)) struct thread *wait_for_work(struct hart *hart)
 {
-    tlb_enter(&kernel_space);
-    idle_harts |= hart->bit;
-    kernel_unlock();
-    wait_for_interrupt();
-    kernel_lock();
-    idle_harts &= ~hart->bit;
-    sched_interrupt();
+    while (!any_ready()) {
+        tlb_enter(&kernel_space);
+        idle_harts |= hart->bit;
+        kernel_unlock();
+        wait_for_interrupt();
+        kernel_lock();
+        idle_harts &= ~hart->bit;
+        sched_interrupt();
+    }
+    return CONTAINER(turn_take(&root_budget.turn), struct thread, turn);
 }
 
 /* The woken hart passes through sched_resume() too, and wakes the next if work remains. */
@@ -113,13 +128,14 @@ struct context *sched_resume(void)
 {
     struct hart *hart = this_hart();
     if (!hart->thread) {
-        while (list_is_empty(&ready)) idle(hart);
-        hart->thread = CONTAINER(ready.next, struct thread, queue);
+        hart->thread = hart->heir ?: wait_for_work(hart);
         hart->context = &hart->thread->context;
-        list_remove(ready.next);
         fp_resume(hart->thread);
+    } else if (hart->heir) {
+        turn_join(&hart->heir->turn);
     }
-    if (idle_harts && !list_is_empty(&ready)) wake_idle_hart();
+    hart->heir = NULL;
+    if (idle_harts && any_ready()) wake_idle_hart();
 
     struct space *space = &hart->thread->process->space;
     tlb_enter(space);

@@ -1,4 +1,4 @@
-/* The scheduler: one queue of ready threads for all harts, served in turn, and the clock that preempts them.
+/* The scheduler: one tree of ready threads for all harts, and the clock that preempts them.
  */
 #pragma once
 
@@ -11,6 +11,10 @@ void sched_block(struct list *queue);
 
 /* Makes a thread ready, wherever it waits, with `a0` as its call's result. */
 void sched_wake(struct thread *thread, word a0);
+
+/* Like sched_wake(), for the receiver of a message, once in a system call that kills no thread. If the caller
+ * then blocks, this thread gets the rest of its turn: a server works on its client's time. */
+void sched_hand_over(struct thread *thread, word a0);
 
 /* Wakes the thread with ERR_TIMEOUT at the first tick after `microseconds`, unless something else has. */
 void sched_set_timeout(struct thread *thread, word microseconds);

@@ -15,6 +15,7 @@ enum error thread_create(struct process *process, word entry, word sp, word argu
 
     thread->process = process;
     thread->id = id;
+    turn_init(&thread->turn, &process->budget->turn);
     list_init(&thread->queue);
     list_init(&thread->timer);
     thread->context.x[REG_PC] = entry;

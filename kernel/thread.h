@@ -3,6 +3,7 @@
 
 #include "kernel/list.h"
 #include "kernel/loan.h"
+#include "kernel/turn.h"
 
 struct context {
     word x[32]; /* with the pc in place of x0 */
@@ -16,7 +17,8 @@ struct fp_context {
 struct thread {
     struct process *process;
     unsigned id;
-    struct list queue; /* among the ready threads, or an endpoint's senders or receivers */
+    struct turn turn;  /* in the tree while it is ready and no hart runs it */
+    struct list queue; /* among an endpoint's senders or receivers */
     struct list timer; /* among those that wait with a deadline */
     uint64_t deadline;
 

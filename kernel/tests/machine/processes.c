@@ -1,5 +1,6 @@
 /* Processes, threads, budgets, handles and scheduling. */
 #include "abi/tests/seeded.h"
+#include "kernel/shared/riscv.h"
 #include "kernel/tests/machine/harness.h"
 #include "kernel/tests/machine/probe.h"
 
@@ -76,6 +77,29 @@ TEST(a_spinning_process_is_preempted)
     CHECK(time_now() > start);
     EXPECT_EXIT(spawn(give_back, 1, NO_HANDLE), 1);
     kill(spinner);
+}
+
+static word spin_in_many_threads(word count)
+{
+    while (count--) MUST(thread_create(spin, NULL, 0));
+    MUST(send(PARENT_HANDLE, &(struct message){ 0 }));
+    return spin(0);
+}
+
+/* In instructions, which -icount makes exact. An equal share for each thread would leave this one a fortieth.
+ */
+TEST(many_threads_get_one_share, ICOUNT)
+{
+    enum { OWN_INSTRUCTIONS = 30000000 };
+    handle endpoint = new_endpoint();
+    struct child hog = spawn(spin_in_many_threads, 40, endpoint);
+    next_message(endpoint);
+    word start = csr_read(instret);
+    word left = OWN_INSTRUCTIONS / 2;
+    __asm__ volatile("1: addi %0, %0, -1\nbnez %0, 1b" : "+r"(left));
+    word all = csr_read(instret) - start;
+    CHECK(all > OWN_INSTRUCTIONS / 2 * 3 && all < 3 * OWN_INSTRUCTIONS);
+    kill(hog);
 }
 
 static word exhaust_frames(word unused)
