@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zstd.h>
 
-enum { COMPRESSION_LEVEL = 9 };
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
+#include <zstd.h>
 
 const char *translator_version(void)
 {
@@ -44,6 +44,20 @@ static uint32_t append_string(struct buffer *file, const char *text)
     return append(file, text, strlen(text) + 1, 1);
 }
 
+/* Unpacking is most of a short run. Plain literals and longer matches save a third of it for a tenth more
+ * bytes. */
+static size_t pack(uint8_t *to, size_t room, struct bytes blob)
+{
+    ZSTD_CCtx *context = must(ZSTD_createCCtx());
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 7);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 6);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_disable);
+    size_t size = ZSTD_compress2(context, to, room, blob.at, blob.size);
+    if (ZSTD_isError(size)) die("cannot compress: %s", ZSTD_getErrorName(size));
+    ZSTD_freeCCtx(context);
+    return size;
+}
+
 static struct artifact_extent append_blob(struct buffer *file, struct bytes blob, bool compress, size_t align)
 {
     if (blob.size > ARTIFACT_MAX_BLOB) die("the guest or its native code is over the limit of 4 GiB");
@@ -52,8 +66,7 @@ static struct artifact_extent append_blob(struct buffer *file, struct bytes blob
     if (compress) {
         size_t room = ZSTD_compressBound(blob.size);
         packed = must(malloc(room));
-        size_t size = ZSTD_compress(packed, room, blob.at, blob.size, COMPRESSION_LEVEL);
-        if (ZSTD_isError(size)) die("cannot compress: %s", ZSTD_getErrorName(size));
+        size_t size = pack(packed, room, blob);
         if (size < blob.size) stored = (struct bytes){ packed, size };
     }
     struct artifact_extent extent = { .offset = append(file, stored.at, stored.size, compress ? 1 : align),

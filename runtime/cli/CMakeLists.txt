@@ -6,7 +6,7 @@ target_link_libraries(rvbox_command PUBLIC rvbox_core)
 
 add_executable(rvbox
   cache_command.c call.c grants.c helper.c inspect.c listing.c main.c native_symbols.c outline.c report.c run.c shipped.c
-  tiering.c units.c)
+  thread.c tiering.c units.c)
 target_link_libraries(rvbox PRIVATE rvbox_command rvbox_linux)
 # gdb must find these in a stripped program too.
 target_link_options(rvbox PRIVATE LINKER:--export-dynamic-symbol=__jit_debug_*)

@@ -68,9 +68,7 @@ static void show_program(struct outline *out, const struct guest *guest, const s
     outline_address(out, "entry", guest->elf.entry);
     show_libraries(out, guest);
     show_layout(out, guest, options);
-    outline_open_list(out, "exports");
-    list_exports(out, guest);
-    outline_close(out);
+    list_interface(out, guest, options->memory_size);
     if (!options->disassemble) return;
     outline_open_list(out, "instructions");
     list_instructions(out, guest);

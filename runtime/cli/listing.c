@@ -24,31 +24,52 @@ static int by_address(const void *left, const void *right)
     return a->is_global != b->is_global ? b->is_global - a->is_global : -by_name(a, b);
 }
 
-static struct functions sorted_functions(const struct guest *guest, int (*order)(const void *, const void *))
+struct functions functions_by_address(const struct guest *guest)
 {
     struct symbols symbols = symbols_open(guest->bytes, guest->size);
     struct functions list = { must(calloc(symbols.count + 1, sizeof *list.items)), 0 };
     for (size_t i = 0; i < symbols.count; i++)
         list.count += symbols_get(&symbols, i, &list.items[list.count]) && list.items[list.count].is_function;
-    qsort(list.items, list.count, sizeof *list.items, order);
+    qsort(list.items, list.count, sizeof *list.items, by_address);
     return list;
 }
 
-struct functions functions_by_address(const struct guest *guest)
+/* Empty unless the file has the tables of rvbox_guest.h. Reading them runs none of its code. */
+static rvbox_module_info plugin_tables(const struct guest *guest, uint64_t memory_size, rvbox_module **module)
 {
-    return sorted_functions(guest, by_address);
+    struct section section;
+    if ((!section_find(guest->bytes, guest->size, "rvbox_exports", &section) &&
+         !section_find(guest->bytes, guest->size, "rvbox_imports", &section)) ||
+        rvbox_module_from_elf(guest->bytes, guest->size, memory_size, module))
+        return (rvbox_module_info){ 0 };
+    return rvbox_module_info_of(*module);
 }
 
-void list_exports(struct outline *out, const struct guest *guest)
+void list_interface(struct outline *out, const struct guest *guest, uint64_t memory_size)
 {
-    struct functions list = sorted_functions(guest, by_name);
+    rvbox_module *module = NULL;
+    rvbox_module_info plugin = plugin_tables(guest, memory_size, &module);
+    struct functions list = functions_by_address(guest);
+    list.items = must(reallocarray(list.items, list.count + plugin.export_count + 1, sizeof *list.items));
+    for (size_t i = 0; i < plugin.export_count; i++)
+        list.items[list.count++] = (struct symbol){ .name = plugin.exports[i], .is_global = true };
+    qsort(list.items, list.count, sizeof *list.items, by_name);
+
+    if (plugin.import_count || out->json) {
+        outline_open_list(out, "imports");
+        for (size_t i = 0; i < plugin.import_count; i++) outline_text(out, NULL, plugin.imports[i]);
+        outline_close(out);
+    }
+    outline_open_list(out, "exports");
     const struct symbol *last = NULL;
     for (const struct symbol *symbol = list.items; symbol < list.items + list.count; symbol++) {
         if (!symbol->is_global || (last && !by_name(last, symbol))) continue;
         outline_text(out, NULL, symbol->name);
         last = symbol;
     }
+    outline_close(out);
     free(list.items);
+    rvbox_module_free(module);
 }
 
 static void list_instruction(struct outline *out, const char *label, uint64_t pc, uint32_t word)

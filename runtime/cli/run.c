@@ -24,9 +24,10 @@ static uint64_t interpreter_ns;
 
 static rvbox_unit *ready_unit(const rvbox_linux_image *image)
 {
-    if (image->bundled >= 0) return shipped.units[image->bundled + 1];
-    if (image->bundled == RVBOX_LINUX_FIRST_PROGRAM && shipped.units && shipped.units[0])
-        return shipped.units[0];
+    rvbox_unit *first =
+        shipped_unit(&shipped, 0); /* all of an artifact is checked before any guest code runs */
+    if (image->bundled >= 0) return shipped_unit(&shipped, image->bundled + 1);
+    if (image->bundled == RVBOX_LINUX_FIRST_PROGRAM && first) return first;
     return image->is_program ? program_unit : NULL;
 }
 
@@ -157,8 +158,7 @@ static __attribute__((noreturn)) void start(const struct guest *guest, int fd, c
 {
     seal_compiler(grants);
     units_init(&options);
-    if (options.wait && !options.interpret && !(shipped.units && shipped.units[0]))
-        program_unit = units_require(guest);
+    if (options.wait && !options.interpret && !shipped_unit(&shipped, 0)) program_unit = units_require(guest);
     if (options.argv0) options.operands.items[0] = options.argv0;
 
     rvbox_linux_config config = lasting_config();
@@ -200,8 +200,8 @@ int exec_main(int argc, char **argv)
     fill_streams();
     struct grants grants = grants_parse(&options);
     const char *path = options.operands.items[0];
-    shipped = shipped_load(shipped_open(path, grants.count && !options.host), path, !options.interpret);
-    options.artifact_fd = shipped.fd;
+    options.artifact_fd = shipped_open(path, grants.count && !options.host);
+    shipped_load(&shipped, (int)options.artifact_fd, path, !options.interpret);
     options.memory_size = shipped.artifact.memory_size;
     options.precise = shipped.artifact.precise;
     if (!options.stack_size) options.stack_size = shipped.artifact.stack_size;
@@ -219,7 +219,7 @@ int resume_main(int argc, char **argv)
     options = options_parse(COMMAND_RESUME, argc, argv);
     fill_streams();
     if (options.artifact_fd)
-        shipped = shipped_load((int)options.artifact_fd, "the running artifact", !options.interpret);
+        shipped_load(&shipped, (int)options.artifact_fd, "the running artifact", !options.interpret);
     units_init(&options);
     rvbox_linux_config config = lasting_config();
     rvbox_linux_resume(options.operands.items[0], &config);

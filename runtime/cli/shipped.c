@@ -2,6 +2,7 @@
 
 #include "cli/memory_file.h"
 #include "cli/message.h"
+#include "cli/thread.h"
 #include "core/file.h"
 
 #include <fcntl.h>
@@ -9,6 +10,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { WORTH_A_THREAD = 256 << 10 };
 
 int shipped_open(const char *path, bool seal)
 {
@@ -32,24 +35,43 @@ static void *map_or_die(size_t size, int protection, int flags, int fd, const ch
     return bytes;
 }
 
-struct shipped shipped_load(int fd, const char *path, bool native)
+static void *unpack_units(void *argument)
 {
-    struct shipped shipped = { .fd = fd };
-    const struct artifact *artifact = &shipped.artifact;
+    struct shipped *shipped = argument;
+    for (uint32_t i = 0; i < shipped->artifact.image_count; i++)
+        if (artifact_load_unit(&shipped->artifact, i, &shipped->units[i]))
+            die("%s: %s", shipped->path, rvbox_last_error());
+    return NULL;
+}
+
+void shipped_load(struct shipped *shipped, int fd, const char *path, bool native)
+{
+    *shipped = (struct shipped){ .path = path };
+    const struct artifact *artifact = &shipped->artifact;
     size_t size = lseek(fd, 0, SEEK_END);
-    if (artifact_parse(map_or_die(size, PROT_READ, 0, fd, path), size, &shipped.artifact) ||
+    if (artifact_parse(map_or_die(size, PROT_READ, 0, fd, path), size, &shipped->artifact) ||
         (native && artifact_check_cpu(artifact)))
         die("%s: %s", path, rvbox_last_error());
 
-    shipped.files = must(calloc(artifact->image_count, sizeof *shipped.files));
-    shipped.units = must(calloc(artifact->image_count, sizeof(rvbox_unit *)));
+    shipped->files = must(calloc(artifact->image_count, sizeof *shipped->files));
+    shipped->units = must(calloc(artifact->image_count, sizeof(rvbox_unit *)));
+    shipped->is_unpacking =
+        native && size >= WORTH_A_THREAD && thread_start(unpack_units, shipped, &shipped->unpacker);
+    if (native && !shipped->is_unpacking) unpack_units(shipped);
     for (uint32_t i = 0; i < artifact->image_count; i++) {
         struct artifact_image image = artifact_image(artifact, i);
         void *elf = map_or_die(image.elf.size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1, path);
-        if (artifact_unpack(artifact, &image.elf, elf) ||
-            (native && artifact_load_unit(artifact, i, &shipped.units[i])))
+        if (artifact_unpack(artifact, &image.elf, elf)) {
+            shipped_unit(shipped, 0); /* so that only one thread reports */
             die("%s: %s", path, rvbox_last_error());
-        shipped.files[i] = (rvbox_linux_file){ image.name, elf, image.elf.size };
+        }
+        shipped->files[i] = (rvbox_linux_file){ image.name, elf, image.elf.size };
     }
-    return shipped;
+}
+
+rvbox_unit *shipped_unit(struct shipped *shipped, uint32_t index)
+{
+    if (shipped->is_unpacking) pthread_join(shipped->unpacker, NULL);
+    shipped->is_unpacking = false;
+    return shipped->units ? shipped->units[index] : NULL;
 }

@@ -3,12 +3,12 @@
 #include "cli/message.h"
 #include "cli/programs.h"
 #include "cli/quantity.h"
+#include "cli/thread.h"
 #include "cli/units.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +28,6 @@ enum {
     MAX_ROUNDS = 24,
     MAX_SAMPLES = 4096,
     MAX_IMAGES = 1024,
-    THREAD_STACK_SIZE = 256 << 10,
 };
 
 /* A file without a whole unit. It is never freed, so jobs may read its first two fields without the lock. */
@@ -60,23 +59,6 @@ static bool is_watching;
 static uint64_t hot_after_ns, whole_after_ns;
 
 static bool is_live(const struct image *image) { return image->start != image->end; }
-
-static bool start_thread(void *(*function)(void *), void *argument)
-{
-    sigset_t blocked;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV); /* attaching a unit reads guest memory */
-    sigdelset(&blocked, SIGBUS);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &blocked);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_t thread;
-    bool started = !pthread_create(&thread, &attributes, function, argument);
-    pthread_attr_destroy(&attributes);
-    return started;
-}
 
 /* ---- Jobs ---- */
 
@@ -137,7 +119,7 @@ static void start_job(struct job *job, struct image *image, const char *only)
 {
     job->translation = (struct translation){ .only = only, .is_quiet = true };
     job->image = image;
-    if (!start_thread(run_job, job)) job->image = NULL;
+    if (!thread_start(run_job, job, NULL)) job->image = NULL;
 }
 
 static void start_round(struct image *image)
@@ -223,7 +205,7 @@ static void start_watching(void)
 {
     if (is_watching) return;
     whole_after_ns = monotonic_ns() + WHOLE_AFTER_NS;
-    is_watching = start_thread(watch, NULL);
+    is_watching = thread_start(watch, NULL, NULL);
 }
 
 /* ---- The guest's threads ---- */
