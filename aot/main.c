@@ -32,20 +32,6 @@ static void warm(const struct options *options)
     translation_close(&translation);
 }
 
-static struct buffer translate_only(const struct translation *translation, const struct guest *guest,
-                                    const char *list)
-{
-    uint64_t *addresses = must(calloc(strlen(list) + 1, sizeof *addresses));
-    size_t count = 0;
-    for (char *end = NULL; !end || *end; list = end + 1) {
-        addresses[count++] = strtoull(list, &end, 16);
-        if (end == list || (*end && *end != ',')) die("--only takes addresses in hex, with commas between");
-    }
-    struct buffer unit = translation_hot(translation, guest, addresses, count);
-    free(addresses);
-    return unit;
-}
-
 /* Reads an ELF file from standard input, and writes its unit to standard output and to the cache. */
 static void serve_unit(const struct options *options)
 {
@@ -59,8 +45,9 @@ static void serve_unit(const struct options *options)
         translation_open(options, cpu_choose(options->target, options->cpu, false));
     if (options->background && translation.root_fd >= 0) /* it is likely to be killed before the end */
         cache_prune(translation.root_fd, cache_limit());
-    struct buffer unit = options->only ? translate_only(&translation, &guest, options->only)
-                                       : translation_whole(&translation, &guest, NULL);
+    struct buffer unit = options->samples
+                             ? translation_hot(&translation, &guest, options->samples, options->done)
+                             : translation_whole(&translation, &guest, NULL);
     output_write("-", unit.bytes, unit.size);
     translation_close(&translation);
 }

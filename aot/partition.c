@@ -1,6 +1,7 @@
 #include "partition.h"
 
 #include "backend.h"
+#include "cli/cache.h"
 #include "core/unit_hash.h"
 #include "list.h"
 #include "lower.h"
@@ -67,11 +68,11 @@ static char *cache_path(const struct module *mod)
 /* An entry is an object and its checksum. */
 static bool cache_load(const char *path, struct buffer *out)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    if (fd < 0) return false;
     struct stat info;
+    int fd = cache_open_trusted(AT_FDCWD, path, O_NOFOLLOW, &info);
+    if (fd < 0) return false;
     uint64_t checksum;
-    bool good = !fstat(fd, &info) && info.st_size > (off_t)sizeof checksum;
+    bool good = info.st_size > (off_t)sizeof checksum;
     struct buffer object = { good ? malloc(info.st_size) : NULL, info.st_size - sizeof checksum };
     good = object.bytes && read(fd, object.bytes, info.st_size) == info.st_size;
     if (good) memcpy(&checksum, object.bytes + object.size, sizeof checksum);

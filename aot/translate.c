@@ -1,6 +1,7 @@
 /* ELF -> functions -> partitions, on all cores -> lld -> unit. */
 #include "backend.h"
 #include "core/error.h"
+#include "hottest.h"
 #include "link.h"
 #include "list.h"
 
@@ -73,26 +74,6 @@ static rvbox_status compile_all(const struct job *job, struct partition *partiti
     return work.status;
 }
 
-/* Drops the functions that hold none of the options' addresses, in their own code. */
-static void keep_only(struct function *functions, const struct translate_options *options)
-{
-    uint64_t *wanted = NULL;
-    for (size_t k = 0; k < options->only_count; k++) arrput(wanted, options->only[k]);
-    addresses_sort(wanted);
-    size_t count = 0;
-    FOR_EACH (f, functions) {
-        bool keep = false;
-        FOR_EACH (n, f->nodes)
-            keep |= n->insn.length && !n->inlined && addresses_after(wanted, n->pc - 1) == n->pc;
-        if (keep)
-            functions[count++] = *f;
-        else
-            function_free(f);
-    }
-    if (functions) arrsetlen(functions, count);
-    arrfree(wanted);
-}
-
 rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_options *options,
                        struct buffer *out)
 {
@@ -107,10 +88,10 @@ rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_o
         struct translate_options o = { 0 };
         uint64_t *list = NULL, a;
         for (FILE *f = fopen(getenv("RVBOX_ONLY"), "r"); fscanf(f, "%lx", &a) == 1;) arrput(list, a);
-        o.only = list, o.only_count = arrlen(list);
-        keep_only(job.functions, &o);
+        o.samples = list, o.sample_count = arrlen(list), o.jobs = 100000;
+        keep_hottest(job.functions, &o);
     }
-    if (options->only) keep_only(job.functions, options);
+    if (options->samples) keep_hottest(job.functions, options);
 
     struct partition *partitions = partitions_draw(job.functions, options->emit != EMIT_UNIT);
     struct buffer linked = { 0 };

@@ -16,9 +16,10 @@ struct translate_options {
     unsigned jobs;
     enum emit emit;
 
-    /* If given, only the functions that hold these link addresses are translated. */
-    const uint64_t *only;
-    size_t only_count;
+    /* If given, only a few functions are translated: those where these samples of the pc are densest, but for
+     * those that start at one of `done`. Both hold link addresses. */
+    const uint64_t *samples, *done;
+    size_t sample_count, done_count;
 
     /* If given, partitions are kept in this folder by content, and reused. */
     const char *partition_cache;

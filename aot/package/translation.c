@@ -2,6 +2,7 @@
 
 #include "artifact_writer.h"
 #include "cli/message.h"
+#include "core/native.h"
 #include "output.h"
 #include "progress.h"
 
@@ -13,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_JOBS = 1024, MAX_HOT_UNITS = 32 };
+enum { MAX_JOBS = 1024 };
 
 struct translation translation_open(const struct options *options, const struct cpu_level *cpu)
 {
@@ -59,7 +60,7 @@ static struct buffer translate_with(const struct translation *translation, const
     options.memory_size = settings->memory_size;
     options.precise = settings->precise || is_go(guest);
     options.jobs = translation->jobs;
-    options.partition_cache = translation->folder_fd < 0 || options.only ? NULL : folder;
+    options.partition_cache = translation->folder_fd < 0 || options.samples ? NULL : folder;
     options.progress = progress_update;
 
     struct buffer out;
@@ -130,12 +131,28 @@ struct buffer translation_whole(const struct translation *translation, const str
     return unit;
 }
 
-struct buffer translation_hot(const struct translation *translation, const struct guest *guest,
-                              const uint64_t *addresses, size_t count)
+/* `list` is in hex, with commas between. */
+static uint64_t *parse_addresses(const char *list, size_t *count)
 {
-    struct buffer unit = translate_with(
-        translation, guest,
-        (struct translate_options){ .emit = EMIT_UNIT, .only = addresses, .only_count = count });
+    uint64_t *addresses = must(calloc(strlen(list) + 1, sizeof *addresses));
+    for (char *end; *list; list = end + (*end == ',')) {
+        addresses[(*count)++] = strtoull(list, &end, 16);
+        if (end == list) die("'%.20s' is no list of addresses", list);
+    }
+    return addresses;
+}
+
+struct buffer translation_hot(const struct translation *translation, const struct guest *guest,
+                              const char *samples, const char *done)
+{
+    struct translate_options options = { .emit = EMIT_UNIT };
+    options.samples = parse_addresses(samples, &options.sample_count);
+    options.done = parse_addresses(done ? done : "", &options.done_count);
+    struct buffer unit = translate_with(translation, guest, options);
+    free((void *)options.samples);
+    free((void *)options.done);
+    if (!((const struct unit_header *)unit.bytes)->entries.count) return unit;
+
     struct cache_key key = cache_key(guest, &translation->settings);
     struct cache_entry entry;
     bool found = cache_find(translation->folder_fd, &key.hot, guest, &translation->settings, &entry);

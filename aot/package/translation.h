@@ -20,9 +20,10 @@ void translation_close(struct translation *translation);
 struct buffer translation_whole(const struct translation *translation, const struct guest *guest,
                                 bool *stored);
 
-/* The unit for the functions that hold these link addresses, which joins the file's other such units. */
+/* The unit for the hottest functions, which joins the file's other such units. The lists are those of
+ * --samples and --done, which may be NULL. */
 struct buffer translation_hot(const struct translation *translation, const struct guest *guest,
-                              const uint64_t *addresses, size_t count);
+                              const char *samples, const char *done);
 
 struct buffer translation_text(const struct translation *translation, const struct guest *guest,
                                enum emit emit);

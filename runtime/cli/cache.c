@@ -30,8 +30,8 @@ char *cache_root(const char *option)
     return home && *home == '/' ? text_of("%s/.cache/rvbox", home) : NULL;
 }
 
-/* Opens what only this user and root can change. A list of access rights shows in the group bits. */
-static int open_trusted(int folder, const char *path, int flags, struct stat *about)
+/* A list of access rights shows in the group bits. */
+int cache_open_trusted(int folder, const char *path, int flags, struct stat *about)
 {
     int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
     if (fd < 0) return -1;
@@ -47,7 +47,7 @@ static int open_folder(int parent, const char *path, const char *root)
 {
     static _Atomic bool warned;
     struct stat about;
-    int fd = open_trusted(parent, path, O_DIRECTORY, &about);
+    int fd = cache_open_trusted(parent, path, O_DIRECTORY, &about);
     if (fd >= 0 || errno != EPERM || warned) return fd;
     warned = true;
     say("refusing the cache %s: another user can write to it; own it and `chmod -R go-w` it, or set "
@@ -117,7 +117,7 @@ bool cache_find(int folder, const struct cache_name *name, const struct guest *g
                 const struct unit_settings *settings, struct cache_entry *out)
 {
     struct stat about;
-    int fd = folder < 0 ? -1 : open_trusted(folder, name->text, O_NOFOLLOW, &about);
+    int fd = folder < 0 ? -1 : cache_open_trusted(folder, name->text, O_NOFOLLOW, &about);
     if (fd < 0) return false;
     void *bytes = mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
     *out = (struct cache_entry){ .artifact = { .bytes = bytes, .size = about.st_size }, .fd = fd };

@@ -12,7 +12,11 @@
 #include "cli/guest.h"
 #include "core/artifact.h"
 
+#include <sys/stat.h>
+
 #define CACHE_FOLDER_PREFIX "translator-"
+
+enum { MAX_HOT_UNITS = 32 }; /* in one entry */
 
 /* All that a unit depends on, besides the file and the translator. */
 struct unit_settings {
@@ -31,6 +35,9 @@ struct cache_key {
 
 /* The absolute path of the cache, which need not exist, or NULL if there is none. `option` may be NULL. */
 char *cache_root(const char *option);
+
+/* Opens for reading what only this user and root can change. Otherwise returns -1, with errno EPERM. */
+int cache_open_trusted(int folder, const char *path, int flags, struct stat *about);
 
 /* Opens the root. Returns -1 if that fails, with errno EPERM after saying so if another user can write there.
  */

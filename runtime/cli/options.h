@@ -45,7 +45,7 @@ struct options {
 
     bool json, disassemble;
 
-    const char *only;
+    const char *samples, *done;
     bool background;
     uint64_t artifact_fd, compiler_fd, started_ns;
 

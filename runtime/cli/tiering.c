@@ -25,8 +25,8 @@ enum {
     HOT_SAMPLES = 40, /* start a round; a program that ends sooner never pays for a translator */
     WHOLE_AFTER_NS = 200 * MS,
     PAUSE_NS = 1000 * MS,
-    MAX_ROUNDS = 24,
-    MAX_SAMPLES = 4096,
+    WINDOW = 1024, /* a round goes by this many of the latest samples */
+    MAX_DONE = 4096,
     MAX_IMAGES = 1024,
 };
 
@@ -36,16 +36,17 @@ struct image {
     struct cache_key key;
     uint64_t bias, start, end; /* start == end once it is native, or another file has taken its place */
     uint64_t heat;             /* samples, ever */
-    unsigned rounds;
+    uint64_t next_round_heat;
+    unsigned rounds, empty_rounds, done_count;
     bool has_failed;
-    unsigned sample_count;
-    uint64_t samples[MAX_SAMPLES]; /* link addresses that wait for the next round */
+    uint64_t samples[WINDOW]; /* a ring of link addresses */
+    uint64_t done[MAX_DONE];  /* where the functions of the rounds so far start */
 };
 
 struct job {
     struct image *image; /* NULL while there is no such job */
+    bool is_hot;         /* the image had a round when the job began */
     struct translation translation;
-    char only[MAX_SAMPLES * sizeof "0123456789abcdef"];
 };
 
 /* The lock guards all of this. It is taken before the sandbox's. */
@@ -62,14 +63,17 @@ static bool is_live(const struct image *image) { return image->start != image->e
 
 /* ---- Jobs ---- */
 
-/* Samples taken during a round are mostly of the functions that it translated. */
-static void drop_translated_samples(struct image *image)
+/* A round that finds nothing new shows code that no round will help, so the next one needs more samples. */
+static void note_round(struct image *image, const rvbox_unit *unit)
 {
-    unsigned kept = 0;
-    for (unsigned i = 0; i < image->sample_count; i++)
-        if (!rvbox_sandbox_is_translated(box, image->samples[i] + image->bias))
-            image->samples[kept++] = image->samples[i];
-    image->sample_count = kept;
+    rvbox_unit_function *functions = calloc(rvbox_unit_info_of(unit).entries + 1, sizeof *functions);
+    size_t count = functions ? rvbox_unit_functions(unit, functions) : 0;
+    for (size_t i = 0; i < count && image->done_count < MAX_DONE; i++)
+        image->done[image->done_count++] = functions[i].address;
+    free(functions);
+    image->rounds++;
+    image->empty_rounds += !count && image->empty_rounds < MAX_HOT_UNITS;
+    image->next_round_heat = image->heat + ((uint64_t)HOT_SAMPLES << image->empty_rounds);
 }
 
 static void end_job(struct job *job, rvbox_unit *unit, bool is_whole, bool has_failed)
@@ -78,8 +82,10 @@ static void end_job(struct job *job, rvbox_unit *unit, bool is_whole, bool has_f
     struct image *image = job->image;
     if (unit && is_live(image)) {
         has_failed = !units_attach(box, unit, &image->guest, image->bias);
-        drop_translated_samples(image);
-        if (is_whole) image->end = image->start;
+        if (is_whole)
+            image->end = image->start;
+        else
+            note_round(image, unit);
     }
     if (is_whole && unit && hot_job.image == image && job != &hot_job)
         helper_cancel(&hot_job.translation.helper);
@@ -92,11 +98,10 @@ static void end_job(struct job *job, rvbox_unit *unit, bool is_whole, bool has_f
 
 /* Of all the runs that share a cache, one at a time translates a whole file. With no cache to keep the
  * result, that pays only for a file that is hot. Sets `*folder` to what holds the turn. */
-static bool take_turn(const struct image *image, int *folder)
+static bool take_turn(const struct job *job, int *folder)
 {
     *folder = units_open_cache(true);
-    if (*folder < 0 || faccessat(*folder, ".", W_OK, 0))
-        return __atomic_load_n(&image->rounds, __ATOMIC_RELAXED);
+    if (*folder < 0 || faccessat(*folder, ".", W_OK, 0)) return job->is_hot;
     return !flock(*folder, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
 }
 
@@ -107,7 +112,7 @@ static void *run_job(void *argument)
     int folder = -1;
     rvbox_unit *unit = units_find_whole(&image->guest, &image->key); /* another run may have made it */
     bool is_whole = unit || job == &whole_job;
-    bool translates = !unit && (job == &hot_job || take_turn(image, &folder));
+    bool translates = !unit && (job == &hot_job || take_turn(job, &folder));
     if (translates) unit = units_translate(&image->guest, &job->translation);
     flock(folder, LOCK_UN); /* a forked child may hold the descriptor too */
     close(folder);
@@ -115,21 +120,29 @@ static void *run_job(void *argument)
     return NULL;
 }
 
-static void start_job(struct job *job, struct image *image, const char *only)
+static void start_job(struct job *job, struct image *image, const char *samples, const char *done)
 {
-    job->translation = (struct translation){ .only = only, .is_quiet = true };
+    job->translation = (struct translation){ .samples = samples, .done = done, .is_quiet = true };
+    job->is_hot = image->rounds;
     job->image = image;
     if (!thread_start(run_job, job, NULL)) job->image = NULL;
 }
 
+static const char *list_addresses(char *text, const uint64_t *addresses, size_t count)
+{
+    char *end = text;
+    *end = 0;
+    for (size_t i = 0; i < count; i++) end += sprintf(end, "%" PRIx64 ",", addresses[i]);
+    return text;
+}
+
 static void start_round(struct image *image)
 {
-    char *end = hot_job.only;
-    for (unsigned i = 0; i < image->sample_count; i++)
-        end += sprintf(end, "%s%" PRIx64, i ? "," : "", image->samples[i]);
-    image->sample_count = 0;
-    __atomic_add_fetch(&image->rounds, 1, __ATOMIC_RELAXED);
-    start_job(&hot_job, image, hot_job.only);
+    enum { WIDTH = sizeof "0123456789abcdef," };
+    static char samples[WINDOW * WIDTH], done[MAX_DONE * WIDTH];
+    start_job(&hot_job, image,
+              list_addresses(samples, image->samples, image->heat < WINDOW ? image->heat : WINDOW),
+              list_addresses(done, image->done, image->done_count));
 }
 
 /* ---- The sampling thread ---- */
@@ -141,35 +154,38 @@ static bool take_samples(void)
     for (size_t k = rvbox_sandbox_sample(box, pcs, sizeof pcs / sizeof *pcs); k--;) {
         for (size_t i = 0; i < image_count; i++) {
             struct image *image = images[i];
-            if (pcs[k] < image->start || pcs[k] >= image->end || rvbox_sandbox_is_translated(box, pcs[k]))
-                continue;
-            if (image->sample_count < MAX_SAMPLES)
-                image->samples[image->sample_count++] = pcs[k] - image->bias;
-            image->heat++;
+            if (pcs[k] < image->start || pcs[k] >= image->end) continue;
+            image->samples[image->heat++ % WINDOW] = pcs[k] - image->bias;
             found = true;
         }
     }
     return found;
 }
 
+static bool is_hotter(const struct image *a, const struct image *b)
+{
+    return !a->rounds != !b->rounds ? a->rounds : a->heat > b->heat;
+}
+
 /* Returns false when no file is left to translate. */
 static bool schedule(void)
 {
-    struct image *hottest = NULL, *most_sampled = NULL;
+    struct image *hottest = NULL, *due = NULL;
     for (size_t i = 0; i < image_count; i++) {
         struct image *image = images[i];
         if (!is_live(image) || image->has_failed) continue;
-        if (!hottest || image->heat > hottest->heat) hottest = image;
-        if (image->rounds < MAX_ROUNDS && (!most_sampled || image->sample_count > most_sampled->sample_count))
-            most_sampled = image;
+        if (!hottest || is_hotter(image, hottest)) hottest = image;
+        if (image->rounds < MAX_HOT_UNITS && image->heat >= image->next_round_heat &&
+            (!due || image->heat - image->next_round_heat > due->heat - due->next_round_heat))
+            due = image;
     }
     uint64_t now = monotonic_ns();
     if (hot_job.image || now < hot_after_ns) return hottest;
-    if (most_sampled && most_sampled->sample_count >= HOT_SAMPLES) {
-        start_round(most_sampled);
+    if (due) {
+        start_round(due);
     } else if (hottest && !whole_job.image && now >= whole_after_ns) {
         whole_after_ns = now + WHOLE_AFTER_NS;
-        start_job(&whole_job, hottest, NULL);
+        start_job(&whole_job, hottest, NULL, NULL);
     }
     return hottest;
 }
@@ -238,7 +254,9 @@ void tiering_add(rvbox_sandbox *sandbox, const struct guest *guest, int fd, uint
     rvbox_unit *whole = units_find_whole(guest, &key);
     if (whole) units_attach(sandbox, whole, guest, bias);
     rvbox_unit_free(whole);
-    unsigned hot_units = whole ? 0 : units_attach_hot(guest, &key, sandbox, bias);
+    rvbox_unit *hot[MAX_HOT_UNITS];
+    uint32_t hot_count = whole ? 0 : units_find_hot(guest, &key, hot);
+    for (uint32_t i = 0; i < hot_count; i++) units_attach(sandbox, hot[i], guest, bias);
 
     const struct elf_segment *last = &guest->elf.load[guest->elf.load_count - 1];
     uint64_t start = guest->elf.load[0].vaddr + bias, end = last->vaddr + last->memsz + bias;
@@ -251,8 +269,13 @@ void tiering_add(rvbox_sandbox *sandbox, const struct guest *guest, int fd, uint
         image->bias = bias;
         image->start = start;
         image->end = end;
-        image->heat += hot_units * HOT_SAMPLES;
+        image->rounds = image->done_count = 0;
+        image->next_round_heat = image->heat + HOT_SAMPLES;
         start_watching();
+    }
+    for (uint32_t i = 0; i < hot_count; i++) {
+        if (image) note_round(image, hot[i]);
+        rvbox_unit_free(hot[i]);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -277,8 +300,7 @@ void tiering_after_fork(bool in_child)
         hot_job.image = whole_job.image = NULL;
         hot_job.translation = whole_job.translation = (struct translation){ 0 };
         hot_after_ns = 0;
-        for (size_t i = 0; i < image_count; i++)
-            images[i]->sample_count = 0; /* the parent deals with those */
+        for (size_t i = 0; i < image_count; i++) images[i]->next_round_heat = images[i]->heat + HOT_SAMPLES;
         bool was_watching = is_watching;
         is_watching = false;
         if (was_watching) start_watching();

@@ -92,19 +92,16 @@ bool units_attach(rvbox_sandbox *box, rvbox_unit *unit, const struct guest *gues
     return !rvbox_sandbox_attach(box, unit, bias);
 }
 
-uint32_t units_attach_hot(const struct guest *guest, const struct cache_key *key, rvbox_sandbox *box,
-                          uint64_t bias)
+uint32_t units_find_hot(const struct guest *guest, const struct cache_key *key,
+                        rvbox_unit *out[static MAX_HOT_UNITS])
 {
     struct cache_entry entry;
     if (!find_entry(guest, &key->hot, &entry)) return 0;
-    uint32_t attached = 0;
-    for (uint32_t i = 0; i < entry.artifact.image_count; i++) {
-        rvbox_unit *unit = entry_unit(&entry, i);
-        attached += unit && units_attach(box, unit, guest, bias);
-        rvbox_unit_free(unit);
-    }
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < entry.artifact.image_count && i < MAX_HOT_UNITS; i++)
+        count += (out[count] = entry_unit(&entry, i)) != NULL;
     cache_entry_close(&entry);
-    return attached;
+    return count;
 }
 
 static rvbox_status read_unit(void *to, size_t size, void *fd)
@@ -142,9 +139,11 @@ static int run_compiler(const struct guest *guest, struct translation *translati
     const char **next = argv;
     while (*next) next++;
     if (settings.precise) *next++ = "--precise";
-    if (translation->only) {
-        *next++ = "--only";
-        *next++ = translation->only;
+    if (translation->samples) {
+        *next++ = "--samples";
+        *next++ = translation->samples;
+        *next++ = "--done";
+        *next++ = translation->done;
     } else if (translation->is_quiet) {
         *next++ = "--background";
     }

@@ -22,15 +22,16 @@ rvbox_unit *units_find_whole(const struct guest *guest, const struct cache_key *
 /* False if the guest's code is no longer the file's. Uses only the path, bytes and size of `guest`. */
 bool units_attach(rvbox_sandbox *box, rvbox_unit *unit, const struct guest *guest, uint64_t bias);
 
-/* Attaches the cached units for the file's hot functions, and returns how many. */
-uint32_t units_attach_hot(const struct guest *guest, const struct cache_key *key, rvbox_sandbox *box,
-                          uint64_t bias);
+/* Gives the cached units for the file's hot functions, and returns how many. */
+uint32_t units_find_hot(const struct guest *guest, const struct cache_key *key,
+                        rvbox_unit *out[static MAX_HOT_UNITS]);
 
 struct cache_key units_key(const struct guest *guest);
 
 struct translation {
-    const char *only; /* link addresses in hex, with commas between; NULL for all of the file */
-    bool is_quiet;    /* prints nothing, and leaves a core to the guest */
+    const char *samples; /* link addresses in hex, with commas between; NULL for all of the file */
+    const char *done;    /* likewise, the functions that are native already */
+    bool is_quiet;       /* prints nothing, and leaves a core to the guest */
     struct helper helper;
 };
 

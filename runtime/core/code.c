@@ -150,16 +150,6 @@ rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t
     return st;
 }
 
-bool rvbox_sandbox_is_translated(rvbox_sandbox *box, uint64_t pc)
-{
-    bool found = false;
-    pthread_mutex_lock(&box->lock);
-    for (uint32_t k = 0; !found && k < box->code->count; k++)
-        found = unit_overlaps(box->code->attached[k].unit, pc, pc + 1);
-    pthread_mutex_unlock(&box->lock);
-    return found;
-}
-
 size_t rvbox_sandbox_sample(rvbox_sandbox *box, uint64_t *pcs, size_t room)
 {
     size_t count = 0;

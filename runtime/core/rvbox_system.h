@@ -156,9 +156,6 @@ RVBOX_API size_t rvbox_unit_functions(const rvbox_unit *unit, rvbox_unit_functio
  * The guest then runs correctly without it. */
 RVBOX_API rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t bias);
 
-/* Whether an attached unit holds the instruction at `pc`. */
-RVBOX_API bool rvbox_sandbox_is_translated(rvbox_sandbox *box, uint64_t pc);
-
 /* Writes roughly where each hart that is in the interpreter right now is, and returns how many it wrote. */
 RVBOX_API size_t rvbox_sandbox_sample(rvbox_sandbox *box, uint64_t *pcs, size_t room);
 
