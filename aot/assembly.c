@@ -96,6 +96,9 @@ static bool rewrite_guest_operand(struct rewriter *r, const char *line, const ch
 {
     const char *mnemonic = line + strspn(line, "\t ");
     add_row(r, x86_access_kind(mnemonic, o, segment[-1] == '\t'));
+    /* That ends an atomic. The next access may have lost its location, and must not inherit this one's kind.
+     */
+    if (starts(mnemonic, "lock") || starts(mnemonic, "xchg")) r->column = 0;
     if (!r->job->masks_by_prefix) return put_line(r, line);
 
     if (starts(mnemonic, "movabs")) {
@@ -179,7 +182,7 @@ static bool rewrite_line(struct rewriter *r, char *line)
         strtoul(at, &at, 10);
         unsigned number = strtoul(at, &at, 10); /* 0 where LLVM has merged accesses */
         r->line = number ? number : r->line;
-        r->column = strtoul(at, &at, 10);
+        r->column = number ? strtoul(at, &at, 10) : 0;
         return true;
     }
     if (r->in_debug_section || starts(line, "\t.cfi_") || starts(line, "\t.file") || !*line) return true;

@@ -143,8 +143,8 @@ static bool settle(struct finder *f, struct wide_group group, int64_t lowest)
     bool good = group.last - group.first < MAX_SPAN && abs(group.offset) <= NATIVE_MAX_OFFSET;
     for (uint32_t k = group.first; good && k <= group.last; k++) {
         struct insn i = f->steps[k].insn;
-        if (insn_writes(i) & ALWAYS_STORED && group.stores) {
-            good = false; /* a fault would show the write too early */
+        if (insn_writes(i) & ALWAYS_STORED) {
+            good = false; /* a fault would show the write too early, or not yet */
         } else if (f->w->steps[k].piece_of == id) {
             group.needs_check |= group.stores || fact(f, k)->offset != lowest + covered;
             covered += size_of(i);
