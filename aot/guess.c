@@ -86,7 +86,12 @@ static void search(struct program *p, struct span range, uint64_t **targets)
     struct spill *spills = NULL;
     struct insn i;
     for (uint64_t pc = range.start; pc < range.end && (i = program_insn(p, pc)).length; pc += i.length) {
+        struct guess before = g.x[i.rd];
         guess_step(p, &g, &spills, i, pc);
+        /* An epilogue is no part of the path to the code that follows it. */
+        if (i.op == OP_ld && i.rs1 == X_SP && g.x[i.rd].kind == GUESS_UNKNOWN) g.x[i.rd] = before;
+        if (i.op == OP_add && g.x[i.rd].kind == GUESS_ENTRY && g.x[i.rd].value)
+            read_table(p, g.x[i.rd], range, targets);
         uint64_t table = g.x[i.rd].value;
         if (i.op != OP_addi || g.x[i.rd].kind != GUESS_ADDRESS) continue;
         read_table(p, (struct guess){ GUESS_ENTRY, 32, true, table, table }, range, targets);
