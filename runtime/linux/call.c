@@ -114,7 +114,8 @@ long call_forward(const struct call *call, long number)
                      call->arg[3].n, call->arg[4].n, call->arg[5].n);
 }
 
-static long dispatch(struct call *call, const struct call_row *row)
+/* Inlined, since each return that follows a host call is mispredicted. */
+static inline __attribute__((always_inline)) long dispatch(struct call *call, const struct call_row *row)
 {
     if (!row->name) return -ENOSYS;
     if (row->flags & CALL_NEEDS_HOST && !guest.host) return guest_refuse_host(EPERM);

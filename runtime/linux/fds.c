@@ -58,15 +58,22 @@ struct file *file_invalid(void)
     return file_get(&invalid);
 }
 
+/* Two atomic updates would be a quarter of what rvbox adds to a read, so a lone thread does without. */
+static int count_reference(struct file *file, int change)
+{
+    if (guest.has_threads) return __atomic_add_fetch(&file->references, change, __ATOMIC_ACQ_REL);
+    return file->references += change;
+}
+
 struct file *file_get(struct file *file)
 {
-    if (file) atomic_fetch_add_explicit(&file->references, 1, memory_order_relaxed);
+    if (file) count_reference(file, 1);
     return file;
 }
 
 void file_put(struct file *file)
 {
-    if (!file || atomic_fetch_sub_explicit(&file->references, 1, memory_order_acq_rel) > 1) return;
+    if (!file || count_reference(file, -1)) return;
     close_host(file->host);
     file_free_copy(file);
 }
@@ -98,10 +105,11 @@ static struct fd_slot *open_slot(struct fds *fds, int fd)
 
 struct file *fds_get(struct fds *fds, int fd)
 {
-    pthread_mutex_lock(&fds->lock);
+    bool locks = guest.has_threads;
+    if (locks) pthread_mutex_lock(&fds->lock);
     struct fd_slot *slot = open_slot(fds, fd);
     struct file *file = slot ? file_get(slot->file) : NULL;
-    pthread_mutex_unlock(&fds->lock);
+    if (locks) pthread_mutex_unlock(&fds->lock);
     return file;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdatomic.h>
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -20,7 +20,7 @@ struct file_origin {
 /* A call holds a reference, so that a close on another thread cannot hand the host's number to another use.
  */
 struct file {
-    atomic_int references;
+    int references;
     int host;
     struct file_origin origin;
     char *name; /* the guest's path of a file that the host does not have there, or NULL */

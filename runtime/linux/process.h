@@ -77,6 +77,7 @@ struct guest {
     rvbox_linux_config config;
     bool host, strace;
     bool uses_bundle;
+    bool has_threads;     /* it has ever had a second one */
     uint64_t deadline_ns; /* on CLOCK_MONOTONIC, or 0 */
     struct memory_limits limits;
     pthread_mutex_t lock; /* for `memory`, the images and the hints */

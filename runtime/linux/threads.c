@@ -155,14 +155,15 @@ static long clone_thread(struct call *call)
     process->threads = thread;
     pthread_mutex_unlock(&process->lock);
 
+    bool is_first = !guest.has_threads;
+    if (is_first) guest.has_threads = true;
     long tid = start_host_thread(thread, call->raw);
     if (tid < 0) {
         unlink_thread(thread);
         rvbox_hart_free(thread->hart);
         free(thread);
     }
-    static atomic_flag reclaimed;
-    if (!atomic_flag_test_and_set(&reclaimed)) signals_reclaim(process);
+    if (is_first) signals_reclaim(process);
     return tid;
 }
 
