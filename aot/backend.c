@@ -30,6 +30,18 @@ static const struct host hosts[] = {
 /* The guest's compiler has optimised already; what is left is to undo the RISC-V in its code. */
 static const char PASSES[] = "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,adce)";
 
+/* For code that a running guest waits for: these halve the time that a very large function takes. */
+static const char *const hurried_options[] = {
+    "-large-interval-size-threshold=20",
+    "-large-interval-freq-threshold=10",
+    "-enable-misched=0",
+    "-disable-machine-sink",
+    "-disable-machine-licm",
+    "-disable-machine-cse",
+    "-disable-lsr",
+};
+static bool is_hurried; /* LLVM's options are the process's, so the first job decides */
+
 static void initialize(void)
 {
     LLVMInitializeX86TargetInfo();
@@ -48,6 +60,8 @@ static void initialize(void)
         "-max-jump-table-size=65536",
     };
     int count = 3;
+    for (size_t k = 0; is_hurried && k < sizeof hurried_options / sizeof *hurried_options; k++)
+        options[count++] = hurried_options[k];
     for (char *o = strtok(strdup(getenv("RVBOX_LLVM") ?: ""), " "); o; o = strtok(NULL, " "))
         options[count++] = o;
     LLVMParseCommandLineOptions(count, options, NULL);
@@ -113,6 +127,7 @@ static bool has_instruction(const struct job *job, LLVMTargetMachineRef machine,
 void backend_describe(struct job *job)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    is_hurried = job->options->samples;
     pthread_once(&once, initialize);
     job->host = &hosts[job->options->target];
     for (unsigned k = 0; k < job->host->hot_count; k++) job->hot |= one_register(job->host->hot[k]);

@@ -57,6 +57,8 @@ static struct image *images[MAX_IMAGES];
 static size_t image_count;
 static struct job hot_job, whole_job;
 static bool is_watching;
+static double
+    interpreted_share; /* of recent ticks. While it is high, the guest gains most by giving up its core. */
 static uint64_t hot_after_ns, whole_after_ns;
 
 static bool is_live(const struct image *image) { return image->start != image->end; }
@@ -122,7 +124,10 @@ static void *run_job(void *argument)
 
 static void start_job(struct job *job, struct image *image, const char *samples, const char *done)
 {
-    job->translation = (struct translation){ .samples = samples, .done = done, .is_quiet = true };
+    job->translation = (struct translation){ .samples = samples,
+                                             .done = done,
+                                             .is_quiet = true,
+                                             .spares_a_core = !samples || interpreted_share < 0.5 };
     job->is_hot = image->rounds;
     job->image = image;
     if (!thread_start(run_job, job, NULL)) job->image = NULL;
@@ -209,6 +214,7 @@ static void *watch(void *unused)
         nanosleep(&(struct timespec){ .tv_nsec = tick }, NULL);
         pthread_mutex_lock(&lock);
         misses = take_samples() ? 0 : misses + 1;
+        interpreted_share += (!misses - interpreted_share) / HOT_SAMPLES;
         is_watching = going_on = units_have_compiler() ? schedule() : warn_if_slow();
         pthread_mutex_unlock(&lock);
         if (!misses) tick = TICK_NS;

@@ -122,7 +122,7 @@ static int run_compiler(const struct guest *guest, struct translation *translati
 {
     char memory[24], jobs[24], sealed[48];
     snprintf(memory, sizeof memory, "%" PRIu64, settings.memory_size);
-    snprintf(jobs, sizeof jobs, "%" PRIu64, job_count(translation->is_quiet));
+    snprintf(jobs, sizeof jobs, "%" PRIu64, job_count(translation->spares_a_core));
     snprintf(sealed, sizeof sealed, "/proc/%d/fd/%d", getpid(), compiler_fd);
     const char *argv[24] = { options->compiler_fd ? sealed : compiler_path,
                              "--unit",

@@ -31,7 +31,8 @@ struct cache_key units_key(const struct guest *guest);
 struct translation {
     const char *samples; /* link addresses in hex, with commas between; NULL for all of the file */
     const char *done;    /* likewise, the functions that are native already */
-    bool is_quiet;       /* prints nothing, and leaves a core to the guest */
+    bool is_quiet;       /* prints nothing */
+    bool spares_a_core;
     struct helper helper;
 };
 
