@@ -72,8 +72,10 @@ LLVMTargetMachineRef backend_new(const struct job *job)
     LLVMTargetRef target;
     char *features;
     const char *given = job->options->features ?: "";
-    const char *reserved =
-        job->host->target == TARGET_AARCH64 ? "+reserve-x27,+reserve-x28,-outline-atomics" : "";
+    const char *reserved = getenv("FEAT")
+                               ?: job->host->target == TARGET_AARCH64
+                                  ? "+reserve-x27,+reserve-x28,-outline-atomics"
+                                  : "";
     if (LLVMGetTargetFromTriple(job->host->triple, &target, NULL) ||
         asprintf(&features, "%s%s%s", given, *given && *reserved ? "," : "", reserved) < 0)
         abort();

@@ -167,31 +167,36 @@ static int32_t cases_for(struct explorer *e, const struct pending *from, struct 
 }
 
 /* Runs a routine's model and goes to `then`, unless the model declines, which goes to `otherwise`. */
-static int32_t add_model(struct explorer *e, enum routine routine, uint64_t pc, int32_t then,
+static int32_t add_model(struct explorer *e, enum routine routine, uint8_t length, uint64_t pc, int32_t then,
                          int32_t otherwise)
 {
-    struct node node = { .pc = pc, .insn = { .op = OP_MODEL, .length = 2, .imm = routine }, .inlined = true };
+    struct node node = { .pc = pc,
+                         .insn = { .op = OP_MODEL, .rm = length, .length = 2, .imm = routine },
+                         .inlined = true };
     int32_t model = add_node(e, node);
     e->f.nodes[model].next = then;
     if (!routine_facts[routine].may_decline) return model;
-    node.insn.op = OP_MODEL_DECLINES;
     node.ending = END_BRANCH;
-    int32_t test = add_node(e, node);
-    e->f.nodes[test].next = model;
-    e->f.nodes[test].taken = otherwise;
-    return test;
+    for (node.insn.op = OP_MODEL_DECLINES; node.insn.op >= OP_MODEL_DOUBTS; node.insn.op--) {
+        int32_t test = add_node(e, node);
+        e->f.nodes[test].next = model;
+        e->f.nodes[test].taken = otherwise;
+        otherwise = test;
+    }
+    return otherwise;
 }
 
 /* Has a model stand at a call, if it is small there. */
-static void model_call(struct explorer *e, struct node *call, bool length_is_known)
+static void model_call(struct explorer *e, struct node *call, struct guess length)
 {
     enum routine routine = call->target == COMPUTED ? NO_ROUTINE : routine_at(e->p, call->target);
-    if (!routine || (routine == ROUTINE_MEMCPY && !length_is_known)) return;
+    bool is_short = length.kind == GUESS_NUMBER && length.value - 1 < MAX_MODELLED_COPY;
+    if (!routine || (routine_facts[routine].may_decline && !is_short)) return;
     int32_t otherwise = add_node(
         e, (struct node){ .pc = call->target, .target = call->target, .ending = END_CALL, .inlined = true });
     e->f.nodes[otherwise].next = call->next;
     call->ending = END_FALL;
-    call->next = add_model(e, routine, call->target, call->next, otherwise);
+    call->next = add_model(e, routine, is_short ? length.value : 0, call->target, call->next, otherwise);
 }
 
 /* Puts a routine's model before its code. */
@@ -202,7 +207,7 @@ static void model_entry(struct explorer *e)
     int32_t code = arrlen(e->f.nodes); /* nothing in a routine jumps to its first instruction */
     struct node first = e->f.nodes[0];
     arrput(e->f.nodes, first);
-    int32_t model = add_model(e, routine, e->f.entry, add_exit(e, END_RETURN, e->f.entry), code);
+    int32_t model = add_model(e, routine, 0, e->f.entry, add_exit(e, END_RETURN, e->f.entry), code);
     e->f.nodes[0] = e->f.nodes[model];
 }
 
@@ -230,7 +235,7 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
         n->ending = END_CALL;
         guess_call(&at->guesses);
         n->next = after_call(e, at, n->pc + i.length);
-        model_call(e, n, length.kind == GUESS_NUMBER && length.value <= MAX_MODELLED_COPY);
+        model_call(e, n, length);
     } else if (target != COMPUTED) {
         n->next = go_to(e, at, target, true);
     } else if (jumps_to_link(i, X_RA)) {

@@ -46,7 +46,7 @@ static double guess_taken(const struct graph *g, int32_t index)
 {
     const struct block *b = &g->blocks[index];
     int32_t next = b->successors[0], taken = b->successors[1];
-    if (g->steps[b->first_step + b->step_count - 1].insn.op == OP_MODEL_DECLINES) return DECLINE_ODDS;
+    if (g->steps[b->first_step + b->step_count - 1].insn.op == OP_MODEL_DOUBTS) return DECLINE_ODDS;
     if (g->blocks[next].is_cold != g->blocks[taken].is_cold)
         return g->blocks[taken].is_cold ? COLD_ODDS : 1 - COLD_ODDS;
     bool next_stays = graph_in_loop(g, next, b->loop), taken_stays = graph_in_loop(g, taken, b->loop);

@@ -62,22 +62,34 @@ static value overlap(machine *m, value a, value a_length, value b, value b_lengt
     return compare(m, BELOW, wrap(m, add(m, sub(m, a, b), reach)), add(m, reach, b_length));
 }
 
+static value copy_length(machine *m) { return m->step->insn.rm ? constant(m, m->step->insn.rm) : x(m, A2); }
+
 /* The model takes a copy that is disjoint, and that faults at its first access or not at all. */
-static value copy_declines(machine *m)
+static value copy_is_unsuitable(machine *m)
 {
-    value to = x(m, A0), from = x(m, A1), n = x(m, A2), frame = plus(m, x(m, X_SP), -COPY_FRAME);
+    value to = x(m, A0), from = x(m, A1), n = copy_length(m), frame = plus(m, x(m, X_SP), -COPY_FRAME);
     uint64_t limit =
         m->job->options->memory_size / 4 < MAX_COPY ? m->job->options->memory_size / 4 : MAX_COPY;
-    value declines =
-        bit_or(m, compare(m, NOT_BELOW, plus(m, n, -1), constant(m, limit)),
-               bit_or(m, overlap(m, to, n, from, n), overlap(m, to, n, frame, constant(m, COPY_FRAME))));
-    struct fork fork = fork_if(m, truth(m, compare(m, EQUAL, declines, constant(m, 0))));
-    value no = LLVMConstNull(m->mod->i1);
-    struct detour crossing =
-        detour_if(m, LLVMBuildOr(m->ir, crosses_page(m, to, n), crosses_page(m, from, n), ""));
+    value bad_length = m->step->insn.rm ? compare(m, NOT_EQUAL, x(m, A2), n)
+                                        : compare(m, NOT_BELOW, plus(m, n, -1), constant(m, limit));
+    return truth(
+        m, bit_or(m, bad_length,
+                  bit_or(m, overlap(m, to, n, from, n), overlap(m, to, n, frame, constant(m, COPY_FRAME)))));
+}
+
+static value copy_doubts(machine *m)
+{
+    value crosses = LLVMBuildOr(m->ir, crosses_page(m, x(m, A0), copy_length(m)),
+                                crosses_page(m, x(m, A1), copy_length(m)), "");
+    return LLVMBuildOr(m->ir, copy_is_unsuitable(m), crosses, "");
+}
+
+static value copy_declines(machine *m)
+{
+    value to = x(m, A0), from = x(m, A1), n = x(m, A2);
+    struct fork fork = fork_if(m, LLVMBuildNot(m->ir, copy_is_unsuitable(m), ""));
     value readable = is_allowed(m, from, n, false), writable = is_allowed(m, to, n, true);
-    value faults =
-        detour_close(m, crossing, LLVMBuildNot(m->ir, LLVMBuildAnd(m->ir, readable, writable, ""), ""), no);
+    value faults = LLVMBuildNot(m->ir, LLVMBuildAnd(m->ir, readable, writable, ""), "");
     fork_switch(m, &fork);
     return fork_close(m, fork, faults, LLVMConstAllOnes(m->mod->i1));
 }
@@ -146,7 +158,7 @@ static void copy_memory(machine *m)
     for (size_t k = 0; k < sizeof saves / sizeof *saves; k++)
         store(m, 64, x(m, X_SP), saves[k].offset - COPY_FRAME, x(m, saves[k].r));
 
-    value to = x(m, A0), from = x(m, A1), n = x(m, A2), zero = constant(m, 0);
+    value to = x(m, A0), from = x(m, A1), n = copy_length(m), zero = constant(m, 0);
     value by_words = compare(m, NOT_BELOW, n, constant(m, COPY_USES_WORDS));
     value head = choose(m, by_words, masked(m, sub(m, zero, to), 7), zero),
           has_head = compare(m, NOT_EQUAL, head, zero);
@@ -189,8 +201,8 @@ void lower_model(machine *m, struct insn i)
         [ROUTINE_CLZ] = count_leading_zeros,
         [ROUTINE_MEMCPY] = copy_memory,
     };
-    if (i.op == OP_MODEL_DECLINES)
-        m->condition = copy_declines(m);
-    else
+    if (i.op == OP_MODEL)
         models[i.imm](m);
+    else
+        m->condition = i.op == OP_MODEL_DOUBTS ? copy_doubts(m) : copy_declines(m);
 }

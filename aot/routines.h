@@ -10,8 +10,10 @@
 
 enum routine { NO_ROUTINE, ROUTINE_CTZ, ROUTINE_CLZ, ROUTINE_MEMCPY, ROUTINE_COUNT };
 
-/* In a graph, a model is an instruction past the end of the table, with the routine in `imm`. */
-enum { OP_MODEL_DECLINES = OP_COUNT, OP_MODEL };
+/* In a graph, a model is an instruction past the end of the table. It has the routine in `imm`, and in `rm`
+ * the length that it was made for, or 0. Before it stand two branches: a quick test, and if that is taken a
+ * full one. */
+enum { OP_MODEL_DOUBTS = OP_COUNT, OP_MODEL_DECLINES, OP_MODEL };
 
 struct routine_facts {
     uint64_t fingerprint;

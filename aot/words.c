@@ -340,7 +340,12 @@ value compare(machine *m, enum comparison how, value a, value b)
 
 value choose(machine *m, value condition, value if_one, value if_zero)
 {
-    return LLVMBuildSelect(m->ir, truth(m, condition), if_one, if_zero, "");
+    value choice = LLVMBuildSelect(m->ir, truth(m, condition), if_one, if_zero, "");
+    static const char keep[] = "unpredictable"; /* so that it does not become a branch */
+    if (LLVMIsASelectInst(choice))
+        LLVMSetMetadata(choice, LLVMGetMDKindIDInContext(m->mod->llvm, keep, sizeof keep - 1),
+                        LLVMMetadataAsValue(m->mod->llvm, LLVMMDNodeInContext2(m->mod->llvm, NULL, 0)));
+    return choice;
 }
 
 /* ---- Memory ---- */

@@ -6,17 +6,17 @@
 #include "core/decoded.h"
 #include "core/interpreter.h"
 
-/* The target cache keeps an entry at a loop under a tag that translated code never asks for. */
+/* The target cache keeps an entry at a loop, or the lack of any, under a tag that translated code never asks
+ * for. */
 enum { RESUME_SHIFT = 48 };
 
 static __attribute__((noinline)) struct entry_point look_up(rvbox_hart *hart, uint64_t pc, size_t index)
 {
     struct entry_point entry = code_map_find(hart->code, pc);
-    if (entry.native) {
-        hart->filled_targets |= UINT64_C(1) << index / (TARGET_COUNT / 64);
-        hart->context.targets[index] =
-            (struct target_slot){ pc | !entry.resume, entry.native | (uint64_t)entry.resume << RESUME_SHIFT };
-    }
+    hart->filled_targets |= UINT64_C(1) << index / (TARGET_COUNT / 64);
+    hart->context.targets[index] =
+        (struct target_slot){ pc | (entry.native && !entry.resume),
+                              entry.native | (uint64_t)entry.resume << RESUME_SHIFT };
     return entry;
 }
 
