@@ -13,6 +13,8 @@ target_compile_definitions(rvbox_core PUBLIC $<$<BOOL:${RVBOX_CHECKED}>:RVBOX_CH
 
 # A guest may race on its own memory.
 set_source_files_properties(interpreter.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+# <sys/platform/x86.h> of glibc 2.36 shifts a signed 1 by 31.
+set_source_files_properties(host_cpu.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift)
 
 rvbox_public_library(rvbox_shared rvbox WHOLE rvbox_core ARCHIVES rvbox_isa rvbox_abi)
 target_link_libraries(rvbox_shared PRIVATE zstd)

@@ -31,7 +31,7 @@ struct request {
 
 static bool is_cancelled(const struct request *request)
 {
-    return request->io->cancel && *request->io->cancel;
+    return request->io->cancel && __atomic_load_n(request->io->cancel, __ATOMIC_RELAXED);
 }
 
 static long copy_in(const struct request *request, uint64_t address, void *to, size_t length)

@@ -24,7 +24,7 @@ static rvbox_system_outcome serve(void *state, const rvbox_system_call *call, in
     if (!is_about_files(cpu->x[RVBOX_A7])) return rvbox_linux_system()->serve(state, call, code);
     uint64_t first = cpu->x[RVBOX_A0];
     guest.memory.box = call->box;
-    while (!*call->cancel) {
+    while (!__atomic_load_n(call->cancel, __ATOMIC_RELAXED)) {
         call_on_ecall(NULL, cpu, current_thread);
         bool was_woken = (int64_t)cpu->x[RVBOX_A0] == -EINTR;
         if (!was_woken) return RVBOX_SYSTEM_SERVED;

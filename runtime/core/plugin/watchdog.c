@@ -104,7 +104,7 @@ void watchdog_forget(atomic_bool *watched)
 void watchdog_lost(void)
 {
     changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    lost = lost || started;
+    lost = watchers;
     started = false;
 }
 

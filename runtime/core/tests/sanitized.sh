@@ -3,7 +3,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../../../ci/lib.sh"
 
 guests=$build/runtime/core/tests
-export UBSAN_OPTIONS=print_stacktrace=1
+export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=die_after_fork=0
 
 # build_sanitized address|thread TARGET...: sets $programs to the folder of the results.
 build_sanitized() {
