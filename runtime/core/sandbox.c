@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/fault.h"
 #include "core/hart.h"
+#include "core/sanitizers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -130,10 +131,11 @@ struct copy {
     size_t length;
 };
 
-static void copy_bytes(void *argument)
+MAY_BE_ABANDONED static void copy_bytes(void *argument)
 {
     const struct copy *copy = argument;
-    memcpy(copy->to, copy->from, copy->length);
+    if (!__tsan_init) return (void)memcpy(copy->to, copy->from, copy->length);
+    for (size_t k = 0; k < copy->length; k++) ((volatile char *)copy->to)[k] = ((const char *)copy->from)[k];
 }
 
 static rvbox_status copy_guarded(rvbox_sandbox *box, struct copy copy)

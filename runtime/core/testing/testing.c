@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/rvbox_system.h"
 #include "core/rvbox_testing.h"
+#include "core/sanitizers.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -17,8 +18,7 @@ struct write {
     uint64_t word;
 };
 
-/* The race is the point. */
-__attribute__((no_sanitize("thread"))) static void write_word(void *argument)
+MAY_BE_ABANDONED static void write_word(void *argument)
 {
     typedef volatile uint64_t __attribute__((aligned(1), may_alias)) any_word;
     const struct write *write = argument;

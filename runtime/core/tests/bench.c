@@ -144,7 +144,7 @@ int main(void)
 {
     long (*volatile indirect)(long, long) = native_add;
     REPEAT("native indirect call", CALLS, indirect(k, 1));
-    REPEAT("getppid", CALLS / 10, getppid());
+    REPEAT("getppid", CALLS, getppid());
     rvbox_module *bare, *hosted;
     must(rvbox_module_open("plugin-bare.rvbox", &bare));
     must(rvbox_module_open("plugin-hosted.rvbox", &hosted));

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # The scripts that source it read the variables.
 # Builds of the library and its tests under sanitizers, in folders inside the main build. They use its guests.
 . "$(dirname "${BASH_SOURCE[0]}")/../../../ci/lib.sh"
 
