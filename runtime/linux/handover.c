@@ -62,12 +62,20 @@ static void write_file(int fd, const struct file *file, void *to)
     if (file->name) write_string(to, file->name);
 }
 
+/* As on Linux, the limit sets the next program's stack. It starts as this one's size. */
+static uint64_t next_stack_size(void)
+{
+    uint64_t wanted = guest.limits.stack.rlim_cur, most = rvbox_sandbox_config_of(guest.memory.box)->size / 4;
+    if (most < guest.config.stack_size) most = guest.config.stack_size;
+    return wanted < most ? wanted : most;
+}
+
 static void write_all(FILE *to, const struct thread *thread, const struct next_program *next)
 {
     struct header header = {
         .magic = MAGIC,
         .memory_size = guest.config.memory_size,
-        .stack_size = guest.config.stack_size,
+        .stack_size = next_stack_size(),
         .deadline_ns = guest.deadline_ns,
         .signal_mask = thread->signals.mask,
         .limits = guest.limits,

@@ -3,7 +3,7 @@ list(TRANSFORM cases PREPEND guests/)
 rvbox_guest(linux-cases SOURCES ${cases} DEPENDS guests/cases.h)
 rvbox_guest(linux-entry BARE SOURCES guests/entry.c)
 rvbox_guest(linux-entry-pie BARE DYNAMIC SOURCES guests/entry.c FLAGS -fpie -pie -Wl,--no-dynamic-linker)
-rvbox_script_test(linux-static static.sh)
+rvbox_script_test(linux-static static.sh MODES translated precise interpreted)
 
 foreach(answer 1 2 3)
   rvbox_guest(liblinux-${answer} BARE DYNAMIC SOURCES guests/library.c

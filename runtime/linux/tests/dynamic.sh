@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Dynamic programs: the sysroot, dlopen, and a Go program.
 #   dynamic.sh MODE
-# When translating, the program and its own libraries are native from the start; the C library, which takes
-# minutes, is left to the interpreter.
+# When translating, the test's own libraries and the Go program are native from the start. The C library, which
+# takes too long, is left to the interpreter.
 . "$(dirname "$0")/../../../ci/guest/check.sh"
 
 run=("${rvbox_runtime[@]}" run --timeout 100)
@@ -13,7 +13,7 @@ cd "$scratch/my app"
 if [ "$1" = interpreted ]; then
     run+=(--interpret)
 else
-    "$build/bin/rvbox" cache warm -j "$jobs" liblinux-{1,2,3}.elf
+    [ "${RVBOX_RUNTIME-}" ] || "$build/bin/rvbox" cache warm -j "$jobs" liblinux-{1,2,3}.elf "$guests/linux-goroutines.elf"
 fi
 
 # prints WANTED COMMAND...

@@ -27,6 +27,7 @@ CASE(after_exec)
     CHECK(!strcmp(environ[0], "ONLY=1") && !environ[1]);
     CHECK(getcwd(cwd, sizeof cwd) && !strcmp(basename(cwd), "entered") && reads(20, "kept"));
     FAILS(close(21), EBADF);
+    *((volatile char *)__builtin_frame_address(0) - (30 << 20)) = 1;
     CHECK(!sigprocmask(SIG_BLOCK, NULL, &set) && sigismember(&set, SIGUSR2) && sigismember(&set, SIGSEGV));
     CHECK(!sigpending(&set) && sigismember(&set, SIGUSR2));
     CHECK(signal(SIGUSR1, SIG_DFL) == SIG_IGN && signal(SIGBUS, SIG_DFL) == SIG_IGN &&

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <spawn.h>
+#include <sys/resource.h>
 
 static char self[] = "/proc/self/exe";
 
@@ -67,6 +68,7 @@ CASE(exec_keeps_what_linux_keeps)
     signal(SIGTERM, exit);
     CHECK(!pipe(ends) && write(ends[1], "kept", 4) == 4 && dup2(ends[0], 20) == 20 &&
           dup3(0, 21, O_CLOEXEC) == 21);
+    CHECK(!setrlimit(RLIMIT_STACK, &(struct rlimit){ 32 << 20, 32 << 20 }));
     CHECK(!mkdir("entered", 0700) && !chdir("entered") && !raise(SIGUSR2));
     execle(self, "other name", "after_exec", "two words", NULL, (char *[]){ "ONLY=1", NULL });
     CHECK(false);
