@@ -58,8 +58,11 @@ static void initialize(void)
         "rvbox-aot",
         "-jump-table-density=0", /* a switch is on an address, so its table is sparse */
         "-max-jump-table-size=65536",
+        "-disable-lsr",               /* the guest's compiler has chosen its induction variables */
+        "-disable-constant-hoisting", /* and which constants are worth a register */
+        "-x86-cmov-converter=false",
     };
-    int count = 3;
+    int count = 6;
     for (size_t k = 0; is_hurried && k < sizeof hurried_options / sizeof *hurried_options; k++)
         options[count++] = hurried_options[k];
     for (char *o = strtok(strdup(getenv("RVBOX_LLVM") ?: ""), " "); o; o = strtok(NULL, " "))
@@ -72,10 +75,8 @@ LLVMTargetMachineRef backend_new(const struct job *job)
     LLVMTargetRef target;
     char *features;
     const char *given = job->options->features ?: "";
-    const char *reserved = getenv("FEAT")
-                               ?: job->host->target == TARGET_AARCH64
-                                  ? "+reserve-x27,+reserve-x28,-outline-atomics"
-                                  : "";
+    const char *reserved = job->host->target == TARGET_AARCH64 ? "+reserve-x27,+reserve-x28,-outline-atomics"
+                                                               : "-slow-3ops-lea,-slow-incdec,-idivq-to-divl";
     if (LLVMGetTargetFromTriple(job->host->triple, &target, NULL) ||
         asprintf(&features, "%s%s%s", given, *given && *reserved ? "," : "", reserved) < 0)
         abort();

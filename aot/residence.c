@@ -16,7 +16,6 @@ struct facts {
 
     registers loop_touches, loop_writes;
     double loop_calls; /* how often it hands over */
-    int loop_pressure; /* the most integer registers that it has in use at once */
     registers may_stay_dirty;
 };
 
@@ -86,8 +85,6 @@ static void summarize_loops(const struct graph *g, struct facts *facts)
         loop->loop_touches |= facts[k].reads | facts[k].writes;
         loop->loop_writes |= facts[k].writes;
         loop->loop_calls += block_hands_over(b) ? b->frequency : 0;
-        int pressure = __builtin_popcountll((facts[k].used | facts[k].writes) & X_REGISTERS);
-        if (pressure > loop->loop_pressure && !block_hands_over(b)) loop->loop_pressure = pressure;
         if (!b->is_header || b->outer == NO_LOOP) continue;
         facts[b->outer].loop_touches |= loop->loop_touches;
         facts[b->outer].loop_writes |= loop->loop_writes;
@@ -117,13 +114,8 @@ static void plan_header(struct graph *g, struct facts *facts, int32_t header, re
         }
         f->may_stay_dirty = h->dirty & h->cached;
     }
-    /* A hot register that the loop merely carries gives up its place if the loop is short of them. */
-    registers kept = hot & ((f->used & f->loop_touches) | one_register(X_SP)),
-              carried = hot & h->live & ~kept;
-    bool crowded =
-        f->loop_pressure + __builtin_popcountll(carried & X_REGISTERS) > atoi(getenv("CROWD") ?: "14");
-    if (!crowded) kept |= carried & X_REGISTERS;
-    if (!((f->loop_touches | f->used) & ~X_REGISTERS)) kept |= carried & ~X_REGISTERS;
+    /* The hot registers stay where they are, but a loop that computes in floating point needs the room. */
+    registers kept = (f->loop_touches & ~X_REGISTERS ? X_REGISTERS | f->used : ALL_REGISTERS) & hot;
     h->cached |= kept;
     h->dirty = (h->dirty | kept) & h->cached;
     f->may_stay_dirty |= hot;
