@@ -16,7 +16,7 @@ set_source_files_properties(interpreter.c PROPERTIES COMPILE_OPTIONS -fno-saniti
 # <sys/platform/x86.h> of glibc 2.36 shifts a signed 1 by 31.
 set_source_files_properties(host_cpu.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift)
 
-rvbox_public_library(rvbox_shared rvbox WHOLE rvbox_core ARCHIVES rvbox_isa rvbox_abi)
+rvbox_public_library(rvbox_shared rvbox rvbox_core rvbox_isa rvbox_abi)
 target_link_libraries(rvbox_shared PRIVATE zstd)
 target_include_directories(rvbox_shared INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 

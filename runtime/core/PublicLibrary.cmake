@@ -1,22 +1,17 @@
-# rvbox_public_library(TARGET NAME (WHOLE archive | ROOT symbol) ARCHIVES archive...)
+# rvbox_public_library(TARGET NAME ARCHIVE [DEPENDENCY...])
 #
-# Links and installs libNAME.so and libNAME.a from internal archives: all of one, or what one symbol needs. Both
+# Links and installs libNAME.so and libNAME.a from all of an internal archive, and what it needs of others. Both
 # define only the public names, so the static one is linked into a single object whose other names are local.
-function(rvbox_public_library target name)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "WHOLE;ROOT" ARCHIVES)
-  if(arg_WHOLE)
-    set(inputs -Wl,--whole-archive $<TARGET_FILE:${arg_WHOLE}> -Wl,--no-whole-archive)
-  else()
-    set(inputs -Wl,--undefined=${arg_ROOT})
-  endif()
-  foreach(archive IN LISTS arg_ARCHIVES)
-    list(APPEND inputs $<TARGET_FILE:${archive}>)
+function(rvbox_public_library target name archive)
+  set(inputs -Wl,--whole-archive $<TARGET_FILE:${archive}> -Wl,--no-whole-archive)
+  foreach(dependency IN LISTS ARGN)
+    list(APPEND inputs $<TARGET_FILE:${dependency}>)
   endforeach()
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   add_custom_command(OUTPUT ${object}
     COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${inputs} -o ${object}
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${object}
-    DEPENDS ${arg_WHOLE} ${arg_ARCHIVES} COMMENT "Linking ${name}.o" VERBATIM)
+    DEPENDS ${archive} ${ARGN} COMMENT "Linking ${name}.o" VERBATIM)
 
   add_library(${target}_twin STATIC ${object})
   add_library(${target} SHARED ${object})

@@ -14,7 +14,7 @@ plugin_guest(plugin-hosted STRIP SOURCES guests/hosted.cc FLAGS -ffunction-secti
 plugin_guest(plugin-shared BARE DYNAMIC STRIP SOURCES guests/small.c FLAGS -shared -fPIC)
 
 add_library(rvbox_test_support STATIC support.c)
-target_link_libraries(rvbox_test_support PUBLIC rvbox_linux cmocka)
+target_link_libraries(rvbox_test_support PUBLIC rvbox_linux_plugin cmocka)
 add_executable(test-plugins test_plugins.c calls.c host.c limits.c objects.c snapshots.c traps.c)
 target_link_libraries(test-plugins PRIVATE rvbox_testing rvbox_test_support m)
 
@@ -46,7 +46,7 @@ target_link_libraries(bench-embedding PRIVATE rvbox_linux_shared)
 if(RVBOX_FUZZ)
   foreach(target elf artifact guest)
     add_executable(fuzz-${target} fuzz/${target}.c)
-    target_link_libraries(fuzz-${target} PRIVATE rvbox_linux)
+    target_link_libraries(fuzz-${target} PRIVATE rvbox_linux_plugin)
     target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
   endforeach()
 endif()
