@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LOG_SIZE = 16 << 10 };
+enum { LOG_SIZE = 16 << 10, GATHER_US = 200 };
 
 /* The last of it, which is where a failure shows. */
 static struct {
@@ -82,6 +82,8 @@ static bool drain(struct relay *relay, int fd)
         if (event == WIRE_LOG_BYTE) log_byte(bytes[i]);
         if (event == WIRE_FRAME) take_frame(relay);
     }
+    /* QEMU writes one byte at a time, and waking this process for each would cost more than the write. */
+    if (relay->reader.in_frame) usleep(GATHER_US);
     return len > 0;
 }
 
