@@ -115,6 +115,18 @@ static bool is_epilogue(const struct program *p, uint64_t pc)
     return false;
 }
 
+/* What setjmp and swapcontext do: they keep their return address outside their frame. */
+static bool keeps_return_address(const struct program *p, uint64_t pc)
+{
+    for (int k = 0; k < MAX_INLINED; k++) {
+        struct insn i = program_insn(p, pc);
+        if (i.op == OP_sd && i.rs2 == X_RA) return i.rs1 != X_SP;
+        if (i.op == OP_jalr || i.op == OP_illegal || (i.op == OP_jal && i.rd)) break;
+        pc += i.op == OP_jal ? i.imm : i.length;
+    }
+    return false;
+}
+
 static bool is_tail_call(const struct explorer *e, const struct guesses *g, uint64_t target, bool is_jump)
 {
     unsigned marks = program_marks(e->p, target);
@@ -226,6 +238,11 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
             guess_call(&at->guesses);
             n->next = after_call(e, at, at->returns_to);
         }
+    } else if (i.rd == X_RA && target != COMPUTED && keeps_return_address(e->p, target)) {
+        n->ending = END_CALL;
+        guess_call(&at->guesses);
+        n->next = after_call(e, at, n->pc + i.length);
+        e->f.nodes[n->next].returned_to = e->f.nodes[n->next].insn.length;
     } else if (i.rd && target != COMPUTED && can_inline(e->p, target, i.rd, &budget)) {
         at->returns_to = n->pc + i.length;
         at->link = i.rd;

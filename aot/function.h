@@ -28,7 +28,8 @@ struct node {
     uint64_t target; /* of a call or tail call; of END_CASES, an index into `cases` */
     struct insn insn;
     uint8_t ending;
-    bool inlined; /* a copy of another function's instruction */
+    bool returned_to; /* other code may jump here as if a call had returned */
+    bool inlined;     /* a copy of another function's instruction */
     int32_t next, taken;
 };
 

@@ -120,7 +120,9 @@ static int32_t add_guarded(struct builder *b, int32_t index)
 static struct block make_block(struct builder *b, int32_t index)
 {
     const struct node *n = &b->f->nodes[index];
-    struct block block = { .pc = n->pc, .inlined = n->inlined, .first_step = arrlen(b->g.steps) };
+    struct block block = {
+        .pc = n->pc, .inlined = n->inlined, .returned_to = n->returned_to, .first_step = arrlen(b->g.steps)
+    };
     b->block_start = block.first_step;
     for (;; n = &b->f->nodes[index]) {
         int32_t joined = n->ending == END_BRANCH ? add_guarded(b, index) : NO_NODE;

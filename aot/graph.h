@@ -20,7 +20,7 @@ struct block {
     uint64_t pc, target;
     uint32_t first_step, step_count;
     enum ending ending;
-    bool inlined;
+    bool inlined, returned_to;
     registers handed_over; /* what its ending lets other code observe */
     int32_t *successors;   /* `next`, then `taken`; or the cases */
     int32_t *predecessors;

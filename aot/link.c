@@ -6,6 +6,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,9 +83,10 @@ static void write_inputs(const struct job *job, struct partition *partitions, FI
         if (p->output.size % 2) fputc('\n', archive);
     }
     fprintf(script,
-            "SECTIONS { .text %#x : { HIDDEN(\"" BIAS_NAME
-            "\" = . - 8); BYTE(0); . = ALIGN(%d); *(.text .text.*) *(.rodata .rodata.*) } }\n",
-            LINK_BASE, LINK_HEADER_ROOM);
+            "SECTIONS { .text %#x : { HIDDEN(\"" BIAS_NAME "\" = . - 8); BYTE(0); . = ALIGN(%d);\n"
+            "*(.text .text.*) *(.rodata .rodata.*) . = ALIGN(8); HIDDEN(\"" MASK_NAME
+            "\" = .); QUAD(%#" PRIx64 "); } }\n",
+            LINK_BASE, LINK_HEADER_ROOM, job->options->memory_size - 1);
 }
 
 /* As a position-independent executable with no imports and no relocations, or not at all. */

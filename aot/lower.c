@@ -281,8 +281,7 @@ static void lower_latch(struct lowering *l, int32_t header)
     LLVMPositionBuilderAtEnd(m->ir, l->latches[header]);
     registers_begin_block(m, b);
     LLVMBasicBlockRef rare = new_block(m);
-    branch_with_odds(m, getenv("NOPOLL") ? LLVMConstNull(m->mod->i1) : poll_fails(m, CONTEXT_FIELD(m, limit)),
-                     rare, l->starts[header], RARE_ODDS);
+    branch_with_odds(m, poll_fails(m, CONTEXT_FIELD(m, limit)), rare, l->starts[header], RARE_ODDS);
     LLVMPositionBuilderAtEnd(m->ir, rare);
     leave(m, block_pc(l, b), b->live);
 }
@@ -371,8 +370,7 @@ static void lower_loop_entries(struct lowering *l)
     uint32_t count = 0;
     for (int32_t k = 0; k < arrlen(blocks) && count < MAX_LOOP_ENTRIES; k++) {
         const struct block *b = &blocks[k];
-        if (!b->is_header || b->inlined || (k == 0 && b->ending != END_CASES)) continue;
-        if (getenv("NOINNER") && b->outer != NO_LOOP) continue;
+        if (!(b->is_header || b->returned_to) || b->inlined || (k == 0 && b->ending != END_CASES)) continue;
         if (!choice) {
             value resume = context_load(m, m->mod->i32, CONTEXT_FIELD(m, resume)),
                   zero = LLVMConstNull(m->mod->i8);

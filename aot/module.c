@@ -149,6 +149,17 @@ LLVMValueRef module_address(struct module *mod, uint64_t address)
     return add_symbol(mod, variable, address);
 }
 
+LLVMValueRef module_linked_word(struct module *mod, const char *name)
+{
+    LLVMValueRef variable = LLVMGetNamedGlobal(mod->ir, name);
+    if (variable) return variable;
+    variable = LLVMAddGlobal(mod->ir, mod->i64, name);
+    LLVMSetGlobalConstant(variable, true);
+    LLVMSetVisibility(variable, LLVMHiddenVisibility);
+    LLVMSetAlignment(variable, sizeof(uint64_t));
+    return variable;
+}
+
 LLVMValueRef module_pure_function(struct module *mod, const char *name, LLVMTypeRef result,
                                   unsigned argument_count)
 {

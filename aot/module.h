@@ -52,6 +52,7 @@ struct bindings {
 #define CONTEXT_NAME "rvbox.context" /* a function on AArch64, and a variable on x86-64 */
 #define SLOT_NAME "rvbox.slot"       /* (pc): the pc's slot in the target cache */
 #define BIAS_NAME "rvbox.bias"       /* a variable, which the linker places */
+#define MASK_NAME "rvbox.mask"       /* likewise; only their expansion uses it */
 
 /* A debug location's column. */
 enum { COLUMN_ATOMIC_STORE = 1 };
@@ -83,6 +84,9 @@ LLVMValueRef module_function(struct module *mod, uint64_t entry);
 /* The variable whose address is `address`, which is below SYMBOL_LIMIT. */
 LLVMValueRef module_address(struct module *mod, uint64_t address);
 #define SYMBOL_LIMIT (UINT64_C(1) << 30)
+
+/* A constant word that the linker places. */
+LLVMValueRef module_linked_word(struct module *mod, const char *name);
 
 /* Declares a function that touches no memory and cannot fail. */
 LLVMValueRef module_pure_function(struct module *mod, const char *name, LLVMTypeRef result,

@@ -52,15 +52,7 @@ value guest_address(machine *m, uint64_t link_address)
 {
     value address = symbol_value(m, link_address);
     if (!m->job->program->elf.is_dyn) return address;
-
-    value variable = LLVMGetNamedGlobal(m->mod->ir, BIAS_NAME);
-    if (!variable) {
-        variable = LLVMAddGlobal(m->mod->ir, m->mod->i64, BIAS_NAME);
-        LLVMSetGlobalConstant(variable, true);
-        LLVMSetVisibility(variable, LLVMHiddenVisibility);
-        LLVMSetAlignment(variable, sizeof(uint64_t));
-    }
-    return add(m, LLVMBuildLoad2(m->ir, m->mod->i64, variable, ""), address);
+    return add(m, LLVMBuildLoad2(m->ir, m->mod->i64, module_linked_word(m->mod, BIAS_NAME), ""), address);
 }
 
 value pc_plus(machine *m, int64_t offset) { return guest_address(m, m->step->pc + offset); }

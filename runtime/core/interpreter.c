@@ -22,7 +22,7 @@ struct job {
 
 static uint32_t fetch_half(const machine *m, uint64_t address)
 {
-    return *(unaligned16 *)(m->base + (address & m->mask));
+    return *(unaligned16 *)(m->hart->context.base + (address & m->mask));
 }
 
 /* The page at the pc is executable. Returns false, having trapped, if the instruction runs into one that is
@@ -30,7 +30,7 @@ static uint32_t fetch_half(const machine *m, uint64_t address)
 static __attribute__((noinline)) bool fetch(struct job *job, uint64_t pc, uint32_t *word)
 {
     rvbox_hart *hart = job->hart;
-    machine m = { .hart = hart, .base = hart->box->base, .mask = hart->box->mask, .pc = pc };
+    machine m = { .hart = hart, .mask = hart->box->mask, .pc = pc };
     hart->context.cpu.pc = pc;
     job->fetching = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -67,7 +67,7 @@ WORD struct insn from_slot(const struct slot *s, enum op op, enum format format,
 
 /* The pc is implied by the slot: pc = page + 2 * (slot - slots). */
 #define PC() (pc_offset + (uintptr_t)slot / 4)
-#define DISPATCH() goto *(&&decode + handlers[slot->handler])
+#define DISPATCH() goto *handlers[slot->handler]
 
 #define HANDLER(name, format, meaning, bits, length)                                                         \
     {                                                                                                        \
@@ -105,22 +105,16 @@ static inline bool is_poked(const rvbox_hart *hart)
 #define AS_HANDLERS(name, mask, match, format, meaning, bits)                                                \
     short_##name : if (COMPRESSIBLE(format)) HANDLER(name, format, meaning, bits, 2) long_##name             \
         : HANDLER(name, format, meaning, bits, 4)
-#define AS_LABELS(name, ...) &&short_##name - &&decode, &&long_##name - &&decode,
+#define AS_LABELS(name, ...) &&short_##name, &&long_##name,
 
 // NOLINTNEXTLINE(readability-function-size)
 static void run(void *argument)
 {
-    static const int handlers[] = { 0,
-                                    &&next_page - &&decode,
-                                    &&entry - &&decode,
-                                    &&illegal - &&decode,
-                                    &&illegal - &&decode,
-                                    RV_INSNS(AS_LABELS) };
+    static const void *const handlers[] = { &&decode,  &&next_page, &&entry,
+                                            &&illegal, &&illegal,   RV_INSNS(AS_LABELS) };
     struct job *job = argument;
     rvbox_hart *hart = job->hart;
-    machine m = {
-        .hart = hart, .base = hart->box->base, .mask = hart->box->mask, .target = hart->context.cpu.pc
-    };
+    machine m = { .hart = hart, .mask = hart->box->mask, .target = hart->context.cpu.pc };
     struct slot *slot, alone[3];
     uint64_t pc_offset;
     uint32_t word;

@@ -8,7 +8,6 @@ enum outcome { GO_ON, JUMP_BY, JUMP_TO, ECALL, SYNCHRONIZE, TRAP };
 
 typedef struct {
     rvbox_hart *hart;
-    uint8_t *base;
     uint64_t mask;
     uint64_t pc;
     enum outcome outcome;
@@ -105,7 +104,7 @@ WORD volatile void *reach(machine *m, value address)
 {
     __atomic_store_n(&m->hart->context.cpu.pc, m->pc, __ATOMIC_RELAXED);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    return m->base + wrap(m, address);
+    return m->hart->context.base + wrap(m, address);
 }
 
 #define UNALIGNED(bits) typedef volatile uint##bits##_t __attribute__((aligned(1), may_alias)) unaligned##bits

@@ -4,9 +4,12 @@
 
 #include "isa/vocabulary.h"
 
+/* Always inlined, so that the interpreter's machine stays in registers. */
+#define PHRASE static inline __attribute__((always_inline))
+
 #define MEANING(name)                                                                                        \
-    static inline __attribute__((always_inline)) void op_##name(                                             \
-        machine *m, __attribute__((unused)) struct insn i, __attribute__((unused)) unsigned bits)
+    PHRASE void op_##name(machine *m, __attribute__((unused)) struct insn i,                                 \
+                          __attribute__((unused)) unsigned bits)
 
 /* An instruction that computes rd from `a`, which is rs1, and `b`, which is rs2 or the immediate. */
 #define COMPUTES(name, result)                                                                               \
@@ -58,16 +61,13 @@
 #define F_TAKES_INTEGER(name, op)                                                                            \
     MEANING(name) { set_f(m, bits, i.rd, f_from_integer(m, op, bits, i.rm, x(m, i.rs1))); }
 
-static inline value bit_not(machine *m, value a) { return bit_xor(m, a, constant(m, -1)); }
-static inline value one_bit(machine *m, value index) { return shift_left(m, 64, constant(m, 1), index); }
-static inline value scaled(machine *m, value a, unsigned log2)
-{
-    return shift_left(m, 64, a, constant(m, log2));
-}
-static inline value is_zero(machine *m, value a) { return compare(m, EQUAL, a, constant(m, 0)); }
+PHRASE value bit_not(machine *m, value a) { return bit_xor(m, a, constant(m, -1)); }
+PHRASE value one_bit(machine *m, value index) { return shift_left(m, 64, constant(m, 1), index); }
+PHRASE value scaled(machine *m, value a, unsigned log2) { return shift_left(m, 64, a, constant(m, log2)); }
+PHRASE value is_zero(machine *m, value a) { return compare(m, EQUAL, a, constant(m, 0)); }
 
 /* Each nonzero byte becomes 0xff: its low seven bits carry into its top bit, which is then spread. */
-static inline value or_combine(machine *m, value a)
+PHRASE value or_combine(machine *m, value a)
 {
     value low = constant(m, 0x7f7f7f7f7f7f7f7f);
     value any = bit_or(m, add(m, bit_and(m, a, low), low), a);
@@ -225,7 +225,7 @@ MEANING(fence)
 }
 
 /* Names an address and a width. It is never 0, which stands for no reservation. */
-static inline value reservation_tag(machine *m, unsigned bits, value address)
+PHRASE value reservation_tag(machine *m, unsigned bits, value address)
 {
     return add(m, wrap(m, address), constant(m, bits / 32));
 }
@@ -256,7 +256,7 @@ MEANING(sc)
 
 enum { FRM_SHIFT = 5 };
 
-static inline value csr_read(machine *m, enum csr which)
+PHRASE value csr_read(machine *m, enum csr which)
 {
     if (which == CSR_FFLAGS) return fflags(m);
     if (which == CSR_FRM) return frm(m);
@@ -265,7 +265,7 @@ static inline value csr_read(machine *m, enum csr which)
     return bit_or(m, scaled(m, frm(m), FRM_SHIFT), flags);
 }
 
-static inline void csr_write(machine *m, enum csr which, value v)
+PHRASE void csr_write(machine *m, enum csr which, value v)
 {
     if (which != CSR_FRM) set_fflags(m, v);
     if (which == CSR_FRM) set_frm(m, v);
