@@ -75,7 +75,7 @@ run_batch() {
     local expected
     load_guest "${CONFORMANCE_MODE:-translated}" "$2"
     for expected in "${2%.elf}"/*; do
-        if "${launch[@]}" --stats --timeout 120 --dir "$scratch:/tmp" "$guest" "${expected##*/}" \
+        if "${launch[@]}" --stats --timeout 120 --dir "$scratch/tmp:/tmp" "$guest" "${expected##*/}" \
             </dev/null >"$scratch/output" 2>"$scratch/errors" &&
             { [ "${expected##*/}" = "$prints_addresses" ] || cmp "$expected" "$scratch/output"; }; then
             passed=$((passed + 1))
@@ -91,6 +91,8 @@ run_suite() {
     local key configuration folder batch passed failed skipped partly_interpreted totals=(0 0 0)
     key=$({ declare -f add_cases set_compiler add_case link_batch && cat "$root/ci/suites/batch-main.c"; } | digest)
     make_scratch
+    export RVBOX_CACHE_DIR=$scratch/cache
+    mkdir "$scratch/tmp"
     for configuration in "${configurations[@]}"; do
         [[ $configuration =~ ${CONFORMANCE_ONLY:-.} ]] || continue
         folder=$(cached "conformance/$suite-$configuration-$key" build_configuration "$configuration")

@@ -23,6 +23,7 @@ static const struct {
     { node_piecewise_load, 16, false },
     { node_piecewise_store, 8, false },
     { node_piecewise_copy, 6, false },
+    { node_quiet_comparison, 8, false },
     { node_library_call, 14, false },
     { node_shift_pair, 12, false },
     { node_copy_loop, 10, false },

@@ -71,6 +71,7 @@ int emit_pointer(struct scope *s, int reach);
 void node_piecewise_load(struct scope *s);
 void node_piecewise_store(struct scope *s);
 void node_piecewise_copy(struct scope *s);
+void node_quiet_comparison(struct scope *s);
 void node_shift_pair(struct scope *s);
 void node_copy_loop(struct scope *s);
 void node_scan_loop(struct scope *s);

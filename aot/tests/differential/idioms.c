@@ -160,6 +160,17 @@ void node_piecewise_copy(struct scope *s)
     }
 }
 
+/* A comparison between a save and a restore of the flags. */
+void node_quiet_comparison(struct scope *s)
+{
+    if (!s->program->flavour.reads_flags) return;
+    int saved = writable_x(s), result = writable_x(s), left = any_f(s), right = any_f(s);
+    enum op op = (s->test->float_bits == 32 ? OP_fle_s : OP_fle_d) + below(&s->random, 3);
+    emit_i(s->a, OP_csrrs, saved, X_ZERO, CSR_FFLAGS);
+    emit_r(s->a, op, result, left, right);
+    emit_i(s->a, OP_csrrw, flaw(s) ? result : X_ZERO, flaw(s) ? result : saved, CSR_FFLAGS);
+}
+
 /* Rotations and extensions. */
 void node_shift_pair(struct scope *s)
 {

@@ -35,9 +35,21 @@ rvbox_unit *translate_program(const struct program *program, const char *rvbox, 
     snprintf(size, sizeof size, "%" PRIu64, program->flavour.memory_size);
     if (!program_write_elf(program, elf)) err(2, "%s", elf);
 
-    const char *words[] = { rvbox, "compile", "-j",   "1", "--target", HOST, "--memory",
-                            size,  "-o",      output, elf, NULL,       NULL };
-    if (program->flavour.precise) words[COUNT(words) - 3] = "--precise", words[COUNT(words) - 2] = elf;
+    bool precise = program->flavour.precise;
+    const char *words[] = { rvbox,
+                            "compile",
+                            "--cache=none",
+                            "-j",
+                            "1",
+                            "--target",
+                            HOST,
+                            "--memory",
+                            size,
+                            "-o",
+                            output,
+                            precise ? "--precise" : elf,
+                            precise ? elf : NULL,
+                            NULL };
     pid_t pid;
     int status;
     if (posix_spawnp(&pid, rvbox, NULL, NULL, (char **)words, environ)) errx(2, "cannot start %s", rvbox);

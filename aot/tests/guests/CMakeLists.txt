@@ -37,3 +37,6 @@ rvbox_script_test(rewriting rewriting ARGS rewriting.elf rewriting-rwx.elf)
 rvbox_guest(vector BARE SOURCES foreign.S FLAGS -march=rv64gcv)
 rvbox_guest(rv32 BARE SOURCES foreign.S COMPILER riscv64-unknown-elf-gcc FLAGS -march=rv32imac -mabi=ilp32)
 rvbox_script_test(bad-inputs bad-inputs ARGS compiled-no-pic.elf vector.elf rv32.elf)
+
+rvbox_guest(routines BARE SOURCES routines.c routines-shim.S FLAGS -fno-pic -fno-tree-loop-distribute-patterns LIBS -lc)
+rvbox_script_test(routines routines MODES translated ARGS routines.elf)

@@ -134,6 +134,14 @@ xrow "feq.d a0, fa1, fa1", 0, NV, SNAN
 xrow "flt.d zero, fa1, fa2; li a0, 0", 0, NV, QNAN, ONE
 frow "fdiv.d fa0, fa1, fa2; fdiv.d fa0, fa1, fa3; fmv.d fa0, fa1", ONE, DZ|NX, ONE, ZERO, THREE
 #if CSRS
+/* Compilers make a comparison quiet by restoring the flags. The last two rows only look like that. */
+xrow "frflags t0; flt.d a0, fa1, fa2; fsflags t0", 0, 0, SNAN, ONE
+xrow "frflags t0; fle.s a0, fa1, fa2; fsflags t0", 0, 0, UNBOXED, S(7f800000)
+xrow "frflags t0; flt.d a0, fa1, fa2; fsflags t0", 1, 0, ONE, INF
+xrow "fdiv.d fa0, fa2, fa3; frflags a0; flt.d t0, fa1, fa2; fsflags a0", DZ, DZ, QNAN, ONE, ZERO
+xrow "frflags a0; flt.d a0, fa1, fa2; fsflags a0", 1, NX, ONE, INF
+xrow "frflags t0; flt.d t1, fa1, fa2; fsflags a0, t0", NV, 0, QNAN, ONE
+
 xrow "fscsr a1; frcsr a0", 0xff, 0x1f, -1
 xrow "fdiv.d fa0, fa1, fa2; fsflags a0, zero; fdiv.d fa0, fa1, fa3", DZ, NX, ONE, ZERO, THREE
 xrow "fdiv.d fa0, fa1, fa2; fsflags zero; fdiv.d fa0, fa1, fa2; li a0, 0", 0, DZ, ONE, ZERO
