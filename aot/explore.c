@@ -5,8 +5,10 @@
 #include "routines.h"
 
 enum {
-    MAX_NODES =
-        24000, /* past this, a function goes on as another, since LLVM's time grows faster than its size */
+    /* Past this, a function goes on as another, since LLVM's time grows faster than its size. An instruction
+     * costs 1, or more if its translation may branch. */
+    MAX_COST = 24000,
+    BRANCHING_COST = 10,
     MAX_MODELLED_COPY = 32,     /* bytes, for memcpy to be modelled where it is called */
     MAX_INLINED = 24,           /* instructions in a callee that is copied in */
     MAX_INLINED_MILLICODE = 64, /* likewise for one that links through another register than ra */
@@ -37,6 +39,7 @@ struct explorer {
         int32_t value;
     } *found;
     struct pending *pending;
+    int cost;
     struct spill *spills;
     int32_t *switches; /* the END_CASES nodes */
     int32_t searched;  /* the one for jumps that have no table, once made */
@@ -66,13 +69,14 @@ static int32_t reach(struct explorer *e, const struct pending *from, uint64_t pc
     int32_t node;
     if (!insn.length) {
         node = add_exit(e, END_LEAVE, pc);
-    } else if (arrlen(e->f.nodes) > MAX_NODES && !from->returns_to) {
+    } else if (e->cost > MAX_COST && !from->returns_to) {
         node = add_exit(e, END_TAIL, pc);
     } else {
         node = add_node(e, (struct node){ .pc = pc,
                                           .target = insn.op == OP_jal ? pc + insn.imm : target,
                                           .insn = insn,
                                           .inlined = from->returns_to });
+        e->cost += format_operands(insn.format) & RAISES || insn.format == FORMAT_AMO ? BRANCHING_COST : 1;
         arrput(e->pending, *from);
         arrlast(e->pending).node = node;
     }

@@ -8,6 +8,10 @@
 
 #include <stdlib.h>
 
+/* LLVM's time grows with the square of a web of phis. So in a function of more blocks than this, paths meet
+ * with their registers in the context, except in small loops. */
+enum { SPRAWLING_BLOCKS = 1500, BLOCKS_PER_CALL = 4, SMALL_LOOP_BLOCKS = 64 };
+
 /* What the planning knows about a block, and for a header about its loop. */
 struct facts {
     registers reads, writes, kills; /* reads before any write; may write; surely writes */
@@ -15,6 +19,7 @@ struct facts {
     registers cached_out, dirty_out;
 
     registers loop_touches, loop_writes;
+    int loop_blocks;
     double loop_calls; /* how often it hands over */
     registers may_stay_dirty;
 };
@@ -84,10 +89,12 @@ static void summarize_loops(const struct graph *g, struct facts *facts)
         struct facts *loop = &facts[b->loop];
         loop->loop_touches |= facts[k].reads | facts[k].writes;
         loop->loop_writes |= facts[k].writes;
+        loop->loop_blocks++;
         loop->loop_calls += block_hands_over(b) ? b->frequency : 0;
         if (!b->is_header || b->outer == NO_LOOP) continue;
         facts[b->outer].loop_touches |= loop->loop_touches;
         facts[b->outer].loop_writes |= loop->loop_writes;
+        facts[b->outer].loop_blocks += loop->loop_blocks;
         facts[b->outer].loop_calls += loop->loop_calls;
     }
 }
@@ -147,6 +154,8 @@ void graph_plan_registers(struct graph *g, registers hot, bool precise)
     FOR_EACH (b, g->blocks) arrput(facts, summarize(g, b));
     find_liveness(g, facts, precise);
     summarize_loops(g, facts);
+    ptrdiff_t web = 0;
+    FOR_EACH (b, g->blocks) web += block_hands_over(b) ? -BLOCKS_PER_CALL : 1; /* a call cuts the web */
     for (int32_t k = 0; k < arrlen(g->blocks); k++) {
         struct block *b = &g->blocks[k];
         if (b->is_header)
@@ -155,6 +164,9 @@ void graph_plan_registers(struct graph *g, registers hot, bool precise)
             plan_from_predecessors(g, facts, k, hot);
         else
             b->cached = b->dirty = hot;
+        bool in_small_loop = b->loop != NO_LOOP && facts[b->loop].loop_blocks <= SMALL_LOOP_BLOCKS;
+        if (web > SPRAWLING_BLOCKS && arrlen(b->predecessors) > 1 && !in_small_loop)
+            b->cached &= one_register(X_SP);
         b->cached &= b->live;
         b->dirty &= precise ? 0 : b->cached;
         facts[k].cached_out = block_hands_over(b) ? hot : b->cached | facts[k].reads | facts[k].writes;
