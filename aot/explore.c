@@ -207,7 +207,7 @@ static void model_call(struct explorer *e, struct node *call, struct guess lengt
 {
     enum routine routine = call->target == COMPUTED ? NO_ROUTINE : routine_at(e->p, call->target);
     bool is_short = length.kind == GUESS_NUMBER && length.value - 1 < MAX_MODELLED_COPY;
-    if (!routine || (routine_facts[routine].may_decline && !is_short)) return;
+    if (!routine || (routine_facts[routine].may_decline && (!is_short || routine != ROUTINE_MEMCPY))) return;
     int32_t otherwise = add_node(
         e, (struct node){ .pc = call->target, .target = call->target, .ending = END_CALL, .inlined = true });
     e->f.nodes[otherwise].next = call->next;

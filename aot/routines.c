@@ -3,24 +3,26 @@
 #include "core/unit_hash.h"
 #include "list.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #define A(n) ((registers)1 << (X_A0 + (n)))
 #define T(n) ((registers)1 << ((n) < 3 ? X_T0 + (n) : X_S11 - 2 + (n)))
 #define S(n) ((registers)1 << ((n) < 2 ? X_S0 + (n) : X_S2 - 2 + (n)))
 
-/* As Debian 12 builds libgcc and glibc. */
-const struct routine_facts routine_facts[ROUTINE_COUNT] = {
-    [ROUTINE_CTZ] = { 0x6968915ce1e2f0d6, A(0) | A(2) | A(3), A(0) | A(2) | A(3) | A(4) | A(5), false },
-    [ROUTINE_CLZ] = { 0x0d51edf98fec8034, A(0) | A(4), A(0) | A(3) | A(4) | A(5), false },
-    [ROUTINE_MEMCPY] = { 0xd31572ff412a022f,
-                         A(0) | A(1) | A(2) | A(3) | A(6) | A(7) | T(1) | T(3) | T(4) | S(0) | S(1) | S(2) |
-                             S(3) | 1 << X_RA | 1 << X_SP,
-                         A(1) | A(2) | A(3) | A(4) | A(5) | A(6) | A(7) | T(1) | T(3) | T(4), true },
-};
+#define COPY_SCRATCH (A(1) | A(2) | A(3) | A(6) | A(7) | T(1) | T(3) | T(4))
+#define COPY_READS (A(0) | COPY_SCRATCH | S(0) | S(1) | S(2) | S(3) | 1 << X_RA | 1 << X_SP)
+#define COPY_WRITES (COPY_SCRATCH | A(4) | A(5))
 
-enum { MAX_INSNS = 400, TABLE_ENTRIES = 8 };
+/* As Debian 12 builds libgcc and glibc. */
+// clang-format off
+const struct routine_facts routine_facts[ROUTINE_COUNT] = {
+    [ROUTINE_CTZ]     = { 0x6968915ce1e2f0d6, { 6, OP_srli, 56 },  A(0) | A(2) | A(3), A(0) | A(2) | A(3) | A(4) | A(5), false },
+    [ROUTINE_CLZ]     = { 0x0d51edf98fec8034, { 0, OP_srli, 56 },  A(0) | A(4),        A(0) | A(3) | A(4) | A(5),        false },
+    [ROUTINE_MEMCPY]  = { 0xd31572ff412a022f, { 12, OP_addi, 15 }, COPY_READS,         COPY_WRITES,                      true },
+    [ROUTINE_MEMMOVE] = { 0x926eca39cf322f1d, { 22, OP_addi, 15 }, COPY_READS,         COPY_WRITES,                      true },
+    [ROUTINE_MEMSET]  = { 0xe0821170b5a74c58, { 0, OP_addi, 7 },   A(0) | A(1) | A(2) | A(7), A(8) - A(1),               true },
+};
+// clang-format on
+
+enum { MAX_INSNS = 600, TABLE_ENTRIES = 8 };
 
 /* Hashes all code that a routine can reach, without what depends on where it was linked. */
 struct walk {
@@ -83,15 +85,15 @@ static void walk_from(struct walk *w, uint64_t entry, uint64_t pc)
 
 enum routine routine_at(struct program *p, uint64_t entry)
 {
-    /* A few instructions tell nearly every function from these. */
-    struct insn first = program_insn(p, entry);
-    bool plausible = (first.op == OP_sub && !first.rs1) || (first.op == OP_srli && first.imm == 56) ||
-                     (insn_opens_frame(first) && first.imm == -48 && program_insn(p, entry + 12).imm == 15);
+    bool plausible = false;
+    for (const struct routine_facts *r = routine_facts + 1; r < routine_facts + ROUTINE_COUNT; r++) {
+        struct insn i = program_insn(p, entry + r->telltale.offset);
+        plausible |= i.op == r->telltale.op && i.imm == r->telltale.imm;
+    }
     if (!plausible || p->precise) return NO_ROUTINE;
 
     struct walk w = { .p = p };
     walk_from(&w, entry, entry);
-    if (getenv("FINGER")) fprintf(stderr, "%lx %d 0x%016lx\n", entry, w.failed, w.hash);
     enum routine found = NO_ROUTINE;
     for (enum routine r = NO_ROUTINE + 1; r < ROUTINE_COUNT; r++)
         if (!w.failed && w.hash == routine_facts[r].fingerprint) found = r;
@@ -102,10 +104,9 @@ enum routine routine_at(struct program *p, uint64_t entry)
     return found;
 }
 
-uint64_t routine_global(const struct program *p, uint64_t entry, uint64_t *load_pc)
+uint64_t routine_global(const struct program *p, uint64_t entry)
 {
     struct insn i;
     while ((i = program_insn(p, entry)).op != OP_auipc) entry += i.length;
-    *load_pc = entry + i.length;
-    return entry + i.imm * INT64_C(4096) + program_insn(p, *load_pc).imm;
+    return entry + i.imm * INT64_C(4096) + program_insn(p, entry + i.length).imm;
 }

@@ -8,7 +8,15 @@
 #include "program.h"
 #include "register_set.h"
 
-enum routine { NO_ROUTINE, ROUTINE_CTZ, ROUTINE_CLZ, ROUTINE_MEMCPY, ROUTINE_COUNT };
+enum routine {
+    NO_ROUTINE,
+    ROUTINE_CTZ,
+    ROUTINE_CLZ,
+    ROUTINE_MEMCPY,
+    ROUTINE_MEMMOVE,
+    ROUTINE_MEMSET,
+    ROUTINE_COUNT
+};
 
 /* In a graph, a model is an instruction past the end of the table. It has the routine in `imm`, and in `rm`
  * the length that it was made for, or 0. Before it stand two branches: a quick test, and if that is taken a
@@ -17,6 +25,9 @@ enum { OP_MODEL_DOUBTS = OP_COUNT, OP_MODEL_DECLINES, OP_MODEL };
 
 struct routine_facts {
     uint64_t fingerprint;
+    struct {
+        uint8_t offset, op, imm;
+    } telltale;              /* one of its instructions, which rules out nearly every other function */
     registers reads, writes; /* what it only may write, it reads too */
     bool may_decline;
 };
@@ -27,4 +38,4 @@ extern const struct routine_facts routine_facts[ROUTINE_COUNT];
 enum routine routine_at(struct program *p, uint64_t entry);
 
 /* Where the first global that a routine loads is: the first load after an auipc. */
-uint64_t routine_global(const struct program *p, uint64_t entry, uint64_t *load_pc);
+uint64_t routine_global(const struct program *p, uint64_t entry);

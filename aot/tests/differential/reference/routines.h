@@ -3,10 +3,10 @@
 
 #define LIBRARY_ROUTINES(X) /* name, share of calls, what it takes */                                        \
     X(memcpy, 8, TWO_RANGES)                                                                                 \
-    X(memmove, 2, TWO_RANGES)                                                                                \
+    X(memmove, 5, TWO_RANGES)                                                                                \
     X(memcmp, 2, TWO_RANGES)                                                                                 \
     X(strcmp, 1, TWO_RANGES)                                                                                 \
-    X(memset, 2, ONE_RANGE)                                                                                  \
+    X(memset, 6, ONE_RANGE)                                                                                  \
     X(memchr, 1, ONE_RANGE)                                                                                  \
     X(strlen, 1, ONE_RANGE)                                                                                  \
     X(__clzdi2, 2, NUMBER)                                                                                   \
