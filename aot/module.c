@@ -132,11 +132,11 @@ LLVMValueRef module_function(struct module *mod, uint64_t entry)
     return add_symbol(mod, function, entry - mod->job->program->origin);
 }
 
-LLVMValueRef module_address(struct module *mod, uint64_t address)
+LLVMValueRef module_address(struct module *mod, uint64_t address, bool is_shared)
 {
-    char name[32];
-    snprintf(name, sizeof name, "G%" PRIx64, address);
-    LLVMValueRef variable = LLVMGetNamedGlobal(mod->ir, name);
+    char name[32] = "";
+    if (is_shared) snprintf(name, sizeof name, "G%" PRIx64, address);
+    LLVMValueRef variable = is_shared ? LLVMGetNamedGlobal(mod->ir, name) : NULL;
     if (variable) return variable;
     /* Of no size and unnamed, so that LLVM assumes nothing about how it compares with others. */
     variable = LLVMAddGlobal(mod->ir, LLVMArrayType2(mod->i8, 0), name);

@@ -35,7 +35,10 @@ void set_x(machine *m, unsigned r, value v)
 static value symbol_value(machine *m, uint64_t address)
 {
     if (address - 1 >= SYMBOL_LIMIT - 1) return constant(m, address);
-    value symbol = module_address(m->mod, address);
+    /* Half of an address equals another by chance, and sharing its symbol would make the module depend on
+     * where the code lies. */
+    bool is_half = m->step && m->step->insn.op == OP_auipc;
+    value symbol = module_address(m->mod, address, !is_half);
     if (m->job->host->target == TARGET_X86_64) return LLVMConstPtrToInt(symbol, m->mod->i64);
     /* LLVM has no form for an absolute symbol on AArch64. */
     static const char code[] = "movz $0, #:abs_g1:${1:c}\nmovk $0, #:abs_g0_nc:${1:c}", operands[] = "=r,S";
