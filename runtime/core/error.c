@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { MESSAGE_SIZE = 512 };
-static _Thread_local char message[MESSAGE_SIZE];
+static _Thread_local char message[MESSAGE_SIZE] __attribute__((tls_model("initial-exec")));
 
 const char *rvbox_last_error(void) { return message; }
 

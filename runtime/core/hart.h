@@ -60,8 +60,12 @@ static inline uint8_t *hart_saved_state(const rvbox_hart *hart)
     return (uint8_t *)hart->context.stack_top - NATIVE_STACK_SIZE - STACK_HEADROOM - SAVED_STATE_SIZE;
 }
 
-/* In the last page, which can never be mapped. */
-static inline uint64_t return_address(const rvbox_sandbox *box) { return box->mask - 15; }
+/* Past the end, so that no linked code has it. It wraps to the top of the stack, because a guest's unwinder
+ * reads the bytes at a return address that it has no table for. */
+static inline uint64_t return_address(const rvbox_sandbox *box)
+{
+    return 2 * box->config.size - box->config.page_size - 16;
+}
 
 /* Makes the hart's next poll fail. Safe from any thread and in a signal handler. */
 static inline void hart_request(rvbox_hart *hart, enum request request)

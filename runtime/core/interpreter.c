@@ -128,6 +128,8 @@ static void run(void *argument)
     RV_INSNS(AS_HANDLERS)
 
 decode:
+    m.target = PC();
+    if (m.target == return_address(hart->box)) goto pause; /* the stack is executable */
     if (code_map_find(hart->code, PC()).native) slot->handler = HANDLER_ENTRY;
     if (slot->handler != HANDLER_ENTRY) goto decode_as_it_is;
 entry:

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void numbers_go_in_and_out(void)
 {
@@ -180,6 +182,17 @@ static void main_initialises_the_plugin(void)
     plugin_free(p);
 }
 
+static void a_call_returns_when_the_stack_is_executable(void)
+{
+    struct plugin p = plugin_new("bare", NULL, (rvbox_config){ 0 });
+    uint64_t page = getpagesize();
+    assert_int_equal(
+        CALL(p, "system_call", MEMORY_SIZE - 2 * page, page, PROT_WRITE | PROT_EXEC, 0, 0, 0, LINUX_MPROTECT),
+        0);
+    assert_int_equal(CALL(p, "add", 1, 2), 3);
+    plugin_free(p);
+}
+
 static void a_shared_object_that_stands_alone_works(void)
 {
     struct plugin p = plugin_new("shared", NULL, (rvbox_config){ 0 });
@@ -229,6 +242,7 @@ int test_calls(void)
         TEST(host_functions_are_bound_by_name),
         TEST(a_stripped_glibc_plugin_is_called_many_times),
         TEST(main_initialises_the_plugin),
+        TEST(a_call_returns_when_the_stack_is_executable),
         TEST(a_shared_object_that_stands_alone_works),
         TEST(a_file_of_the_wrong_kind_is_refused),
         TEST(modules_take_turns),
