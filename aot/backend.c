@@ -6,7 +6,6 @@
 #include "list.h"
 
 #include <elf.h>
-#include <llvm-c/Analysis.h>
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -34,11 +33,9 @@ static const char PASSES[] = "function(mem2reg,early-cse,instcombine<no-verify-f
 static const char *const hurried_options[] = {
     "-large-interval-size-threshold=20",
     "-large-interval-freq-threshold=10",
-    "-enable-misched=0",
     "-disable-machine-sink",
     "-disable-machine-licm",
     "-disable-machine-cse",
-    "-disable-lsr",
 };
 static bool is_hurried; /* LLVM's options are the process's, so the first job decides */
 
@@ -61,12 +58,13 @@ static void initialize(void)
         "-disable-lsr",               /* the guest's compiler has chosen its induction variables */
         "-disable-constant-hoisting", /* and which constants are worth a register */
         "-x86-cmov-converter=false",
+        "-enable-misched=false", /* gains nothing, and under regcall can leave an instruction without a
+                                    register */
     };
-    int count = 6;
+    int count = 0;
+    while (options[count]) count++;
     for (size_t k = 0; is_hurried && k < sizeof hurried_options / sizeof *hurried_options; k++)
         options[count++] = hurried_options[k];
-    for (char *o = strtok(strdup(getenv("RVBOX_LLVM") ?: ""), " "); o; o = strtok(NULL, " "))
-        options[count++] = o;
     LLVMParseCommandLineOptions(count, options, NULL);
 }
 
@@ -153,9 +151,8 @@ static void on_diagnostic(LLVMDiagnosticInfoRef info, void *status)
 
 static rvbox_status optimize(struct module *mod, LLVMTargetMachineRef machine)
 {
-    if (getenv("RVBOX_VERIFY")) LLVMVerifyModule(mod->ir, LLVMAbortProcessAction, NULL);
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef error = LLVMRunPasses(mod->ir, getenv("RVBOX_PASSES") ?: PASSES, machine, options);
+    LLVMErrorRef error = LLVMRunPasses(mod->ir, PASSES, machine, options);
     LLVMDisposePassBuilderOptions(options);
     if (!error) return RVBOX_OK;
     char *message = LLVMGetErrorMessage(error);

@@ -6,7 +6,6 @@
 #include "list.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { WORKER_STACK_SIZE = 256 << 20 }; /* LLVM recurses along a function */
@@ -84,13 +83,6 @@ rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_o
     program.precise = options->precise;
     backend_describe(&job);
     job.functions = discover_functions(&program);
-    if (getenv("RVBOX_ONLY")) { // TUNING
-        struct translate_options o = { 0 };
-        uint64_t *list = NULL, a;
-        for (FILE *f = fopen(getenv("RVBOX_ONLY"), "r"); fscanf(f, "%lx", &a) == 1;) arrput(list, a);
-        o.samples = list, o.sample_count = arrlen(list), o.jobs = 100000;
-        keep_hottest(job.functions, &o);
-    }
     if (options->samples) keep_hottest(job.functions, options);
 
     struct partition *partitions = partitions_draw(job.functions, options->emit != EMIT_UNIT);

@@ -246,6 +246,8 @@ static value arithmetic(machine *m, struct operation o)
     value doubtful = needs_second_look(m, o, result);
     if (!doubtful) return result;
     struct detour detour = detour_if(m, doubtful);
+    /* There, only the product is in doubt, so the addend need not outlive the instruction. */
+    if (m->job->host->target == TARGET_X86_64) o.c = constant(m, fp_canonical_nan(o.bits));
     return detour_close(m, detour, in_software(m, o), result);
 }
 
