@@ -45,9 +45,9 @@ static void bind(const struct job *job, const struct partition *partition)
             bind_symbols(data, s->sh_size / sizeof(Elf64_Sym),
                          (char *)object + sections[s->sh_link].sh_offset, &partition->bindings);
         /* A symbol less an offset may be negative, where it is part of a 32-bit address. */
-        if (job->host->target == TARGET_X86_64 && !strcmp(name, ".rela.text"))
-            for (Elf64_Rela *r = data; r < (Elf64_Rela *)data + s->sh_size / sizeof *r; r++)
-                if (ELF64_R_TYPE(r->r_info) == R_X86_64_32) r->r_info += R_X86_64_32S - R_X86_64_32;
+        bool is_x86_code = job->host->target == TARGET_X86_64 && !strcmp(name, ".rela.text");
+        for (Elf64_Rela *r = data; is_x86_code && (uint8_t *)r < object + s->sh_offset + s->sh_size; r++)
+            if (ELF64_R_TYPE(r->r_info) == R_X86_64_32) r->r_info += R_X86_64_32S - R_X86_64_32;
         for (size_t at = 4; !strcmp(name, LINES_SECTION) && at < s->sh_size; at += 8) {
             uint32_t row;
             memcpy(&row, (char *)data + at, sizeof row);
