@@ -3,4 +3,4 @@
 #include "cli/options.h"
 
 /* `rvbox compile`. Dies on a failure, leaving existing outputs as they were. */
-void compile(const struct options *options);
+void compile(const struct options *given);

@@ -1,7 +1,8 @@
 /* Code written at run time. After a flush the new code runs, whatever was translated before. */
 #include "bare.h"
 
-enum { PAGE = 4096, READ = 1, WRITE = 2, EXECUTE = 4, PRIVATE_ANONYMOUS = 0x22, FIXED = 0x10 };
+/* Permissions follow host pages, and 16 KiB is the largest that the tests run with. */
+enum { PAGE = 16384, READ = 1, WRITE = 2, EXECUTE = 4, PRIVATE_ANONYMOUS = 0x22, FIXED = 0x10 };
 enum { SYS_MUNMAP = 215, SYS_MMAP = 222, SYS_MPROTECT = 226, SYS_FLUSH_ICACHE = 259 };
 enum { RET = 0x00008067 };
 
@@ -13,20 +14,20 @@ __asm__(".pushsection .text.pages, \"ax\"\n"
         ".option push\n"
         ".option norvc\n"
         ".option norelax\n"
-        ".balign 4096\n"
+        ".balign 16384\n"
         "patched: li a0, 1; ret\n"
-        ".balign 4096\n"
+        ".balign 16384\n"
         "replaced: li a0, 1; ret\n"
-        ".balign 4096\n"
+        ".balign 16384\n"
         "patches_itself: addi sp, sp, -16; sd ra, (sp); jalr a0\n"
         "resumes: li a0, 1; ld ra, (sp); addi sp, sp, 16; ret\n"
-        ".balign 4096\n"
+        ".balign 16384\n"
         "reads_constant: ld a0, constant; ret\n"
-        ".balign 4096\n"
+        ".balign 16384\n"
         ".section .rodata.page, \"a\"\n"
-        ".balign 4096\n"
+        ".balign 16384\n"
         "constant: .quad 1\n"
-        ".balign 4096\n"
+        ".balign 16384\n"
         ".option pop\n"
         ".popsection");
 routine patched, replaced, resumes, reads_constant;
@@ -47,7 +48,7 @@ static void check(const char *what, long got, long want)
 
 static void protect(void *address, int permissions)
 {
-    check("mprotect", syscall3(SYS_MPROTECT, (long)address & -PAGE, PAGE, permissions), 0);
+    check("mprotect", syscall3(SYS_MPROTECT, (long)address & -4096, PAGE, permissions), 0);
 }
 
 static routine *map(void *fixed_address, int permissions)

@@ -92,7 +92,7 @@ row "sw a1, (a4); lr.w a0, (a4); sc.w t0, a1, (a4)", S(80000000), 0x80000000
 
 /* Plain accesses may be misaligned; atomic ones may not. */
 row "sd a1, (a4); sd a2, 8(a4); ld a0, 1(a4)", 0x0807060504030201, 0x0706050403020100, 0x0f0e0d0c0b0a0908
-trap_row "lla a0, last_page + 4096; li a1, 4096; li a2, 0; li a7, 226; ecall; lla t0, last_page + 4092", "ld a0, (t0)", "load fault", SIGSEGV, -1
+trap_row "lla a0, last_page + 16384; li a1, 16384; li a2, 0; li a7, 226; ecall; lla t0, last_page + 16380", "ld a0, (t0)", "load fault", SIGSEGV, -1
 trap_row "addi t0, a4, 2", "amoadd.w a0, a1, (t0)", "misaligned atomic", SIGBUS, scratch+2
 trap_row "addi t0, a4, 4", "lr.d a0, (t0)", "misaligned atomic", SIGBUS, scratch+4
 trap_row "addi t0, a4, 4", "sc.d a0, a1, (t0)", "misaligned atomic", SIGBUS, scratch+4
@@ -100,5 +100,5 @@ trap_row "li t0, 8", "sc.d a0, a1, (t0)", "store fault", SIGSEGV, 8
 trap_row "li t0, 0", "sc.d a0, a1, (t0)", "store fault", SIGSEGV, 0
 
 .bss
-.balign 4096
-last_page: .zero 2 * 4096
+.balign 16384
+last_page: .zero 2 * 16384
