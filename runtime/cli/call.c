@@ -120,11 +120,10 @@ static rvbox_module *load(struct options *options)
     rvbox_module_parts parts;
     if (options->artifact) {
         if (options->has_memory_size) die("--memory is fixed when an artifact is compiled");
-        struct shipped shipped;
-        shipped_load(&shipped, shipped_open(path, false), path, !options->interpret);
-        parts = (rvbox_module_parts){ shipped.files[0].bytes, shipped.files[0].size,
-                                      shipped.artifact.memory_size, .stack_size = shipped.artifact.stack_size,
-                                      .unit = shipped_unit(&shipped, 0) };
+        struct shipped shipped = shipped_load(shipped_open(path, false), path, !options->interpret);
+        parts =
+            (rvbox_module_parts){ shipped.files[0].bytes, shipped.files[0].size, shipped.artifact.memory_size,
+                                  .stack_size = shipped.artifact.stack_size, .unit = shipped_unit(0) };
     } else {
         struct guest guest = guest_read(path);
         guest_check(&guest, options);

@@ -108,13 +108,8 @@ static void show_artifact(struct outline *out, const struct artifact *artifact)
 /* Verifies all of the artifact, and replaces the guest's bytes with those of its program. */
 static void open_artifact(struct guest *guest, struct artifact *artifact)
 {
-    rvbox_status status = artifact_parse(guest->bytes, guest->size, artifact);
-    for (uint32_t i = 0; !status && i < artifact->image_count; i++) {
-        struct artifact_image image = artifact_image(artifact, i);
-        if (!(status = artifact_verify(artifact, &image.elf)))
-            status = artifact_verify(artifact, &image.unit);
-    }
-    if (status) die("%s: %s", guest->path, rvbox_last_error());
+    if (artifact_parse(guest->bytes, guest->size, artifact) || artifact_verify_all(artifact))
+        die("%s: %s", guest->path, rvbox_last_error());
     struct artifact_extent elf = artifact_image(artifact, 0).elf;
     uint8_t *bytes = must(malloc(elf.size));
     if (artifact_unpack(artifact, &elf, bytes)) die("%s: %s", guest->path, rvbox_last_error());

@@ -24,16 +24,21 @@ static uint64_t interpreter_ns;
 
 static rvbox_unit *ready_unit(const rvbox_linux_image *image)
 {
-    rvbox_unit *first =
-        shipped_unit(&shipped, 0); /* all of an artifact is checked before any guest code runs */
-    if (image->bundled >= 0) return shipped_unit(&shipped, image->bundled + 1);
-    if (image->bundled == RVBOX_LINUX_FIRST_PROGRAM && first) return first;
+    if (image->bundled >= 0) return shipped_unit(image->bundled + 1);
+    if (image->bundled == RVBOX_LINUX_FIRST_PROGRAM && shipped_unit(0)) return shipped_unit(0);
     return image->is_program ? program_unit : NULL;
+}
+
+/* A short run spends less time in a library than unpacking its unit would take. */
+static bool can_start_without(const rvbox_linux_image *image)
+{
+    return image->bundled >= 0 && !options.wait && !options.native_symbols && shipped_unit(0);
 }
 
 static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image *image)
 {
     (void)user;
+    if (can_start_without(image) && shipped_attach_later(image->bundled + 1, box, image->bias)) return;
     rvbox_unit *unit = ready_unit(image);
     struct guest guest = { .path = image->path, .bytes = image->bytes, .size = image->size };
     if (unit) {
@@ -52,6 +57,7 @@ static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image 
 static void before_fork(void *user)
 {
     (void)user;
+    shipped_finish();
     tiering_before_fork();
     native_symbols_before_fork();
 }
@@ -158,7 +164,7 @@ static __attribute__((noreturn)) void start(const struct guest *guest, int fd, c
 {
     seal_compiler(grants);
     units_init(&options);
-    if (options.wait && !options.interpret && !shipped_unit(&shipped, 0)) program_unit = units_require(guest);
+    if (options.wait && !options.interpret && !shipped_unit(0)) program_unit = units_require(guest);
     if (options.argv0) options.operands.items[0] = options.argv0;
 
     rvbox_linux_config config = lasting_config();
@@ -201,7 +207,7 @@ int exec_main(int argc, char **argv)
     struct grants grants = grants_parse(&options);
     const char *path = options.operands.items[0];
     options.artifact_fd = shipped_open(path, grants.count && !options.host);
-    shipped_load(&shipped, (int)options.artifact_fd, path, !options.interpret);
+    shipped = shipped_load((int)options.artifact_fd, path, !options.interpret);
     options.memory_size = shipped.artifact.memory_size;
     options.precise = shipped.artifact.precise;
     if (!options.stack_size) options.stack_size = shipped.artifact.stack_size;
@@ -219,7 +225,7 @@ int resume_main(int argc, char **argv)
     options = options_parse(COMMAND_RESUME, argc, argv);
     fill_streams();
     if (options.artifact_fd)
-        shipped_load(&shipped, (int)options.artifact_fd, "the running artifact", !options.interpret);
+        shipped = shipped_load((int)options.artifact_fd, "the running artifact", !options.interpret);
     units_init(&options);
     rvbox_linux_config config = lasting_config();
     rvbox_linux_resume(options.operands.items[0], &config);

@@ -6,12 +6,25 @@
 #include "core/file.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { WORTH_A_THREAD = 256 << 10 };
+
+static struct artifact artifact;
+static const char *name;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t one_more_ready = PTHREAD_COND_INITIALIZER;
+static uint32_t ready_count;
+static struct slot {
+    rvbox_unit *unit;
+    rvbox_sandbox *box; /* waits for the unit, at `bias` */
+    uint64_t bias;
+} *slots;
 
 int shipped_open(const char *path, bool seal)
 {
@@ -35,43 +48,57 @@ static void *map_or_die(size_t size, int protection, int flags, int fd, const ch
     return bytes;
 }
 
-static void *unpack_units(void *argument)
+static void *unpack_units(void *unused)
 {
-    struct shipped *shipped = argument;
-    for (uint32_t i = 0; i < shipped->artifact.image_count; i++)
-        if (artifact_load_unit(&shipped->artifact, i, &shipped->units[i]))
-            die("%s: %s", shipped->path, rvbox_last_error());
-    return NULL;
+    for (uint32_t i = 0; i < artifact.image_count; i++) {
+        rvbox_unit *unit;
+        if (artifact_load_unit(&artifact, i, &unit)) die("%s: %s", name, rvbox_last_error());
+        pthread_mutex_lock(&lock);
+        slots[i].unit = unit;
+        if (unit && slots[i].box) rvbox_sandbox_attach(slots[i].box, unit, slots[i].bias);
+        ready_count++;
+        pthread_cond_broadcast(&one_more_ready);
+        pthread_mutex_unlock(&lock);
+    }
+    return unused;
 }
 
-void shipped_load(struct shipped *shipped, int fd, const char *path, bool native)
+struct shipped shipped_load(int fd, const char *path, bool native)
 {
-    *shipped = (struct shipped){ .path = path };
-    const struct artifact *artifact = &shipped->artifact;
     size_t size = lseek(fd, 0, SEEK_END);
-    if (artifact_parse(map_or_die(size, PROT_READ, 0, fd, path), size, &shipped->artifact) ||
-        (native && artifact_check_cpu(artifact)))
+    if (artifact_parse(map_or_die(size, PROT_READ, 0, fd, path), size, &artifact) ||
+        (native && artifact_check_cpu(&artifact)) || artifact_verify_all(&artifact))
         die("%s: %s", path, rvbox_last_error());
 
-    shipped->files = must(calloc(artifact->image_count, sizeof *shipped->files));
-    shipped->units = must(calloc(artifact->image_count, sizeof(rvbox_unit *)));
-    shipped->is_unpacking =
-        native && size >= WORTH_A_THREAD && thread_start(unpack_units, shipped, &shipped->unpacker);
-    if (native && !shipped->is_unpacking) unpack_units(shipped);
-    for (uint32_t i = 0; i < artifact->image_count; i++) {
-        struct artifact_image image = artifact_image(artifact, i);
+    name = path;
+    slots = native ? must(calloc(artifact.image_count, sizeof *slots)) : NULL;
+    if (native && (size < WORTH_A_THREAD || !thread_start(unpack_units, NULL))) unpack_units(NULL);
+    rvbox_linux_file *files = must(calloc(artifact.image_count, sizeof *files));
+    for (uint32_t i = 0; i < artifact.image_count; i++) {
+        struct artifact_image image = artifact_image(&artifact, i);
         void *elf = map_or_die(image.elf.size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1, path);
-        if (artifact_unpack(artifact, &image.elf, elf)) {
-            shipped_unit(shipped, 0); /* so that only one thread reports */
-            die("%s: %s", path, rvbox_last_error());
-        }
-        shipped->files[i] = (rvbox_linux_file){ image.name, elf, image.elf.size };
+        if (artifact_unpack(&artifact, &image.elf, elf)) die("%s: %s", path, rvbox_last_error());
+        files[i] = (rvbox_linux_file){ image.name, elf, image.elf.size };
     }
+    return (struct shipped){ artifact, files };
 }
 
-rvbox_unit *shipped_unit(struct shipped *shipped, uint32_t index)
+rvbox_unit *shipped_unit(uint32_t index)
 {
-    if (shipped->is_unpacking) pthread_join(shipped->unpacker, NULL);
-    shipped->is_unpacking = false;
-    return shipped->units ? shipped->units[index] : NULL;
+    if (!slots) return NULL;
+    pthread_mutex_lock(&lock);
+    while (ready_count <= index) pthread_cond_wait(&one_more_ready, &lock);
+    pthread_mutex_unlock(&lock);
+    return slots[index].unit;
 }
+
+bool shipped_attach_later(uint32_t index, rvbox_sandbox *box, uint64_t bias)
+{
+    pthread_mutex_lock(&lock);
+    bool is_later = slots && ready_count <= index && !slots[index].box;
+    if (is_later) slots[index] = (struct slot){ .box = box, .bias = bias };
+    pthread_mutex_unlock(&lock);
+    return is_later;
+}
+
+void shipped_finish(void) { shipped_unit(artifact.image_count - 1); }

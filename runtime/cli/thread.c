@@ -1,10 +1,11 @@
 #include "cli/thread.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 enum { STACK_SIZE = 256 << 10 };
 
-bool thread_start(void *(*function)(void *), void *argument, pthread_t *joinable)
+bool thread_start(void *(*function)(void *), void *argument)
 {
     sigset_t blocked;
     sigfillset(&blocked);
@@ -14,9 +15,9 @@ bool thread_start(void *(*function)(void *), void *argument, pthread_t *joinable
     pthread_attr_init(&attributes);
     pthread_attr_setsigmask_np(&attributes, &blocked);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    if (!joinable) pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_t detached;
-    bool started = !pthread_create(joinable ? joinable : &detached, &attributes, function, argument);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread;
+    bool started = !pthread_create(&thread, &attributes, function, argument);
     pthread_attr_destroy(&attributes);
     return started;
 }

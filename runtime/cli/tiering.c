@@ -130,7 +130,7 @@ static void start_job(struct job *job, struct image *image, const char *samples,
                                              .spares_a_core = !samples || interpreted_share < 0.5 };
     job->is_hot = image->rounds;
     job->image = image;
-    if (!thread_start(run_job, job, NULL)) job->image = NULL;
+    if (!thread_start(run_job, job)) job->image = NULL;
 }
 
 static const char *list_addresses(char *text, const uint64_t *addresses, size_t count)
@@ -227,7 +227,7 @@ static void start_watching(void)
 {
     if (is_watching) return;
     whole_after_ns = monotonic_ns() + WHOLE_AFTER_NS;
-    is_watching = thread_start(watch, NULL, NULL);
+    is_watching = thread_start(watch, NULL);
 }
 
 /* ---- The guest's threads ---- */

@@ -116,6 +116,17 @@ rvbox_status artifact_verify(const struct artifact *artifact, const struct artif
     return RVBOX_OK;
 }
 
+rvbox_status artifact_verify_all(const struct artifact *artifact)
+{
+    rvbox_status status = RVBOX_OK;
+    for (uint32_t i = 0; !status && i < artifact->image_count; i++) {
+        struct artifact_image image = artifact_image(artifact, i);
+        if (!(status = artifact_verify(artifact, &image.elf)))
+            status = artifact_verify(artifact, &image.unit);
+    }
+    return status;
+}
+
 rvbox_status artifact_unpack(const struct artifact *artifact, const struct artifact_extent *blob, void *to)
 {
     rvbox_status status = artifact_verify(artifact, blob);

@@ -82,6 +82,9 @@ struct artifact_image artifact_image(const struct artifact *artifact, uint32_t i
 /* Errors: RVBOX_ERR_FORMAT if the stored bytes of an image's `elf` or `unit` are damaged. */
 rvbox_status artifact_verify(const struct artifact *artifact, const struct artifact_extent *blob);
 
+/* The same for every blob. */
+rvbox_status artifact_verify_all(const struct artifact *artifact);
+
 /* Verifies a blob and writes its `size` bytes. Errors: RVBOX_ERR_FORMAT, RVBOX_ERR_NOMEM. */
 rvbox_status artifact_unpack(const struct artifact *artifact, const struct artifact_extent *blob, void *to);
 
