@@ -59,7 +59,6 @@ rvbox_status rvbox_unit_new(size_t size, rvbox_status (*fill)(void *to, size_t s
     rvbox_unit *unit = allocate(size);
     if (!unit) return RVBOX_ERR_NOMEM;
     char *bytes = (char *)unit->header;
-    madvise(bytes, size, MADV_POPULATE_WRITE); /* cheaper than a fault for each page */
     rvbox_status st = fill(bytes, size, user);
     if (!st && mprotect(bytes, size, PROT_READ | PROT_EXEC))
         st = rvbox_fail(RVBOX_ERR_SYSTEM, "cannot make native code executable: %m");
