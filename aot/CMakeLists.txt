@@ -5,7 +5,7 @@ foreach(what includedir libdir bindir)
 endforeach()
 
 add_library(rvbox_translator STATIC
-  assembly.c backend.c confine.c discover.c explore.c graph.c guess.c hottest.c link.c list.c loops.c lower.c
+  assembly.c backend.c confine.c discover.c explore.c flags.c graph.c guess.c hottest.c link.c list.c loops.c lower.c
   lower_wide.c models.c module.c
   partition.c program.c registers.c residence.c routines.c survey.c translate.c unit_writer.c widen.c
   words.c words_float.c

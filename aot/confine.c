@@ -5,6 +5,8 @@
 #include "core/error.h"
 #include "list.h"
 
+#include <stdio.h>
+
 enum { MAX_DEPTH = 64 };
 
 enum use { USE_LOAD, USE_STORE, USE_CALLEE };
@@ -118,7 +120,8 @@ static bool call_is_safe(struct check *c, LLVMValueRef call)
     if (LLVMIsAInlineAsm(callee)) return !LLVMGetInlineAsmHasSideEffects(callee); /* ours only name a value */
     if (takes_pointer(call)) return false;
     if (LLVMIsAFunction(callee) && LLVMGetIntrinsicID(callee)) return true;
-    if (is_named(callee, REACH_NAME) || is_named(callee, SLOT_NAME) || is_named(callee, CONTEXT_NAME))
+    if (is_named(callee, REACH_NAME) || is_named(callee, SLOT_NAME) || is_named(callee, CONTEXT_NAME) ||
+        is_named(callee, MXCSR_NAME))
         return true;
     c->use = USE_CALLEE;
     c->width = sizeof(void *);
@@ -210,6 +213,19 @@ static LLVMValueRef expand_reach(struct module *mod, LLVMValueRef call)
         mod, LLVMBuildIntToPtr(mod->builder, build_read_register(mod, "x27"), mod->pointer, ""), address);
 }
 
+/* It passes through the pc in the context, which is written again before anything reads it. */
+static LLVMValueRef expand_mxcsr(struct module *mod, LLVMValueRef call)
+{
+    char code[64];
+    int at = (int)offsetof(struct context, cpu.pc) - CONTEXT_BIAS;
+    int length = snprintf(code, sizeof code, "stmxcsr %%fs:%d\n\tmovl %%fs:%d, ${0:k}", at, at);
+    LLVMTypeRef type = LLVMGetCalledFunctionType(call);
+    return LLVMBuildCall2(
+        mod->builder, type,
+        LLVMGetInlineAsm(type, code, length, "=r", 2, true, false, LLVMInlineAsmDialectATT, false), NULL, 0,
+        "");
+}
+
 static void expand_calls(struct module *mod, const char *name,
                          LLVMValueRef (*expand)(struct module *, LLVMValueRef))
 {
@@ -227,6 +243,7 @@ static void expand_calls(struct module *mod, const char *name,
 void confine_expand(struct module *mod)
 {
     expand_calls(mod, REACH_NAME, expand_reach);
+    expand_calls(mod, MXCSR_NAME, expand_mxcsr);
     expand_calls(mod, SLOT_NAME, expand_slot);
     expand_calls(mod, CONTEXT_NAME, expand_context);
     LLVMValueRef variable = LLVMGetNamedGlobal(mod->ir, CONTEXT_NAME);

@@ -190,8 +190,8 @@ static int32_t add_model(struct explorer *e, enum routine routine, uint8_t lengt
                          .insn = { .op = OP_MODEL, .rm = length, .length = 2, .imm = routine },
                          .inlined = true };
     int32_t model = add_node(e, node);
-    e->f.nodes[model].next = then;
-    if (!routine_facts[routine].may_decline) return model;
+    e->f.nodes[model].next = routine_facts[routine].use == MODEL_THEN_CODE ? otherwise : then;
+    if (routine_facts[routine].use != MODEL_OR_CODE) return model;
     node.ending = END_BRANCH;
     for (node.insn.op = OP_MODEL_DECLINES; node.insn.op >= OP_MODEL_DOUBTS; node.insn.op--) {
         int32_t test = add_node(e, node);
@@ -207,7 +207,7 @@ static void model_call(struct explorer *e, struct node *call, struct guess lengt
 {
     enum routine routine = call->target == COMPUTED ? NO_ROUTINE : routine_at(e->p, call->target);
     bool is_short = length.kind == GUESS_NUMBER && length.value - 1 < MAX_MODELLED_COPY;
-    if (!routine || (routine_facts[routine].may_decline && (!is_short || routine != ROUTINE_MEMCPY))) return;
+    if (routine != ROUTINE_CTZ && routine != ROUTINE_CLZ && (routine != ROUTINE_MEMCPY || !is_short)) return;
     int32_t otherwise = add_node(
         e, (struct node){ .pc = call->target, .target = call->target, .ending = END_CALL, .inlined = true });
     e->f.nodes[otherwise].next = call->next;
@@ -215,12 +215,12 @@ static void model_call(struct explorer *e, struct node *call, struct guess lengt
     call->next = add_model(e, routine, is_short ? length.value : 0, call->target, call->next, otherwise);
 }
 
-/* Puts a routine's model before its code. */
+/* Puts a routine's model before its code. Only one that skips ahead has a jump back to its start. */
 static void model_entry(struct explorer *e)
 {
     enum routine routine = routine_at(e->p, e->f.entry);
     if (!routine) return;
-    int32_t code = arrlen(e->f.nodes); /* nothing in a routine jumps to its first instruction */
+    int32_t code = arrlen(e->f.nodes);
     struct node first = e->f.nodes[0];
     arrput(e->f.nodes, first);
     int32_t model = add_model(e, routine, 0, e->f.entry, add_exit(e, END_RETURN, e->f.entry), code);

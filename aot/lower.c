@@ -133,6 +133,7 @@ static void receive(machine *m, value results, value ra)
 {
     const struct host *host = m->job->host;
     registers_begin_block(m, &(struct block){ 0 });
+    flags_forget(m);
     for (unsigned k = 0, index = 0; k < host->hot_count; k++) {
         value v = !results               ? LLVMGetParam(m->function, k)
                   : host->hot[k] == X_RA ? ra
@@ -399,12 +400,19 @@ static void lower_loop_entries(struct lowering *l)
     if (other) LLVMPositionBuilderAtEnd(m->ir, other);
 }
 
+static bool names_flags(struct insn i)
+{
+    return (i.format == FORMAT_CSR || i.format == FORMAT_CSR_IMM) &&
+           (i.imm == CSR_FFLAGS || i.imm == CSR_FCSR) && !insn_needs_service(i);
+}
+
 /* A function polls on entry unless it is sure to return soon, on no more stack than its own frame. */
 static void lower_entry(struct lowering *l, registers ignored)
 {
     machine *m = &l->m;
     bool polls = false, uses_fpu = false;
-    FOR_EACH (s, m->graph->steps) uses_fpu |= format_operands(s->insn.format) & RAISES;
+    FOR_EACH (s, m->graph->steps)
+        uses_fpu |= format_operands(s->insn.format) & RAISES || names_flags(s->insn);
     FOR_EACH (b, m->graph->blocks)
         polls |= b->is_header || b->ending == END_CALL || b->ending == END_TAIL || b->ending == END_CASES;
     receive(m, NULL, NULL);
@@ -434,6 +442,8 @@ static void survey_steps(machine *m)
                                        (s->insn.op == OP_fcvt_s_d || s->insn.op == OP_fcvt_d_s);
         if (s->insn.format != FORMAT_F_STORE)
             *(is_single ? &m->read_as_single : &m->read_as_double) |= floats;
+        if (names_flags(s->insn) && csr_writes(s->insn) && !m->flag_bound)
+            m->flag_bound = LLVMBuildAlloca(m->ir, m->mod->i64, "");
         touches_floats |= floats || insn_writes(s->insn) & ~X_REGISTERS;
     }
     if (touches_floats) add_attribute(m->function, "strictfp", NULL);

@@ -48,6 +48,7 @@ typedef struct {
 
     /* What carries registers from block to block, until LLVM turns them into SSA values. */
     value variables[REGISTER_COUNT][VIEW_COUNT];
+    value flag_bound; /* see flags.c; only in a function that writes the flags */
     registers read_as_double, read_as_single;
 
     struct widening wide;
@@ -94,6 +95,7 @@ value detour_close(machine *m, struct detour detour, value rare, value usual);
 struct fork {
     LLVMBasicBlockRef second, rest, first_end;
 };
+struct fork fork_with_odds(machine *m, value condition, double odds);
 struct fork fork_if(machine *m, value likely);
 void fork_switch(machine *m, struct fork *fork);
 value fork_close(machine *m, struct fork fork, value first, value second);
@@ -132,6 +134,12 @@ void registers_publish(machine *m, registers set);
 value canonicalize(machine *m, value number);
 value box(machine *m, value single);
 value unbox(machine *m, value raw);
+
+/* ---- flags.c ---- */
+
+/* These say what the FPU may have raised: those flags, or any. */
+void flags_may_rise(machine *m, value flags);
+void flags_forget(machine *m);
 
 /* ---- lower.c ---- */
 

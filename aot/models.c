@@ -2,16 +2,13 @@
 #include "machine.h"
 #include "routines.h"
 
+#include <limits.h>
+
 enum { A0 = X_A0, A1, A2, A3, A4, A5, A6, A7, T1 = X_T0 + 1, T3 = X_S11 + 1, T4, S3 = X_S2 + 1 };
 
 static value plus(machine *m, value a, int64_t n) { return add(m, a, constant(m, n)); }
 static value masked(machine *m, value a, int64_t mask) { return bit_and(m, a, constant(m, mask)); }
 static value below(machine *m, value a, int64_t n) { return compare(m, BELOW, a, constant(m, n)); }
-
-static value load_global(machine *m)
-{
-    return load(m, 64, guest_address(m, routine_global(m->job->program, m->step->pc)), 0);
-}
 
 /* ---- libgcc's __ctzdi2 and __clzdi2, which find the top nonzero byte and look that up in a table ---- */
 
@@ -23,7 +20,7 @@ static value top_byte_shift(machine *m, value v)
 /* Gives the entry's address too. */
 static value look_up_byte(machine *m, value byte, value *address)
 {
-    *address = add(m, load_global(m), byte);
+    *address = add(m, load(m, 64, guest_address(m, routine_global(m->job->program, m->step->pc)), 0), byte);
     return load(m, 8, *address, 0);
 }
 
@@ -54,7 +51,6 @@ static void count_leading_zeros(machine *m)
  */
 
 enum { COPY_FRAME = 48, COPY_USES_WORDS = 16, FILL_USES_WORDS = 8, MAX_LENGTH = 16 << 20, CHUNK = 32 };
-#define EACH_BYTE_ONE INT64_C(0x0101010101010101)
 
 static bool is_fill(const machine *m) { return m->step->insn.imm == ROUTINE_MEMSET; }
 static value length(machine *m) { return m->step->insn.rm ? constant(m, m->step->insn.rm) : x(m, A2); }
@@ -79,32 +75,35 @@ static value is_unsuitable(machine *m)
     return truth(m, bit_or(m, bad, bit_or(m, overlap(m, to, n, x(m, A1), n), in_frame)));
 }
 
-/* Gives true for an unsuitable call. memset multiplies by a constant in memory, which must be intact. */
-static value is_unsuitable_or(machine *m, value (*test)(machine *, unsigned address, bool writes))
+/* Whether `test` holds for a range that the call reads or writes. */
+static value any_range(machine *m, value (*test)(machine *, value address, bool writes))
 {
-    struct fork fork = fork_if(m, LLVMBuildNot(m->ir, is_unsuitable(m), ""));
-    value source = is_fill(m) ? truth(m, compare(m, NOT_EQUAL, load_global(m), constant(m, EACH_BYTE_ONE)))
-                              : test(m, A1, false);
-    value either = LLVMBuildOr(m->ir, source, test(m, A0, true), "");
-    fork_switch(m, &fork);
-    return fork_close(m, fork, either, LLVMConstAllOnes(m->mod->i1));
+    value destination = test(m, x(m, A0), true);
+    return is_fill(m) ? destination : LLVMBuildOr(m->ir, destination, test(m, x(m, A1), false), "");
 }
 
-static value crosses(machine *m, unsigned address, bool writes)
+static value crosses(machine *m, value address, bool writes)
 {
-    return (void)writes, crosses_page(m, x(m, address), length(m));
+    return (void)writes, crosses_page(m, address, length(m));
 }
 
-static value faults(machine *m, unsigned address, bool writes)
+static value faults(machine *m, value address, bool writes)
 {
-    return LLVMBuildNot(m->ir, is_allowed(m, x(m, address), x(m, A2), writes), "");
+    return LLVMBuildNot(m->ir, is_allowed(m, address, x(m, A2), writes), "");
 }
 
 static value doubts(machine *m)
 {
-    if (is_fill(m)) return is_unsuitable_or(m, crosses);
-    return LLVMBuildOr(m->ir, is_unsuitable(m),
-                       LLVMBuildOr(m->ir, crosses(m, A0, true), crosses(m, A1, false), ""), "");
+    value unsuitable = is_unsuitable(m);
+    return LLVMBuildOr(m->ir, unsuitable, any_range(m, crosses), "");
+}
+
+static value declines(machine *m)
+{
+    struct fork fork = fork_if(m, LLVMBuildNot(m->ir, is_unsuitable(m), ""));
+    value would_fault = any_range(m, faults);
+    fork_switch(m, &fork);
+    return fork_close(m, fork, would_fault, LLVMConstAllOnes(m->mod->i1));
 }
 
 static LLVMTypeRef bytes_type(const machine *m, unsigned size)
@@ -130,23 +129,17 @@ static void write_piece(machine *m, unsigned size, value to, value source, value
 }
 
 /* Each size class writes its first and last piece, which may overlap. */
-static void write_bytes(machine *m, value to, value source, value n)
+static void write_class(machine *m, unsigned size, value to, value source, value n)
 {
-    LLVMBasicBlockRef done = new_block(m);
-    value start = constant(m, 0);
-    for (unsigned size = is_fill(m) ? FILL_USES_WORDS : 1; size < CHUNK; size *= size == 1 ? 4 : 2) {
-        LLVMBasicBlockRef fits = new_block(m), larger = new_block(m);
-        branch_with_odds(m, truth(m, below(m, n, size == 1 ? 4 : 2 * size + (2 * size == CHUNK))), fits,
-                         larger, .4);
-        LLVMPositionBuilderAtEnd(m->ir, fits);
-        write_piece(m, size, to, source, start);
-        if (size == 1) write_piece(m, size, to, source, shift_right(m, 64, false, n, constant(m, 1)));
-        if (m->step->insn.rm != size) write_piece(m, size, to, source, plus(m, n, -(int)size));
-        LLVMBuildBr(m->ir, done);
-        LLVMPositionBuilderAtEnd(m->ir, larger);
-    }
+    write_piece(m, size, to, source, constant(m, 0));
+    if (size == 1) write_piece(m, size, to, source, shift_right(m, 64, false, n, constant(m, 1)));
+    if (m->step->insn.rm != size) write_piece(m, size, to, source, plus(m, n, -(int)size));
+}
+
+static void write_chunks(machine *m, value to, value source, value n)
+{
     /* After the first chunk, stores are aligned. */
-    write_piece(m, CHUNK, to, source, start);
+    write_piece(m, CHUNK, to, source, constant(m, 0));
     LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, last = new_block(m);
     value end = plus(m, n, -CHUNK), second = sub(m, constant(m, CHUNK), masked(m, to, CHUNK - 1));
     branch_with_odds(m, truth(m, compare(m, BELOW, constant(m, 2 * CHUNK), n)), blocks[1], last, .6);
@@ -157,15 +150,25 @@ static void write_bytes(machine *m, value to, value source, value n)
     branch_with_odds(m, truth(m, compare(m, BELOW, next, end)), blocks[1], last, .9);
     LLVMPositionBuilderAtEnd(m->ir, last);
     write_piece(m, CHUNK, to, source, end);
-    LLVMBuildBr(m->ir, done);
-    LLVMPositionBuilderAtEnd(m->ir, done);
 }
 
-/* Reads what the copy has just read, or else the frame. That cannot fault, so LLVM may drop it. */
-static value read_again(machine *m, unsigned bits, value is_inside, value address)
+/* For `least` <= n < `limit`, which are bounds of size classes. */
+static void write_bytes(machine *m, value to, value source, value n, unsigned least, unsigned limit)
 {
-    value at = choose(m, is_inside, address, plus(m, x(m, X_SP), -8));
-    value data = access_load(m, bytes_type(m, bits / 8), at, 0);
+    if (least == CHUNK) return write_chunks(m, to, source, n);
+    unsigned next = least == 1 ? 4 : 2 * least;
+    if (next == limit) return write_class(m, least, to, source, n);
+    struct fork fork = fork_with_odds(m, truth(m, below(m, n, next + (next == CHUNK))), .4);
+    write_class(m, least, to, source, n);
+    fork_switch(m, &fork);
+    write_bytes(m, to, source, n, next, limit);
+    fork_close(m, fork, NULL, NULL);
+}
+
+/* Reads what the copy has just read. That cannot fault, so LLVM may drop it. */
+static value read_again(machine *m, unsigned bits, value from, value offset)
+{
+    value data = access_load(m, bytes_type(m, bits / 8), add(m, from, offset), 0);
     LLVMSetVolatile(data, false);
     return LLVMBuildZExtOrBitCast(m->ir, data, m->mod->i64, "");
 }
@@ -173,6 +176,53 @@ static value read_again(machine *m, unsigned bits, value is_inside, value addres
 static void set_if(machine *m, unsigned r, value condition, value v)
 {
     set_x(m, r, choose(m, condition, v, x(m, r)));
+}
+
+/* The scratch registers whose values depend on how a copy went. */
+enum { COPY_RESULTS = 7 };
+static const uint8_t copy_results[COPY_RESULTS] = { A2, A3, A6, A7, T1, T3, T4 };
+
+static void keep_if(machine *m, value *scratch, unsigned r, value condition, value v)
+{
+    scratch[r] = choose(m, condition, v, scratch[r]);
+}
+
+static void note_tail(machine *m, value *scratch, value has_tail)
+{
+    value last = plus(m, length(m), -1);
+    scratch[A2] = choose(m, has_tail, read_again(m, 8, x(m, A1), last), constant(m, 0));
+    keep_if(m, scratch, A3, has_tail, add(m, x(m, A0), last));
+}
+
+/* Where the two are aligned differently, the code merges each word from two. */
+static void copy_by_words(machine *m, value *scratch)
+{
+    value to = x(m, A0), from = x(m, A1), n = length(m), zero = constant(m, 0);
+    value head = masked(m, sub(m, zero, to), 7), has_head = compare(m, NOT_EQUAL, head, zero);
+    /* With no head, the first access is to the aligned word that holds the first byte. */
+    load(m, 8, choose(m, has_head, from, masked(m, from, -8)), 0);
+    write_bytes(m, to, from, n, COPY_USES_WORDS, UINT_MAX);
+
+    value word_bytes = masked(m, sub(m, n, head), -8), words_end = add(m, head, word_bytes);
+    value shift = mul(m, masked(m, sub(m, from, to), 7), constant(m, 8)),
+          merges = compare(m, NOT_EQUAL, shift, zero);
+    value two_words = compare(m, NOT_BELOW, word_bytes, constant(m, 16)),
+          merges_two = bit_and(m, merges, two_words);
+    value merges_three = bit_and(m, merges, compare(m, NOT_BELOW, word_bytes, constant(m, 24)));
+    value second_last = plus(m, words_end, -16);
+    value upper_bytes = bit_xor(m, shift_right(m, 64, false, constant(m, -1), shift), constant(m, -1));
+
+    keep_if(m, scratch, A3, has_head, read_again(m, 8, from, masked(m, plus(m, head, -1), 7)));
+    keep_if(m, scratch, A3, two_words, add(m, to, second_last));
+    keep_if(m, scratch, A3, merges, bit_and(m, read_again(m, 64, from, plus(m, words_end, -8)), upper_bytes));
+    keep_if(m, scratch, A6, merges, shift);
+    keep_if(m, scratch, A6, two_words, read_again(m, 64, from, choose(m, two_words, second_last, zero)));
+    keep_if(m, scratch, A7, merges_two, plus(m, masked(m, add(m, from, words_end), -8), 8));
+    keep_if(m, scratch, T1, merges, shift);
+    keep_if(m, scratch, T3, merges_three,
+            read_again(m, 64, from, choose(m, merges_three, plus(m, words_end, -24), zero)));
+    keep_if(m, scratch, T4, merges_two, add(m, to, second_last));
+    note_tail(m, scratch, compare(m, NOT_EQUAL, words_end, n));
 }
 
 static void copy_memory(machine *m)
@@ -186,46 +236,30 @@ static void copy_memory(machine *m)
         store(m, 64, x(m, X_SP), saves[which].offset - COPY_FRAME, x(m, saves[which].r));
     }
 
-    value to = x(m, A0), from = x(m, A1), n = length(m), zero = constant(m, 0);
-    value by_words = compare(m, NOT_BELOW, n, constant(m, COPY_USES_WORDS));
-    value head = choose(m, by_words, masked(m, sub(m, zero, to), 7), zero),
-          has_head = compare(m, NOT_EQUAL, head, zero);
-    value word_bytes = choose(m, by_words, masked(m, sub(m, n, head), -8), zero),
-          words_end = add(m, head, word_bytes);
-    /* With no head, the first access is to the aligned word that holds the first byte. */
-    load(m, 8,
-         bit_and(m, from, choose(m, compare(m, BELOW, has_head, by_words), constant(m, -8), constant(m, -1))),
-         0);
-    write_bytes(m, to, from, n);
-
-    value skew = masked(m, sub(m, from, to), 7), shift = mul(m, skew, constant(m, 8));
-    value merges = bit_and(m, by_words, compare(m, NOT_EQUAL, skew, zero));
-    value two_words = compare(m, NOT_BELOW, word_bytes, constant(m, 16)),
-          three_words = compare(m, NOT_BELOW, word_bytes, constant(m, 24));
-    value from_end = add(m, from, words_end), second_last_to = plus(m, add(m, to, words_end), -16);
-    value has_tail = compare(m, NOT_EQUAL, words_end, n), end = add(m, from, n), always = constant(m, 1);
-
-    set_if(m, A3, has_head, read_again(m, 8, has_head, plus(m, add(m, from, head), -1)));
-    set_if(m, A3, two_words, second_last_to);
-    value upper_bytes = bit_xor(m, shift_right(m, 64, false, constant(m, -1), shift), constant(m, -1));
-    set_if(m, A3, merges, bit_and(m, read_again(m, 64, by_words, plus(m, from_end, -8)), upper_bytes));
-    set_if(m, A3, has_tail, plus(m, add(m, to, n), -1));
-    set_if(m, A6, merges, shift);
-    set_if(m, A6, two_words, read_again(m, 64, two_words, plus(m, from_end, -16)));
-    set_if(m, A7, bit_and(m, merges, two_words), plus(m, masked(m, from_end, -8), 8));
-    set_if(m, T1, merges, shift);
-    set_if(m, T3, bit_and(m, merges, three_words), read_again(m, 64, three_words, plus(m, from_end, -24)));
-    set_if(m, T4, bit_and(m, merges, two_words), second_last_to);
-    set_x(m, A2, choose(m, has_tail, read_again(m, 8, always, plus(m, end, -1)), zero));
+    value to = x(m, A0), from = x(m, A1), n = length(m), scratch[2][FIRST_F];
+    for (int k = 0; k < COPY_RESULTS; k++)
+        scratch[0][copy_results[k]] = scratch[1][copy_results[k]] = x(m, copy_results[k]);
+    struct fork fork = fork_with_odds(m, truth(m, below(m, n, COPY_USES_WORDS)), .5);
+    write_bytes(m, to, from, n, 1, COPY_USES_WORDS);
+    note_tail(m, scratch[0], constant(m, 1));
+    fork_switch(m, &fork);
+    copy_by_words(m, scratch[1]);
+    LLVMBasicBlockRef ends[] = { fork.first_end, LLVMGetInsertBlock(m->ir) };
+    fork_close(m, fork, NULL, NULL);
+    for (int k = 0; k < COPY_RESULTS; k++) {
+        value phi = LLVMBuildPhi(m->ir, m->mod->i64, "");
+        LLVMAddIncoming(phi, (value[]){ scratch[0][copy_results[k]], scratch[1][copy_results[k]] }, ends, 2);
+        set_x(m, copy_results[k], phi);
+    }
     set_x(m, A4, plus(m, sub(m, to, from), -1));
-    set_x(m, A1, end);
-    set_x(m, A5, end);
+    set_x(m, A1, add(m, from, n));
+    set_x(m, A5, x(m, A1));
 }
 
 static void fill_memory(machine *m)
 {
     value to = x(m, A0), n = length(m), byte = masked(m, x(m, A1), 0xff), zero = constant(m, 0);
-    write_bytes(m, to, mul(m, byte, constant(m, EACH_BYTE_ONE)), n);
+    write_bytes(m, to, mul(m, byte, constant(m, EACH_BYTE(1))), n, FILL_USES_WORDS, UINT_MAX);
 
     value head = masked(m, sub(m, zero, to), 7), aligned = add(m, to, head), rest = sub(m, n, head);
     value in_blocks = masked(m, rest, -64), in_words = masked(m, rest, 56), end = add(m, to, n);
@@ -239,15 +273,97 @@ static void fill_memory(machine *m)
     set_x(m, A5, end);
 }
 
+/* ---- glibc's generic strlen and strcmp ---- */
+
+enum { LANES = 16 };
+
+static value load_lanes(machine *m, value address)
+{
+    return access_load(m, LLVMVectorType(m->mod->i8, LANES), address, 0);
+}
+
+/* A bit for each lane in which the comparison holds. */
+static value lanes_where(machine *m, value a, LLVMIntPredicate how, value b)
+{
+    value holds = LLVMBuildICmp(m->ir, how, a, b ?: LLVMConstNull(LLVMTypeOf(a)), "");
+    return LLVMBuildZExt(m->ir, LLVMBuildBitCast(m->ir, holds, LLVMIntTypeInContext(m->mod->llvm, LANES), ""),
+                         m->mod->i64, "");
+}
+
+/* A loop over offsets from `first` in steps of LANES, which `stops` ends by naming lanes. Gives the first of
+ * those. */
+static value scan(machine *m, value first, value (*stops)(machine *, value offset))
+{
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), NULL }, loop = new_block(m),
+                      done = new_block(m);
+    LLVMBuildBr(m->ir, loop);
+    LLVMPositionBuilderAtEnd(m->ir, loop);
+    value offset = LLVMBuildPhi(m->ir, m->mod->i64, ""), found = stops(m, offset),
+          next = plus(m, offset, LANES);
+    blocks[1] = LLVMGetInsertBlock(m->ir);
+    LLVMAddIncoming(offset, (value[]){ first, next }, blocks, 2);
+    branch_with_odds(m, truth(m, compare(m, EQUAL, found, constant(m, 0))), loop, done, .5);
+    LLVMPositionBuilderAtEnd(m->ir, done);
+    return add(m, offset, trailing_zeros(m, 64, found));
+}
+
+/* The loads are aligned, so they enter a page where the code's would. The first starts before the string. */
+static value string_ends(machine *m, value offset)
+{
+    value zeros = lanes_where(m, load_lanes(m, add(m, x(m, A0), offset)), LLVMIntEQ, NULL),
+          zero = constant(m, 0);
+    value before = choose(m, compare(m, LESS, offset, zero), sub(m, zero, offset), zero);
+    return bit_and(m, zeros, shift_left(m, 64, constant(m, -1), before));
+}
+
+/* The code reads bytes until it is aligned, and then words. */
+static void measure_string(machine *m)
+{
+    value start = x(m, A0);
+    load(m, 8, start, 0);
+    value size = scan(m, sub(m, masked(m, start, -LANES), start), string_ends), end = add(m, start, size),
+          word = masked(m, end, -8);
+    value by_words = compare(m, NOT_LESS, sub(m, word, start), constant(m, 0));
+    const uint64_t *constants = routine_facts[ROUTINE_STRLEN].constants;
+    set_if(m, A6, by_words, constant(m, constants[0]));
+    set_if(m, A1, by_words, constant(m, constants[1]));
+    set_if(m, A2, by_words, bit_xor(m, load(m, 64, word, 0), constant(m, -1)));
+    set_if(m, A3, by_words, plus(m, word, 8));
+    set_x(m, A5, choose(m, bit_and(m, by_words, compare(m, NOT_EQUAL, end, word)), sub(m, word, start), end));
+    set_x(m, A4, constant(m, 0));
+    set_x(m, A0, size);
+}
+
+/* Also stops short of a page's end. The code's loop takes it past that, and polls. */
+static value strings_part(machine *m, value offset)
+{
+    value a = add(m, x(m, A0), offset), b = add(m, x(m, A1), offset), reach = constant(m, LANES + 1);
+    struct fork fork = fork_if(
+        m, LLVMBuildNot(m->ir, LLVMBuildOr(m->ir, crosses_page(m, a, reach), crosses_page(m, b, reach), ""),
+                        ""));
+    value left = load_lanes(m, a), right = load_lanes(m, b);
+    value found = bit_or(m, lanes_where(m, left, LLVMIntEQ, NULL), lanes_where(m, left, LLVMIntNE, right));
+    fork_switch(m, &fork);
+    return fork_close(m, fork, found, constant(m, 1));
+}
+
+static void skip_common_prefix(machine *m)
+{
+    value a = x(m, A0), b = x(m, A1), common = scan(m, constant(m, 0), strings_part);
+    set_x(m, A0, add(m, a, common));
+    set_x(m, A1, add(m, b, common));
+}
+
 void lower_model(machine *m, struct insn i)
 {
     static void (*const models[ROUTINE_COUNT])(machine *) = {
-        [ROUTINE_CTZ] = count_trailing_zeros, [ROUTINE_CLZ] = count_leading_zeros,
-        [ROUTINE_MEMCPY] = copy_memory,       [ROUTINE_MEMMOVE] = copy_memory,
-        [ROUTINE_MEMSET] = fill_memory,
+        [ROUTINE_CTZ] = count_trailing_zeros,  [ROUTINE_CLZ] = count_leading_zeros,
+        [ROUTINE_MEMCPY] = copy_memory,        [ROUTINE_MEMMOVE] = copy_memory,
+        [ROUTINE_MEMSET] = fill_memory,        [ROUTINE_STRLEN] = measure_string,
+        [ROUTINE_STRCMP] = skip_common_prefix,
     };
     if (i.op == OP_MODEL)
         models[i.imm](m);
     else
-        m->condition = i.op == OP_MODEL_DOUBTS ? doubts(m) : is_unsuitable_or(m, faults);
+        m->condition = i.op == OP_MODEL_DOUBTS ? doubts(m) : declines(m);
 }

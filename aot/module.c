@@ -107,6 +107,7 @@ void mark_reading(LLVMValueRef call)
     LLVMAddCallSiteAttribute(
         call, LLVMAttributeFunctionIndex,
         LLVMCreateEnumAttribute(llvm, LLVMGetEnumAttributeKindForName("memory", 6), READS_ANYTHING));
+    add_attribute(call, "nounwind", NULL);
     add_attribute(call, "willreturn", NULL);
 }
 
@@ -160,12 +161,19 @@ LLVMValueRef module_linked_word(struct module *mod, const char *name)
     return variable;
 }
 
+LLVMValueRef module_function_of_words(struct module *mod, const char *name, LLVMTypeRef result,
+                                      unsigned argument_count)
+{
+    return LLVMGetNamedFunction(mod->ir, name)
+               ?: LLVMAddFunction(mod->ir, name, LLVMFunctionType(result, &mod->i64, argument_count, false));
+}
+
 LLVMValueRef module_pure_function(struct module *mod, const char *name, LLVMTypeRef result,
                                   unsigned argument_count)
 {
     LLVMValueRef function = LLVMGetNamedFunction(mod->ir, name);
     if (function) return function;
-    function = LLVMAddFunction(mod->ir, name, LLVMFunctionType(result, &mod->i64, argument_count, false));
+    function = module_function_of_words(mod, name, result, argument_count);
     mark_pure(function);
     add_attribute(function, "speculatable", NULL);
     return function;

@@ -54,6 +54,9 @@ struct bindings {
 #define BIAS_NAME "rvbox.bias"       /* a variable, which the linker places */
 #define MASK_NAME "rvbox.mask"       /* likewise; only their expansion uses it */
 
+/* And this, likewise, for reading x86-64's FPU status. */
+#define MXCSR_NAME "rvbox.mxcsr"
+
 /* A debug location's column. */
 enum { COLUMN_ATOMIC_STORE = 1 };
 
@@ -87,6 +90,9 @@ LLVMValueRef module_address(struct module *mod, uint64_t address, bool is_shared
 
 /* A constant word that the linker places. */
 LLVMValueRef module_linked_word(struct module *mod, const char *name);
+
+LLVMValueRef module_function_of_words(struct module *mod, const char *name, LLVMTypeRef result,
+                                      unsigned argument_count);
 
 /* Declares a function that touches no memory and cannot fail. */
 LLVMValueRef module_pure_function(struct module *mod, const char *name, LLVMTypeRef result,

@@ -14,11 +14,13 @@
 /* As Debian 12 builds libgcc and glibc. */
 // clang-format off
 const struct routine_facts routine_facts[ROUTINE_COUNT] = {
-    [ROUTINE_CTZ]     = { 0x6968915ce1e2f0d6, { 6, OP_srli, 56 },  A(0) | A(2) | A(3), A(0) | A(2) | A(3) | A(4) | A(5), false },
-    [ROUTINE_CLZ]     = { 0x0d51edf98fec8034, { 0, OP_srli, 56 },  A(0) | A(4),        A(0) | A(3) | A(4) | A(5),        false },
-    [ROUTINE_MEMCPY]  = { 0xd31572ff412a022f, { 12, OP_addi, 15 }, COPY_READS,         COPY_WRITES,                      true },
-    [ROUTINE_MEMMOVE] = { 0x926eca39cf322f1d, { 22, OP_addi, 15 }, COPY_READS,         COPY_WRITES,                      true },
-    [ROUTINE_MEMSET]  = { 0xe0821170b5a74c58, { 0, OP_addi, 7 },   A(0) | A(1) | A(2) | A(7), A(8) - A(1),               true },
+    [ROUTINE_CTZ]     = { 0x6968915ce1e2f0d6, { 6, OP_srli, 56 },  A(0) | A(2) | A(3),        A(0) | A(2) | A(3) | A(4) | A(5), MODEL_ALWAYS, { 0 } },
+    [ROUTINE_CLZ]     = { 0x0d51edf98fec8034, { 0, OP_srli, 56 },  A(0) | A(4),               A(0) | A(3) | A(4) | A(5), MODEL_ALWAYS, { 0 } },
+    [ROUTINE_MEMCPY]  = { 0xd31572ff412a022f, { 12, OP_addi, 15 }, COPY_READS,                COPY_WRITES, MODEL_OR_CODE, { 0 } },
+    [ROUTINE_MEMMOVE] = { 0x926eca39cf322f1d, { 22, OP_addi, 15 }, COPY_READS,                COPY_WRITES, MODEL_OR_CODE, { 0 } },
+    [ROUTINE_MEMSET]  = { 0xe0821170b5a74c58, { 0, OP_addi, 7 },   A(0) | A(1) | A(2) | A(7), A(8) - A(1), MODEL_OR_CODE, { EACH_BYTE(1) } },
+    [ROUTINE_STRLEN]  = { 0x4e907d485219cd31, { 0, OP_andi, 7 },   (A(4) - A(0)) | A(6),      A(7) - A(0), MODEL_ALWAYS, { -EACH_BYTE(1), EACH_BYTE(0x80) } },
+    [ROUTINE_STRCMP]  = { 0x838afa93d266fedd, { 8, OP_lbu, -1 },   A(0) | A(1),               A(0) | A(1), MODEL_THEN_CODE, { 0 } },
 };
 // clang-format on
 
@@ -28,7 +30,7 @@ enum { MAX_INSNS = 600, TABLE_ENTRIES = 8 };
 struct walk {
     struct program *p;
     uint64_t hash;
-    uint64_t *seen, global;
+    uint64_t *seen, globals[2];
     struct span *spans;
     bool failed;
 };
@@ -40,14 +42,19 @@ static void mix(struct walk *w, int64_t number)
 
 static void walk_from(struct walk *w, uint64_t entry, uint64_t pc);
 
+/* Constants can be relied on only among the code, since only that is watched for changes. */
+static void rely_on(struct walk *w, uint64_t address, uint64_t size)
+{
+    const struct elf_segment *segment = program_segment(w->p, address, size);
+    w->failed |= !segment || segment->perms & PERM_W || !(segment->perms & PERM_X) || address % 2 ||
+                 address - w->p->origin > UINT32_MAX / 2;
+    arrput(w->spans, ((struct span){ address, address + size }));
+}
+
 /* The only computed jumps in these routines go through a table of offsets from itself. */
 static void walk_table(struct walk *w, uint64_t entry, uint64_t table)
 {
-    const struct elf_segment *segment = program_segment(w->p, table, 4 * TABLE_ENTRIES);
-    /* Only code is watched for changes. */
-    w->failed |= !segment || segment->perms & PERM_W || !(segment->perms & PERM_X) || table < w->p->origin ||
-                 table - w->p->origin > UINT32_MAX / 2;
-    arrput(w->spans, ((struct span){ table, table + 4 * TABLE_ENTRIES }));
+    rely_on(w, table, 4 * TABLE_ENTRIES);
     for (uint64_t k = 0, offset;
          k < TABLE_ENTRIES && !w->failed && program_read(w->p, table + 4 * k, 32, true, &offset); k++) {
         mix(w, table + offset - entry);
@@ -70,9 +77,11 @@ static void walk_from(struct walk *w, uint64_t entry, uint64_t pc)
         mix(w, i.op | i.rd << 8 | i.rs1 << 16 | (int64_t)i.rs2 << 24 | (int64_t)(pc - entry) << 32);
         mix(w, i.op == OP_auipc || upper || is_call ? 0 : i.imm);
         if (upper && i.op == OP_addi) table = upper + i.imm;
-        if (upper && i.op != OP_addi) { /* the models know of one global */
-            w->failed |= w->global && w->global != upper + i.imm;
-            w->global = upper + i.imm;
+        if (upper && i.op != OP_addi) {
+            bool is_second = w->globals[0] && w->globals[0] != upper + i.imm;
+            w->failed |= is_second && w->globals[1];
+            w->globals[is_second] = upper + i.imm;
+            if (is_second) mix(w, 1);
         }
         upper = i.op == OP_auipc ? pc + i.imm * INT64_C(4096) : 0;
 
@@ -97,6 +106,13 @@ enum routine routine_at(struct program *p, uint64_t entry)
     enum routine found = NO_ROUTINE;
     for (enum routine r = NO_ROUTINE + 1; r < ROUTINE_COUNT; r++)
         if (!w.failed && w.hash == routine_facts[r].fingerprint) found = r;
+    for (int k = 0; k < 2 && routine_facts[found].constants[k]; k++) {
+        uint64_t constant;
+        rely_on(&w, w.globals[k], sizeof constant);
+        if (w.failed || !program_read(p, w.globals[k], 64, false, &constant) ||
+            constant != routine_facts[found].constants[k])
+            found = NO_ROUTINE;
+    }
     if (found)
         FOR_EACH (span, w.spans) arrput(p->relied_on, *span);
     arrfree(w.seen);

@@ -15,6 +15,8 @@ enum routine {
     ROUTINE_MEMCPY,
     ROUTINE_MEMMOVE,
     ROUTINE_MEMSET,
+    ROUTINE_STRLEN,
+    ROUTINE_STRCMP,
     ROUTINE_COUNT
 };
 
@@ -23,13 +25,21 @@ enum routine {
  * full one. */
 enum { OP_MODEL_DOUBTS = OP_COUNT, OP_MODEL_DECLINES, OP_MODEL };
 
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
 struct routine_facts {
     uint64_t fingerprint;
     struct {
-        uint8_t offset, op, imm;
+        uint8_t offset, op;
+        int8_t imm;
     } telltale;              /* one of its instructions, which rules out nearly every other function */
     registers reads, writes; /* what it only may write, it reads too */
-    bool may_decline;
+    enum {
+        MODEL_ALWAYS,   /* takes every call */
+        MODEL_OR_CODE,  /* may decline */
+        MODEL_THEN_CODE /* only skips ahead */
+    } use;
+    uint64_t constants[2]; /* what the globals that it loads must be, if the model relies on that */
 };
 
 extern const struct routine_facts routine_facts[ROUTINE_COUNT];

@@ -127,15 +127,17 @@ value detour_close(machine *m, struct detour detour, value rare, value usual)
     return join(m, detour.rest, detour.from, usual, rare);
 }
 
-struct fork fork_if(machine *m, value likely)
+struct fork fork_with_odds(machine *m, value condition, double odds)
 {
     LLVMBasicBlockRef first = new_block(m);
     struct fork fork = { .second = new_block(m) };
     fork.rest = new_block(m);
-    branch_with_odds(m, likely, first, fork.second, 1 - RARE_ODDS);
+    branch_with_odds(m, condition, first, fork.second, odds);
     LLVMPositionBuilderAtEnd(m->ir, first);
     return fork;
 }
+
+struct fork fork_if(machine *m, value likely) { return fork_with_odds(m, likely, 1 - RARE_ODDS); }
 
 void fork_switch(machine *m, struct fork *fork)
 {
@@ -163,7 +165,7 @@ value helper_address(machine *m, enum helper which)
     /* Volatile keeps it beside its call, into which it folds. */
     value address = context_load(m, m->mod->pointer,
                                  context_at(m, offsetof(struct context, helpers) + which * sizeof(void *)));
-    LLVMSetVolatile(address, which != HELPER_FFLAGS);
+    LLVMSetVolatile(address, true);
     return address;
 }
 
@@ -187,15 +189,6 @@ static value cell_at(machine *m, enum cell which)
 value cell(machine *m, enum cell which) { return context_load(m, m->mod->i64, cell_at(m, which)); }
 void set_cell(machine *m, enum cell which, value v) { LLVMBuildStore(m->ir, v, cell_at(m, which)); }
 
-/* Reading the FPU's flags is slow, so LLVM is told that it may drop the call. */
-value fflags(machine *m)
-{
-    value call = call_helper(m, HELPER_FFLAGS, NULL, NULL, NULL, NULL);
-    mark_reading(call);
-    return zext(m, 5, call);
-}
-
-void set_fflags(machine *m, value v) { call_helper(m, HELPER_SET_FFLAGS, v, NULL, NULL, NULL); }
 value frm(machine *m) { return widen(m, context_load(m, m->mod->i32, CONTEXT_FIELD(m, frm))); }
 value counter(machine *m, enum csr which)
 {

@@ -216,14 +216,17 @@ static value mode_is_set(machine *m, enum rounding rm)
     return rm == ROUND_DYNAMIC ? NULL : truth(m, compare(m, EQUAL, frm(m), constant(m, rm)));
 }
 
+static bool is_fused(struct operation o) { return o.op >= FP_MADD && o.op <= FP_NMADD; }
+
+/* x86-64 raises no flag for infinity * 0 + a quiet NaN. A square is never that. */
+static bool may_hide_invalid(struct operation o) { return is_fused(o) && o.a != o.b; }
+
 /* Where the FPU's flags may be wrong for a result, it has raised none too many; software adds the rest. */
 static value needs_second_look(machine *m, struct operation o, value result)
 {
-    bool is_fused = o.op >= FP_MADD && o.op <= FP_NMADD;
-    /* x86-64 raises nothing for infinity * 0 + a quiet NaN. */
-    if (m->job->host->target == TARGET_X86_64) return is_fused ? result_is_nan(m, result) : NULL;
+    if (m->job->host->target == TARGET_X86_64) return may_hide_invalid(o) ? result_is_nan(m, result) : NULL;
     /* AArch64 has another rule for underflow. A sum that is tiny is exact. */
-    if (!is_fused && o.op != FP_MUL && o.op != FP_DIV && (o.op != FP_RESIZE || o.bits == 64)) return NULL;
+    if (!is_fused(o) && o.op != FP_MUL && o.op != FP_DIV && (o.op != FP_RESIZE || o.bits == 64)) return NULL;
     return quiet(m, absolute(m, result), "ule", like(result, o.bits == 32 ? 0x1p-126 : 0x1p-1022));
 }
 
@@ -273,11 +276,13 @@ static value pick_ordered(machine *m, struct operation o)
 fvalue f_compute(machine *m, enum fp_op op, unsigned bits, enum rounding rm, fvalue a, fvalue b, fvalue c)
 {
     struct operation o = { op, bits, rm, a.number, b.number, c.number };
+    flags_forget(m);
     if (op == FP_MIN || op == FP_MAX) return exactly(either(m, o, quiet(m, o.a, "ord", o.b), pick_ordered));
-    bool is_fused = op >= FP_MADD && op <= FP_NMADD, is_exact = op == FP_RESIZE && bits == 64;
-    if ((rm == ROUND_AWAY && !is_exact) || (is_fused && !m->job->has_fma)) return exactly(in_software(m, o));
+    bool is_exact = op == FP_RESIZE && bits == 64;
+    if ((rm == ROUND_AWAY && !is_exact) || (is_fused(o) && !m->job->has_fma))
+        return exactly(in_software(m, o));
     value result = either(m, o, is_exact ? NULL : mode_is_set(m, rm), arithmetic);
-    return is_fused ? exactly(result) : up_to_nan(result);
+    return may_hide_invalid(o) ? exactly(result) : up_to_nan(result); /* the second look has seen a NaN */
 }
 
 static value classify(machine *m, unsigned bits, value number)
@@ -343,6 +348,12 @@ value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, f
     struct operation o = { op, bits, rm, a.number, b.number, b.number };
     if (op == FP_CLASS) return classify(m, bits, a.number);
     if (op <= FP_LE && m->step->raises_nothing) return compare_silently(m, op, a, b);
+    /* The FPU's comparisons raise a flag only for a NaN, and it converts only what is in range. */
+    if (m->flag_bound) {
+        value invalid = LLVMBuildZExt(m->ir, quiet(m, o.a, "uno", o.b), m->mod->i64, "");
+        flags_may_rise(
+            m, bit_or(m, mul(m, invalid, constant(m, FLAG_NV)), constant(m, op <= FP_LE ? 0 : FLAG_NX)));
+    }
     if (op <= FP_LE) {
         value holds = op == FP_EQ ? quiet(m, o.a, "oeq", o.b)
                                   : constrained(m, "fcmps", NULL, (value[]){ o.a, o.b }, 2,
@@ -369,6 +380,7 @@ fvalue f_from_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm
 {
     struct operation o = { op, bits, rm, v, v, v };
     bool is_exact = bits == 64 && fp_integer_bits(op) == 32;
+    flags_may_rise(m, constant(m, FLAG_NX));
     if (is_exact || rm == ROUND_DYNAMIC) return exactly(from_integer(m, o));
     /* A small integer converts exactly, in any mode. */
     int64_t small = INT64_C(1) << (bits == 32 ? 24 : 53), lowest = fp_integer_is_signed(op) ? -small : 0;

@@ -276,7 +276,8 @@ PHRASE void csr_write(machine *m, enum csr which, value v)
     MEANING(name)                                                                                            \
     {                                                                                                        \
         value operand = i.format == FORMAT_CSR ? x(m, i.rs1) : constant(m, i.rs1);                           \
-        value old = csr_read(m, i.imm);                                                                      \
+        bool only_writes = (i.op == OP_csrrw || i.op == OP_csrrwi) && !i.rd;                                 \
+        value old = only_writes ? operand : csr_read(m, i.imm);                                              \
         if (csr_writes(i)) csr_write(m, i.imm, result);                                                      \
         set_x(m, i.rd, old);                                                                                 \
     }

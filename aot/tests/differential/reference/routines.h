@@ -5,9 +5,9 @@
     X(memcpy, 8, TWO_RANGES)                                                                                 \
     X(memmove, 5, TWO_RANGES)                                                                                \
     X(memcmp, 2, TWO_RANGES)                                                                                 \
-    X(strcmp, 1, TWO_RANGES)                                                                                 \
+    X(strcmp, 5, TWO_RANGES)                                                                                 \
     X(memset, 6, ONE_RANGE)                                                                                  \
     X(memchr, 1, ONE_RANGE)                                                                                  \
-    X(strlen, 1, ONE_RANGE)                                                                                  \
+    X(strlen, 5, ONE_RANGE)                                                                                  \
     X(__clzdi2, 2, NUMBER)                                                                                   \
     X(__ctzdi2, 2, NUMBER)
