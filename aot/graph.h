@@ -53,7 +53,7 @@ void graph_find_loops(struct graph *g);
 bool graph_in_loop(const struct graph *g, int32_t block, int32_t header);
 double graph_edge_odds(const struct block *from, ptrdiff_t successor);
 
-/* `hot` registers are always cached. With `precise`, all are live everywhere. */
+/* `hot` registers are cached after each call. With `precise`, all are live everywhere. */
 void graph_plan_registers(struct graph *g, registers hot, bool precise);
 
 /* What is live just before a step of a block. */

@@ -43,6 +43,7 @@ typedef struct {
     const struct job *job;
     const struct graph *graph;
     value function, context;
+    value entry_ra; /* where the native frame below expects to go on */
     LLVMMetadataRef scope;
     LLVMBasicBlockRef prologue;
 
@@ -75,6 +76,18 @@ value truth(machine *m, value zero_or_one); /* as an i1 */
 value hide(machine *m, value v);            /* from the optimiser; an i64 or a float */
 value guest_address(machine *m, uint64_t link_address);
 
+#define CONTEXT_FIELD(m, field) context_at(m, offsetof(struct context, field))
+value context_at(machine *m, size_t offset);
+value context_load(machine *m, LLVMTypeRef type, value pointer);
+value helper_address(machine *m, enum helper which);
+value call_helper(machine *m, enum helper which, value a, value b, value c, value d);
+
+/* The one way to guest memory. Every access through it is volatile, and unaligned unless it is atomic. */
+value access_load(machine *m, LLVMTypeRef type, value base, int32_t offset);
+value access_store(machine *m, value v, value base, int32_t offset);
+
+/* ---- paths.c ---- */
+
 #define RARE_ODDS 1e-5
 
 LLVMBasicBlockRef new_block(machine *m);
@@ -99,16 +112,6 @@ struct fork fork_with_odds(machine *m, value condition, double odds);
 struct fork fork_if(machine *m, value likely);
 void fork_switch(machine *m, struct fork *fork);
 value fork_close(machine *m, struct fork fork, value first, value second);
-
-#define CONTEXT_FIELD(m, field) context_at(m, offsetof(struct context, field))
-value context_at(machine *m, size_t offset);
-value context_load(machine *m, LLVMTypeRef type, value pointer);
-value helper_address(machine *m, enum helper which);
-value call_helper(machine *m, enum helper which, value a, value b, value c, value d);
-
-/* The one way to guest memory. Every access through it is volatile, and unaligned unless it is atomic. */
-value access_load(machine *m, LLVMTypeRef type, value base, int32_t offset);
-value access_store(machine *m, value v, value base, int32_t offset);
 
 /* ---- registers.c ---- */
 
@@ -141,7 +144,24 @@ value unbox(machine *m, value raw);
 void flags_may_rise(machine *m, value flags);
 void flags_forget(machine *m);
 
-/* ---- lower.c ---- */
+/* ---- lower_steps.c ---- */
+
+/* Stores each register of `to_store` in the context as soon as the steps are done with it. */
+void lower_steps(machine *m, const struct step *s, const struct step *end, registers to_store);
+
+/* ---- lower_calls.c ---- */
+
+/* Takes the hot registers from the function's arguments, or from a call's `results` and `ra`. */
+void receive(machine *m, value results, value ra);
+
+void lower_call(machine *m, const struct block *b);
+void lower_service(machine *m, const struct step *s);
+
+/* These end the LLVM block. */
+void lower_return(machine *m);
+void lower_tail(machine *m, uint64_t target, value computed);
+void leave(machine *m, value pc, registers live);
+void enter_again(machine *m, registers live); /* once the runtime has seen to what failed the entry poll */
 
 /* Leaves the current step, and what follows, to the interpreter. */
 void replay_if(machine *m, value condition);

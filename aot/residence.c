@@ -1,8 +1,9 @@
-/* Decides where the registers that are not hot live between blocks: in SSA values, or in the context.
+/* Decides where registers live between blocks: in SSA values, or in the context.
  *
  * No host register survives a call, so the context is where they would be spilled anyway. Outside loops, a
  * value is loaded where it is first needed and stored where it is made. A loop keeps what it uses in SSA
- * values, unless its calls would have them reloaded more often than that saves. */
+ * values, unless its calls would have them reloaded more often than that saves. The hot registers come and
+ * go in host registers, and mostly stay there. */
 #include "graph.h"
 #include "list.h"
 

@@ -1,0 +1,72 @@
+/* Lowers the instructions of a block. */
+#include "machine.h"
+
+#include "isa/meaning.h"
+
+static void lower_meaning(machine *m, struct insn i)
+{
+#define AS_CASE(name, mask, match, format, meaning, bits)                                                    \
+    case OP_##name: return op_##meaning(m, i, bits);
+    switch (i.op) {
+        RV_INSNS(AS_CASE)
+    }
+}
+
+static void lower_step(machine *m, const struct step *s)
+{
+    struct held *h = &m->held;
+    struct insn i = s->insn;
+    m->step = s;
+    if (i.op >= OP_COUNT) return lower_model(m, i);
+    if (lower_wide(m, s)) return;
+    /* The two halves of an address change together when code moves, so they become one symbol. */
+    bool completes =
+        (i.op == OP_addi || format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY) || i.op == OP_jalr) &&
+        i.format != FORMAT_AMO && i.format != FORMAT_LR && i.rs1 != i.rs2 && !m->arm &&
+        h->addressed & one_register(i.rs1);
+    if (completes) {
+        m->base = guest_address(m, h->addresses[i.rs1] + i.imm);
+        i.imm = 0;
+    }
+    lower_meaning(m, i);
+    m->base = NULL;
+    if (i.op == OP_auipc && i.rd) {
+        h->addressed |= one_register(i.rd);
+        h->addresses[i.rd] = s->pc + i.imm * INT64_C(4096);
+    }
+}
+
+/* Lowers from a guard to its join, which it returns. */
+static const struct step *lower_guarded(machine *m, const struct step *s)
+{
+    value arms[2][FIRST_F] = { 0 };
+    lower_step(m, s);
+    for (s++; s->role != ROLE_JOIN; s++) {
+        m->arm = arms[s->role == ROLE_IF_TAKEN];
+        lower_step(m, s);
+    }
+    m->arm = NULL;
+    for (unsigned r = 1; r < FIRST_F; r++) {
+        if (!arms[0][r] && !arms[1][r]) continue;
+        value if_taken = arms[1][r] ?: x(m, r), if_not = arms[0][r] ?: x(m, r);
+        set_x(m, r, LLVMBuildSelect(m->ir, m->condition, if_taken, if_not, ""));
+    }
+    return s;
+}
+
+void lower_steps(machine *m, const struct step *s, const struct step *end, registers to_store)
+{
+    const struct step *last_writes[REGISTER_COUNT];
+    for (const struct step *k = s; k < end; k++)
+        FOR_EACH_REGISTER (r, insn_writes(k->insn)) last_writes[r] = k;
+    for (; s < end; s++) {
+        if (s->role == ROLE_GUARD) {
+            s = lower_guarded(m, s);
+            continue;
+        }
+        lower_step(m, s);
+        /* The sooner it is stored, the sooner its host register is free. */
+        FOR_EACH_REGISTER (r, insn_writes(s->insn) & to_store)
+            if (last_writes[r] == s) registers_flush(m, one_register(r));
+    }
+}

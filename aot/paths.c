@@ -1,0 +1,79 @@
+/* Control flow within one instruction. */
+#include "list.h"
+#include "machine.h"
+
+LLVMBasicBlockRef new_block(machine *m)
+{
+    return LLVMAppendBasicBlockInContext(m->mod->llvm, m->function, "");
+}
+
+void branch_with_odds(machine *m, value condition, LLVMBasicBlockRef if_true, LLVMBasicBlockRef if_false,
+                      double odds)
+{
+    enum { TOTAL = 1000000 };
+    unsigned weight = odds * TOTAL;
+    set_weights(m, LLVMBuildCondBr(m->ir, condition, if_true, if_false),
+                (unsigned[]){ weight, TOTAL - weight }, 2);
+}
+
+void set_weights(machine *m, value terminator, const unsigned *weights, size_t count)
+{
+    static const char name[] = "branch_weights";
+    LLVMMetadataRef *operands = NULL;
+    arrput(operands, LLVMMDStringInContext2(m->mod->llvm, name, sizeof name - 1));
+    for (size_t k = 0; k < count; k++)
+        arrput(operands, LLVMValueAsMetadata(LLVMConstInt(m->mod->i32, weights[k], false)));
+    LLVMSetMetadata(
+        terminator, LLVMGetMDKindIDInContext(m->mod->llvm, "prof", 4),
+        LLVMMetadataAsValue(m->mod->llvm, LLVMMDNodeInContext2(m->mod->llvm, operands, arrlenu(operands))));
+    arrfree(operands);
+}
+
+static value join(machine *m, LLVMBasicBlockRef rest, LLVMBasicBlockRef other_block, value other, value own)
+{
+    LLVMBasicBlockRef blocks[] = { other_block, LLVMGetInsertBlock(m->ir) };
+    if (!LLVMGetBasicBlockTerminator(blocks[1])) LLVMBuildBr(m->ir, rest);
+    LLVMPositionBuilderAtEnd(m->ir, rest);
+    if (!own) return NULL;
+    value phi = LLVMBuildPhi(m->ir, LLVMTypeOf(own), "");
+    LLVMAddIncoming(phi, (value[]){ other, own }, blocks, 2);
+    return phi;
+}
+
+struct detour detour_if(machine *m, value condition)
+{
+    struct detour detour = { LLVMGetInsertBlock(m->ir), new_block(m) };
+    LLVMBasicBlockRef rare = new_block(m);
+    branch_with_odds(m, condition, rare, detour.rest, RARE_ODDS);
+    LLVMPositionBuilderAtEnd(m->ir, rare);
+    return detour;
+}
+
+value detour_close(machine *m, struct detour detour, value rare, value usual)
+{
+    return join(m, detour.rest, detour.from, usual, rare);
+}
+
+struct fork fork_with_odds(machine *m, value condition, double odds)
+{
+    LLVMBasicBlockRef first = new_block(m);
+    struct fork fork = { .second = new_block(m) };
+    fork.rest = new_block(m);
+    branch_with_odds(m, condition, first, fork.second, odds);
+    LLVMPositionBuilderAtEnd(m->ir, first);
+    return fork;
+}
+
+struct fork fork_if(machine *m, value likely) { return fork_with_odds(m, likely, 1 - RARE_ODDS); }
+
+void fork_switch(machine *m, struct fork *fork)
+{
+    fork->first_end = LLVMGetInsertBlock(m->ir);
+    LLVMBuildBr(m->ir, fork->rest);
+    LLVMPositionBuilderAtEnd(m->ir, fork->second);
+}
+
+value fork_close(machine *m, struct fork fork, value first, value second)
+{
+    return join(m, fork.rest, fork.first_end, first, second);
+}
