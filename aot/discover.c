@@ -12,11 +12,20 @@ struct search {
     struct function *functions;
     uint64_t *queue;
     int64_t budget;
+    uint64_t *focus; /* if set, the search stays within these stretches between boundaries, by their number */
 };
+
+static bool is_in_focus(const struct search *s, uint64_t pc)
+{
+    if (!s->focus) return true;
+    size_t stretch = addresses_up_to(s->p->boundaries, pc), count = addresses_up_to(s->focus, stretch);
+    return count && s->focus[count - 1] == stretch;
+}
 
 static void enqueue(struct search *s, uint64_t entry)
 {
     if (program_marks(s->p, entry) & MARK_FUNCTION || program_insn(s->p, entry).op == OP_illegal) return;
+    if (!is_in_focus(s, entry)) return;
     program_mark(s->p, entry, MARK_FUNCTION);
     arrput(s->queue, entry);
 }
@@ -112,11 +121,29 @@ static void find_ignored(struct function *functions, struct function *f)
     }
 }
 
-struct function *discover_functions(struct program *p)
+/* The callers are out of sight, so code that nothing in its stretch reaches is taken for a function. */
+static void explore_stretch(struct search *s, size_t stretch)
+{
+    const struct program *p = s->p;
+    if (stretch >= arrlenu(p->boundaries)) return;
+    FOR_EACH (code, p->code) {
+        uint64_t start =
+            stretch && p->boundaries[stretch - 1] > code->start ? p->boundaries[stretch - 1] : code->start;
+        for (uint64_t pc = start; pc < p->boundaries[stretch] && pc < code->end; pc += 2)
+            if (pc == start || (program_marks(p, pc) & (MARK_INSN | MARK_DETACHED | MARK_COVERED)) ==
+                                   (MARK_INSN | MARK_DETACHED))
+                explore_from(s, pc);
+    }
+}
+
+struct function *discover_functions(struct program *p, const uint64_t *near, size_t near_count)
 {
     struct search s = { .p = p, .budget = SPARE_NODES };
+    for (size_t k = 0; k < near_count; k++) arrput(s.focus, addresses_up_to(p->boundaries, near[k]));
+    addresses_sort(s.focus);
     FOR_EACH (code, p->code) s.budget += (code->end - code->start) / 2 * MAX_NODES_PER_HALFWORD;
     FOR_EACH (root, p->roots) explore_from(&s, *root);
+    FOR_EACH (stretch, s.focus) explore_stretch(&s, *stretch);
     /* In ascending order, a function claims its labels before they are taken for functions. */
     FOR_EACH (pc, p->taken)
         if ((program_marks(p, *pc) & (MARK_DETACHED | MARK_LABEL)) == MARK_DETACHED) explore_from(&s, *pc);
@@ -126,6 +153,7 @@ struct function *discover_functions(struct program *p)
             if ((program_marks(p, pc) & (MARK_INSN | MARK_LOOP | MARK_COVERED)) == (MARK_INSN | MARK_LOOP))
                 explore_from(&s, pc);
     arrfree(s.queue);
+    arrfree(s.focus);
 
     if (s.functions) qsort(s.functions, arrlenu(s.functions), sizeof *s.functions, by_entry);
     FOR_EACH (f, s.functions) may_return(s.functions, f->entry, 0);

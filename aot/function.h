@@ -44,8 +44,8 @@ struct function {
 struct function function_explore(struct program *p, uint64_t entry);
 void function_free(struct function *f);
 
-/* All functions of a program, by ascending entry. */
-struct function *discover_functions(struct program *p);
+/* All functions of a program, by ascending entry. If addresses are given, only those around them. */
+struct function *discover_functions(struct program *p, const uint64_t *near, size_t near_count);
 
 /* The function with that entry, or NULL. */
 struct function *function_at(struct function *functions, uint64_t entry);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* In instructions. The guest waits for a whole round, and each round finds all functions anew. */
+/* In instructions. The guest waits for a whole round, and each round surveys the file anew. */
 enum { ROUND_SIZE = 3000, FUNCTION_OVERHEAD = 20 };
 
 struct candidate {

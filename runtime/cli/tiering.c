@@ -75,7 +75,7 @@ static void note_round(struct image *image, const rvbox_unit *unit)
     free(functions);
     image->rounds++;
     image->empty_rounds += !count && image->empty_rounds < MAX_HOT_UNITS;
-    image->next_round_heat = image->heat + ((uint64_t)HOT_SAMPLES << image->empty_rounds);
+    image->next_round_heat = image->heat + ((uint64_t)HOT_SAMPLES / 2 << image->empty_rounds);
 }
 
 static void end_job(struct job *job, rvbox_unit *unit, bool is_whole, bool has_failed)
