@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* In instructions. The guest waits for a whole round, and each round surveys the file anew. */
-enum { ROUND_SIZE = 3000, FUNCTION_OVERHEAD = 20 };
+enum { ROUND_SIZE = 1500, FUNCTION_OVERHEAD = 20 };
 
 struct candidate {
     size_t index, cost;

@@ -16,7 +16,7 @@
 
 #define CACHE_FOLDER_PREFIX "translator-"
 
-enum { MAX_HOT_UNITS = 32 }; /* in one entry */
+enum { MAX_HOT_UNITS = 64 }; /* in one entry */
 
 /* All that a unit depends on, besides the file and the translator. */
 struct unit_settings {

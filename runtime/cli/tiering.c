@@ -74,7 +74,7 @@ static void note_round(struct image *image, const rvbox_unit *unit)
         image->done[image->done_count++] = functions[i].address;
     free(functions);
     image->rounds++;
-    image->empty_rounds += !count && image->empty_rounds < MAX_HOT_UNITS;
+    image->empty_rounds += !count;
     image->next_round_heat = image->heat + ((uint64_t)HOT_SAMPLES / 2 << image->empty_rounds);
 }
 
