@@ -26,6 +26,12 @@ shim copy_through_a_pointer, "ld tp, memcpy_pointer; jalr tp"
 .irp length, 1, 3, 8, 15, 16, 17, 24, 32
     shim copy_\length, "li a2, \length; call memcpy"
 .endr
+shim move, "call memmove"
+shim fill, "call memset"
+.irp length, 8, 17
+    shim move_\length, "li a2, \length; call memmove"
+    shim fill_\length, "li a2, \length; call memset"
+.endr
 shim count_leading, "call __clzdi2"
 shim count_trailing, "call __ctzdi2"
 

@@ -8,11 +8,13 @@ enum { SYS_SIGALTSTACK = 132, SYS_SIGACTION = 134, SYS_MPROTECT = 226, SIGSEGV =
 typedef void shim(void);
 shim copy_directly, copy_through_a_pointer, count_leading, count_trailing;
 shim copy_1, copy_3, copy_8, copy_15, copy_16, copy_17, copy_24, copy_32;
+shim move, move_8, move_17, fill, fill_8, fill_17;
 shim pieces_up, pieces_shuffled, pieces_with_a_gap, pieces_in_turn;
 
 static shim *const fixed_lengths[] = {
     copy_1,  copy_3,  copy_8,    copy_15,         copy_16,           copy_17,
-    copy_24, copy_32, pieces_up, pieces_shuffled, pieces_with_a_gap, pieces_in_turn
+    copy_24, copy_32, pieces_up, pieces_shuffled, pieces_with_a_gap, pieces_in_turn,
+    move_8,  move_17, fill_8,    fill_17
 };
 
 uint64_t registers[32];
@@ -64,6 +66,8 @@ static void call(shim *function, uint64_t a0, uint64_t a1, uint64_t a2, int perm
 static void copy_every_way(long to, long from, long length, int permissions)
 {
     call(length % 2 ? copy_directly : copy_through_a_pointer, to, from, length, permissions);
+    call(move, to, from, length, permissions);
+    call(fill, to, from, length, permissions);
     if (length < (long)(sizeof fixed_lengths / sizeof *fixed_lengths))
         call(fixed_lengths[length], to, from, length, permissions);
 }
