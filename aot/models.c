@@ -123,6 +123,13 @@ static value repeated(machine *m, value word, unsigned size)
 /* `source` is an address to copy from, or a word to fill with. */
 static void write_piece(machine *m, unsigned size, value to, value source, value offset)
 {
+    /* Left to split a chunk itself, LLVM may take the upper half first, and a fault would name that address.
+     */
+    bool has_wide_vectors = m->job->host->target == TARGET_X86_64 && m->job->has_fma;
+    if (size == CHUNK && !has_wide_vectors) {
+        write_piece(m, CHUNK / 2, to, source, offset);
+        return write_piece(m, CHUNK / 2, to, source, plus(m, offset, CHUNK / 2));
+    }
     value data = is_fill(m) ? repeated(m, source, size)
                             : access_load(m, bytes_type(m, size), add(m, source, offset), 0);
     access_store(m, data, add(m, to, offset), 0);
