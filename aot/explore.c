@@ -69,7 +69,9 @@ static int32_t reach(struct explorer *e, const struct pending *from, uint64_t pc
     int32_t node;
     if (!insn.length) {
         node = add_exit(e, END_LEAVE, pc);
-    } else if (e->cost > MAX_COST && !from->returns_to) {
+    } else if (!from->returns_to &&
+               (e->cost > MAX_COST || (program_marks(e->p, pc) & MARK_CUT && pc != e->f.entry))) {
+        program_mark(e->p, pc, MARK_CUT); /* so that all who come this way share what follows */
         node = add_exit(e, END_TAIL, pc);
     } else {
         node = add_node(e, (struct node){ .pc = pc,

@@ -78,7 +78,7 @@ rvbox_status program_open(const uint8_t *file, size_t size, struct program *out)
         p.origin = p.code[0].start;
         p.end = arrlast(p.code).end;
     }
-    if (!(p.marks = calloc((p.end - p.origin) / 2 + 1, 1))) {
+    if (!(p.marks = calloc((p.end - p.origin) / 2 + 1, sizeof *p.marks))) {
         program_close(&p);
         return rvbox_fail(RVBOX_ERR_NOMEM, "out of memory");
     }

@@ -15,6 +15,7 @@ enum mark {
     MARK_LABEL = 32,     /* a computed jump within a function goes here */
     MARK_COVERED = 64,   /* part of a function that has been found */
     MARK_FUNCTION = 128, /* the start of one */
+    MARK_CUT = 256,      /* where a function that grew too large goes on as another */
 };
 
 struct span {
@@ -32,7 +33,7 @@ struct program {
     struct elf_program elf;
     struct span *code;
     uint64_t origin, end; /* of all the code */
-    uint8_t *marks;       /* for each two bytes from the origin */
+    uint16_t *marks;      /* for each two bytes from the origin */
     uint64_t *roots;      /* where the outside may enter */
     uint64_t *boundaries;
     uint64_t *taken;      /* code addresses that are MARK_TAKEN */

@@ -1,0 +1,79 @@
+/* Links partitions of hand-written assembly, for cases that no guest of a test's size brings about. */
+#include "../../backend.h"
+#include "../../link.h"
+#include "../../list.h"
+#include "core/symbols.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+/* In each text, f00000000 is the function at offset 0 and f00000001 the one at offset 2. */
+static rvbox_status link_texts(enum target target, const char *cpu, const char *const *texts,
+                               struct buffer *out)
+{
+    struct translate_options options = { .target = target, .cpu = cpu, .memory_size = UINT64_C(1) << 32 };
+    struct program program = { 0 };
+    struct job job = { .options = &options, .program = &program };
+    backend_describe(&job);
+    LLVMTargetMachineRef machine = backend_new(&job);
+    struct partition *partitions = NULL;
+    for (; *texts; texts++) {
+        struct module mod = module_new(&job, machine);
+        struct partition partition = { 0 };
+        LLVMSetModuleInlineAsm2(mod.ir, *texts, strlen(*texts));
+        module_finish(&mod);
+        assert_int_equal(backend_compile(&mod, machine, &partition.output), RVBOX_OK);
+        module_free(&mod);
+        arrput(partition.bindings.symbols, 0);
+        arrput(partition.bindings.symbols, 2);
+        arrput(partitions, partition);
+    }
+    rvbox_status status = link_partitions(&job, partitions, out);
+    FOR_EACH (partition, partitions) {
+        free(partition->output.bytes);
+        bindings_free(&partition->bindings);
+    }
+    arrfree(partitions);
+    LLVMDisposeTargetMachine(machine);
+    return status;
+}
+
+static void a_unit_imports_nothing(void **state)
+{
+    (void)state;
+    struct buffer linked;
+    const char *const texts[] = { ".text\n.globl f00000000\nf00000000: call __udivti3", NULL };
+    assert_int_not_equal(link_texts(TARGET_X86_64, "x86-64", texts, &linked), RVBOX_OK);
+    assert_non_null(strstr(rvbox_last_error(), "undefined symbol: __udivti3"));
+}
+
+static void a_call_reaches_past_128_mib_on_aarch64(void **state)
+{
+    (void)state;
+    struct buffer linked;
+    const char *const texts[] = { ".text\n.globl f00000000\nf00000000: bl f00000001",
+                                  ".text\n.zero 0x4400000", ".text\n.zero 0x4400000",
+                                  ".text\n.globl f00000001\nf00000001: ret", NULL };
+    assert_int_equal(link_texts(TARGET_AARCH64, "generic", texts, &linked), RVBOX_OK);
+    struct symbols symbols = symbols_open(linked.bytes, linked.size);
+    struct symbol caller, callee, thunk;
+    struct section text, relocations;
+    assert_true(symbols_find(&symbols, "f00000000", &caller) && symbols_find(&symbols, "f00000002", &callee));
+    assert_true(callee.address - caller.address > 128 << 20);
+    /* The way there is position-independent, and inside what becomes the unit. */
+    assert_true(symbols_find(&symbols, "__AArch64ADRPThunk_f00000002", &thunk));
+    assert_true(section_find(linked.bytes, linked.size, ".text", &text) &&
+                thunk.address - text.address < text.size);
+    assert_false(section_find(linked.bytes, linked.size, ".rela.dyn", &relocations) && relocations.size);
+    free(linked.bytes);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = { cmocka_unit_test(a_unit_imports_nothing),
+                                        cmocka_unit_test(a_call_reaches_past_128_mib_on_aarch64) };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
