@@ -218,12 +218,8 @@ static LLVMValueRef expand_mxcsr(struct module *mod, LLVMValueRef call)
 {
     char code[64];
     int at = (int)offsetof(struct context, cpu.pc) - CONTEXT_BIAS;
-    int length = snprintf(code, sizeof code, "stmxcsr %%fs:%d\n\tmovl %%fs:%d, ${0:k}", at, at);
-    LLVMTypeRef type = LLVMGetCalledFunctionType(call);
-    return LLVMBuildCall2(
-        mod->builder, type,
-        LLVMGetInlineAsm(type, code, length, "=r", 2, true, false, LLVMInlineAsmDialectATT, false), NULL, 0,
-        "");
+    snprintf(code, sizeof code, "stmxcsr %%fs:%d\n\tmovl %%fs:%d, ${0:k}", at, at);
+    return build_assembly(mod, LLVMTypeOf(call), code, "=r", NULL, true);
 }
 
 static void expand_calls(struct module *mod, const char *name,

@@ -157,6 +157,13 @@ static int32_t after_call(struct explorer *e, struct pending *from, uint64_t pc)
     return reach(e, from, pc);
 }
 
+static void make_call(struct explorer *e, struct pending *at, struct node *n, uint64_t returns_to)
+{
+    n->ending = END_CALL;
+    guess_call(&at->guesses);
+    n->next = after_call(e, at, returns_to);
+}
+
 /* Jumps with the same targets share their END_CASES. Returns NO_NODE if there are none. */
 static int32_t cases_for(struct explorer *e, const struct pending *from, struct guess target)
 {
@@ -240,14 +247,10 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
         } else if (i.op == OP_jal && (at->link != X_RA || !(program_marks(e->p, target) & MARK_BOUNDARY))) {
             n->next = reach(e, at, target);
         } else { /* a tail call from the copy is a call from here */
-            n->ending = END_CALL;
-            guess_call(&at->guesses);
-            n->next = after_call(e, at, at->returns_to);
+            make_call(e, at, n, at->returns_to);
         }
     } else if (i.rd == X_RA && target != COMPUTED && keeps_return_address(e->p, target)) {
-        n->ending = END_CALL;
-        guess_call(&at->guesses);
-        n->next = after_call(e, at, n->pc + i.length);
+        make_call(e, at, n, n->pc + i.length);
         e->f.nodes[n->next].returned_to = e->f.nodes[n->next].insn.length;
     } else if (i.rd && target != COMPUTED && can_inline(e->p, target, i.rd, &budget)) {
         at->returns_to = n->pc + i.length;
@@ -255,9 +258,7 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
         n->next = reach(e, at, target);
     } else if (i.rd == X_RA) {
         struct guess length = at->guesses.x[X_A0 + 2];
-        n->ending = END_CALL;
-        guess_call(&at->guesses);
-        n->next = after_call(e, at, n->pc + i.length);
+        make_call(e, at, n, n->pc + i.length);
         model_call(e, n, length);
     } else if (target != COMPUTED) {
         n->next = go_to(e, at, target, true);

@@ -198,6 +198,19 @@ LLVMValueRef next_instruction(LLVMModuleRef ir, LLVMValueRef i)
     return function ? LLVMGetFirstInstruction(LLVMGetFirstBasicBlock(function)) : NULL;
 }
 
+LLVMValueRef build_assembly(struct module *mod, LLVMTypeRef result, const char *code, const char *operands,
+                            LLVMValueRef argument, bool has_effects)
+{
+    unsigned count = argument != NULL;
+    LLVMTypeRef taken = argument ? LLVMTypeOf(argument) : NULL,
+                type = LLVMFunctionType(result, &taken, count, false);
+    LLVMValueRef assembly = LLVMGetInlineAsm(type, code, strlen(code), operands, strlen(operands),
+                                             has_effects, false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = LLVMBuildCall2(mod->builder, type, assembly, &argument, count, "");
+    if (!has_effects) mark_pure(call);
+    return call;
+}
+
 LLVMValueRef build_read_register(struct module *mod, const char *name)
 {
     LLVMMetadataRef text = LLVMMDStringInContext2(mod->llvm, name, strlen(name));

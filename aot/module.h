@@ -115,5 +115,9 @@ LLVMValueRef build_intrinsic(struct module *mod, const char *name, LLVMTypeRef *
 LLVMValueRef next_instruction(LLVMModuleRef ir, LLVMValueRef i);
 #define FOR_EACH_INSTRUCTION(i, ir) for (LLVMValueRef i = NULL; (i = next_instruction(ir, i));)
 
+/* Inline assembly that gives a `result`. It is pure unless it has effects; `argument` may be NULL. */
+LLVMValueRef build_assembly(struct module *mod, LLVMTypeRef result, const char *code, const char *operands,
+                            LLVMValueRef argument, bool has_effects);
+
 LLVMValueRef build_read_register(struct module *mod, const char *name);
 LLVMValueRef build_offset(struct module *mod, LLVMValueRef pointer, LLVMValueRef bytes);

@@ -41,14 +41,8 @@ static value symbol_value(machine *m, uint64_t address)
     value symbol = module_address(m->mod, address, !is_half);
     if (m->job->host->target == TARGET_X86_64) return LLVMConstPtrToInt(symbol, m->mod->i64);
     /* LLVM has no form for an absolute symbol on AArch64. */
-    static const char code[] = "movz $0, #:abs_g1:${1:c}\nmovk $0, #:abs_g0_nc:${1:c}", operands[] = "=r,S";
-    LLVMTypeRef type = LLVMFunctionType(m->mod->i64, &m->mod->pointer, 1, false);
-    value call = LLVMBuildCall2(m->ir, type,
-                                LLVMGetInlineAsm(type, code, sizeof code - 1, operands, sizeof operands - 1,
-                                                 false, false, LLVMInlineAsmDialectATT, false),
-                                &symbol, 1, "");
-    mark_pure(call);
-    return call;
+    static const char code[] = "movz $0, #:abs_g1:${1:c}\nmovk $0, #:abs_g0_nc:${1:c}";
+    return build_assembly(m->mod, m->mod->i64, code, "=r,S", symbol, false);
 }
 
 value guest_address(machine *m, uint64_t link_address)
@@ -62,15 +56,11 @@ value pc_plus(machine *m, int64_t offset) { return guest_address(m, m->step->pc 
 
 value hide(machine *m, value v)
 {
-    LLVMTypeRef argument = LLVMTypeOf(v), type = LLVMFunctionType(argument, &argument, 1, false);
-    const char *operands = argument == m->mod->i64                 ? "=r,0"
+    LLVMTypeRef type = LLVMTypeOf(v);
+    const char *operands = type == m->mod->i64                     ? "=r,0"
                            : m->job->host->target == TARGET_X86_64 ? "=x,0"
                                                                    : "=w,0";
-    value code = LLVMGetInlineAsm(type, "", 0, operands, strlen(operands), false, false,
-                                  LLVMInlineAsmDialectATT, false);
-    value call = LLVMBuildCall2(m->ir, type, code, &v, 1, "");
-    mark_pure(call);
-    return call;
+    return build_assembly(m->mod, type, "", operands, v, false);
 }
 
 /* ---- The context and the helpers ---- */
