@@ -126,9 +126,6 @@ value add(machine *m, value a, value b)
 }
 value sub(machine *m, value a, value b) { return LLVMBuildSub(m->ir, a, b, ""); }
 value mul(machine *m, value a, value b) { return LLVMBuildMul(m->ir, a, b, ""); }
-value bit_and(machine *m, value a, value b) { return LLVMBuildAnd(m->ir, a, b, ""); }
-value bit_or(machine *m, value a, value b) { return LLVMBuildOr(m->ir, a, b, ""); }
-value bit_xor(machine *m, value a, value b) { return LLVMBuildXor(m->ir, a, b, ""); }
 
 /* What a word left in the low `bits` of a value, without the extension that it added to give 64. */
 static value low_part(machine *m, unsigned bits, value a)
@@ -137,6 +134,22 @@ static value low_part(machine *m, unsigned bits, value a)
     return is_extension && LLVMTypeOf(LLVMGetOperand(a, 0)) == integer(m, bits) ? LLVMGetOperand(a, 0)
                                                                                 : narrow(m, bits, a);
 }
+
+static bool is_extended_word(const machine *m, value a)
+{
+    return LLVMIsASExtInst(a) && LLVMTypeOf(LLVMGetOperand(a, 0)) == integer(m, 32);
+}
+
+/* RV64 has no 32-bit form of these, and LLVM sees a rotation only if all of it has one width. */
+static value bitwise(machine *m, LLVMOpcode op, value a, value b)
+{
+    if (!is_extended_word(m, a) || !is_extended_word(m, b)) return LLVMBuildBinOp(m->ir, op, a, b, "");
+    return sext(m, 32, widen(m, LLVMBuildBinOp(m->ir, op, low_part(m, 32, a), low_part(m, 32, b), "")));
+}
+
+value bit_and(machine *m, value a, value b) { return bitwise(m, LLVMAnd, a, b); }
+value bit_or(machine *m, value a, value b) { return bitwise(m, LLVMOr, a, b); }
+value bit_xor(machine *m, value a, value b) { return bitwise(m, LLVMXor, a, b); }
 
 value sext(machine *m, unsigned bits, value a)
 {
