@@ -213,13 +213,29 @@ static LLVMValueRef expand_reach(struct module *mod, LLVMValueRef call)
         mod, LLVMBuildIntToPtr(mod->builder, build_read_register(mod, "x27"), mod->pointer, ""), address);
 }
 
-/* It passes through the pc in the context, which is written again before anything reads it. */
+static int from_rbp(size_t offset) { return (int)offset - CONTEXT_BIAS; }
+#define FROM_RBP(field) from_rbp(offsetof(struct context, field))
+
+/* While the flags are watched it gives WATCH_ON, a bit that stands for none of RISC-V's. Otherwise MXCSR passes
+ * through the pc in the context, which is written again before anything reads it. */
 static LLVMValueRef expand_mxcsr(struct module *mod, LLVMValueRef call)
 {
-    char code[64];
-    int at = (int)offsetof(struct context, cpu.pc) - CONTEXT_BIAS;
-    snprintf(code, sizeof code, "stmxcsr %%fs:%d\n\tmovl %%fs:%d, ${0:k}", at, at);
-    return build_assembly(mod, LLVMTypeOf(call), code, "=r", NULL, true);
+    char code[512];
+    snprintf(code, sizeof code,
+             "movzbl %%fs:%d, ${0:k}\n\t"
+             "cmpl $$%d, ${0:k}\n\t"
+             "je .Lknown${:uid}\n\t"
+             "subw ${0:w}, %%fs:%d\n\t"
+             "jns .Lread${:uid}\n\t"
+             "movb $$1, %%fs:%d\n\t"
+             "movb $$1, %%fs:%d\n"
+             ".Lread${:uid}:\n\t"
+             "stmxcsr %%fs:%d\n\t"
+             "movl %%fs:%d, ${0:k}\n"
+             ".Lknown${:uid}:",
+             FROM_RBP(flag_watch), WATCH_ON, FROM_RBP(reads_until_watch), FROM_RBP(limit.bytes[LIMIT_POKED_BYTE]), FROM_RBP(fp_limit.bytes[LIMIT_POKED_BYTE]),
+             FROM_RBP(cpu.pc), FROM_RBP(cpu.pc));
+    return build_assembly(mod, LLVMTypeOf(call), code, "=r,~{flags}", NULL, true);
 }
 
 static void expand_calls(struct module *mod, const char *name,

@@ -311,12 +311,23 @@ void store(machine *m, unsigned bits, value base, int32_t offset, value v)
     access_store(m, low_part(m, bits, v), base, offset);
 }
 
+static struct fork fork_if_alone(machine *m)
+{
+    value is_alone = context_load(m, m->mod->i8, CONTEXT_FIELD(m, is_alone));
+    return fork_with_odds(m, LLVMBuildIsNotNull(m->ir, is_alone, ""), .5);
+}
+
+/* GCC puts a full fence after each load that acquires. */
 void fence(machine *m, bool orders_store_before_load)
 {
-    LLVMBuildFence(m->ir,
-                   orders_store_before_load ? LLVMAtomicOrderingSequentiallyConsistent
-                                            : LLVMAtomicOrderingAcquireRelease,
-                   false, "");
+    if (!orders_store_before_load) {
+        LLVMBuildFence(m->ir, LLVMAtomicOrderingAcquireRelease, false, "");
+        return;
+    }
+    struct fork fork = fork_if_alone(m);
+    fork_switch(m, &fork);
+    LLVMBuildFence(m->ir, LLVMAtomicOrderingSequentiallyConsistent, false, "");
+    fork_close(m, fork, NULL, NULL);
 }
 
 /* The helper does not return, but nothing rests on that. */
@@ -342,7 +353,7 @@ value load_acquire(machine *m, unsigned bits, value address)
 /* The operand is hidden. Otherwise LLVM turns an update that changes nothing, such as adding 0, into a load,
  * which faults on fewer pages. And on x86-64 it turns one whose result is only tested into an intrinsic, such
  * as `lock bts`, that loses the segment prefix: an escape. */
-value atomic_update(machine *m, unsigned bits, enum amo how, value address, value v)
+static value update_with_lock(machine *m, unsigned bits, enum amo how, value address, value v)
 {
     static const LLVMAtomicRMWBinOp ops[] = {
         [AMO_SWAP] = LLVMAtomicRMWBinOpXchg, [AMO_ADD] = LLVMAtomicRMWBinOpAdd,
@@ -355,6 +366,18 @@ value atomic_update(machine *m, unsigned bits, enum amo how, value address, valu
     value access = LLVMBuildAtomicRMW(m->ir, ops[how], reach(m, address, 0), v,
                                       LLVMAtomicOrderingSequentiallyConsistent, false);
     return widen(m, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE));
+}
+
+/* GCC 12 makes even a relaxed atomic store a swap, such as one in each free(). */
+value atomic_update(machine *m, unsigned bits, enum amo how, value address, value v)
+{
+    if (how != AMO_SWAP || m->step->insn.rd) return update_with_lock(m, bits, how, address, v);
+    struct fork fork = fork_if_alone(m);
+    store(m, bits, address, 0, v);
+    fork_switch(m, &fork);
+    update_with_lock(m, bits, how, address, v);
+    fork_close(m, fork, NULL, NULL);
+    return constant(m, 0);
 }
 
 value compare_exchange(machine *m, unsigned bits, value address, value expected, value v)

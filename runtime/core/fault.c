@@ -61,8 +61,13 @@ static struct host_fault describe(const rvbox_sandbox *box, const siginfo_t *inf
 bool rvbox_handle_signal(int number, void *signal_info, void *uc)
 {
     const siginfo_t *info = signal_info;
-    if (number != SIGSEGV && number != SIGBUS) return false;
     rvbox_hart *hart = info->si_code > 0 ? this_thread.hart : NULL;
+    if (number == SIGFPE && hart && hart->context.flag_watch == WATCH_ON) {
+        signal_stop_trapping(uc);
+        hart_watch_later(hart);
+        return true;
+    }
+    if (number != SIGSEGV && number != SIGBUS) return false;
     struct guard *guard = info->si_code > 0 ? this_thread.guard : NULL;
     uintptr_t address = (uintptr_t)info->si_addr;
     if (hart && signal_pc(uc) == (uintptr_t)platform_reentry) {

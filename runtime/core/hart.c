@@ -113,6 +113,8 @@ rvbox_status rvbox_hart_new(rvbox_sandbox *box, rvbox_ecall_fn *ecall, void *use
         hart->next = box->harts;
         box->harts = hart;
         hart->code = code_map_retain(box->code);
+        hart->context.is_alone = box->promises & RVBOX_ONE_THREAD;
+        if (box->promises & RVBOX_PASSES_SIGFPE) hart_watch_later(hart);
     }
     pthread_mutex_unlock(&box->lock);
     if (!allowed) {
@@ -148,6 +150,17 @@ void rvbox_hart_set_fcsr(rvbox_hart *hart, uint32_t fcsr)
 {
     hart_set_frm(hart, fcsr >> 5);
     hart_set_fflags(hart, fcsr);
+}
+
+/* Emulators of x86-64 may ignore the request to trap, so this tries it. */
+void hart_watch_flags(rvbox_hart *hart)
+{
+    hart_fp_off(hart);
+    hart->context.flag_watch = WATCH_ON;
+    fpu_provoke_trap();
+    bool has_trapped = *(volatile uint8_t *)&hart->context.flag_watch != WATCH_ON;
+    hart->context.flag_watch = has_trapped ? WATCH_ON : WATCH_NEVER;
+    hart->context.reads_until_watch = 0;
 }
 
 void rvbox_hart_stop(rvbox_hart *hart) { hart_request(hart, REQUEST_STOP); }

@@ -91,7 +91,19 @@ static inline void hart_fp_on(rvbox_hart *hart)
     hart->context.fp_limit.bytes[LIMIT_OWN_BYTE] = 0;
     hart->host_fpu = fpu_get();
     /* Once both have been inexact, as most code soon is, the FPU needs no change either way. */
-    fpu_set(hart->host_fpu, fpu_for_guest(hart->context.frm, hart->context.fflags & FLAG_NX));
+    struct fpu guest = fpu_for_guest(hart->context.frm, hart->context.fflags & FLAG_NX);
+    if (hart->context.flag_watch == WATCH_ON) guest = fpu_trapping(guest, ~hart->context.fflags);
+    fpu_set(hart->host_fpu, guest);
+}
+
+/* See enum flag_watch. Starting to watch and being trapped take about as long as a thousand reads. */
+enum { READS_BEFORE_WATCH = 16384 };
+void hart_watch_flags(rvbox_hart *hart);
+
+static inline void hart_watch_later(rvbox_hart *hart)
+{
+    hart->context.flag_watch = WATCH_LATER;
+    hart->context.reads_until_watch = READS_BEFORE_WATCH;
 }
 
 static inline void hart_fp_off(rvbox_hart *hart)
@@ -111,10 +123,12 @@ static inline uint32_t hart_fflags(const rvbox_hart *hart)
 
 static inline void hart_set_fflags(rvbox_hart *hart, uint32_t flags)
 {
+    bool unwatched_is_cleared = hart->context.flag_watch == WATCH_ON && hart->context.fflags & ~flags;
     hart->context.fflags = flags & FLAG_ALL;
     if (!hart->fp_on) return;
     struct fpu fpu = fpu_get();
-    if (fpu_flags(fpu) & ~flags) fpu_set(fpu, fpu_for_guest(hart->context.frm, false));
+    if (unwatched_is_cleared) hart_watch_later(hart);
+    if (unwatched_is_cleared || fpu_flags(fpu) & ~flags) fpu_set(fpu, fpu_for_guest(hart->context.frm, false));
 }
 
 static inline void hart_set_frm(rvbox_hart *hart, uint32_t frm)

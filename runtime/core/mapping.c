@@ -151,6 +151,7 @@ static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placem
     if (m.flags & (RVBOX_FILE | RVBOX_SHARED) && !(staged = pages_stage(box, &m, fd, offset)))
         return host_failure();
     if ((st = commit(box, &m, staged))) return st;
+    if (m.flags & RVBOX_SHARED) sandbox_share(box);
     mapping->address = m.address;
     return RVBOX_OK;
 }

@@ -1,8 +1,10 @@
 /* The native ABI: all that a unit and the runtime know of each other. docs/translator.md describes it. */
 #pragma once
 
-/* Raise this with any change to this file, or to the calling convention of translated code. */
-#define NATIVE_ABI_VERSION 2
+/* Raise the first with any change to this file, or to the calling convention of translated code. Raise the
+ * second to match if older units cannot run after that change. */
+#define NATIVE_ABI_VERSION 3
+#define NATIVE_ABI_OLDEST 2
 
 /* Offsets in struct context, for the stubs. */
 #define CONTEXT_F 8
@@ -65,6 +67,10 @@ union limit {
     uint8_t bytes[8];
 };
 
+/* Reading x86-64's flags is slow. For a guest that does so often, the FPU is told to trap instead of raising
+ * a flag that the context lacks. Until it does, there is nothing to read. */
+enum flag_watch { WATCH_NEVER, WATCH_LATER, WATCH_ON };
+
 struct context {
     rvbox_cpu cpu;
     union limit limit;
@@ -74,6 +80,9 @@ struct context {
     uint32_t resume;         /* nonzero while a function is being entered at that loop */
     uint32_t frm;
     uint32_t fflags; /* without those that the host's FPU has gathered */
+    int16_t reads_until_watch; /* translated code pokes the limits when this runs out */
+    uint8_t flag_watch;
+    bool is_alone; /* nothing else can see the order of this hart's accesses */
     uintptr_t host_sp, stack_top;
     uint8_t *base;
     void (*helpers[HELPER_COUNT])(void);

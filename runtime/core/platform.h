@@ -43,10 +43,14 @@ uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms);
 /* ---- In its header ----
  * PLATFORM_MACHINE                    the ELF machine number
  * platform_set_base(base)             prepares this thread to run translated code in that sandbox
- * platform_ecall_with_shortcuts()     the helper for an ecall that takes those of shortcuts.h, if there is
- * one struct fpu                          the FPU's modes and flags fpu_get(), fpu_set(from, to)
+ * platform_ecall_with_shortcuts()     the helper for an ecall, with the shortcuts of shortcuts.h if any
+ * struct fpu                          the FPU's modes and flags
+ * fpu_get(), fpu_set(from, to)
  * fpu_for_guest(rm, inexact)          no other flag, no traps, no flushing to zero; rm is not ROUND_AWAY
  * fpu_flags(fpu)                      as fflags
+ * fpu_trapping(fpu, flags)            raises SIGFPE instead of those flags, if the host can
+ * fpu_provoke_trap()                  raises SIGFPE that way, and leaves the FPU as it was
+ * signal_stop_trapping(uc)            makes the handler return to do the operation without a trap
  * signal_pc(uc), signal_sp(uc)
  * signal_unwind(uc, sp)               makes the handler return into platform_unwind(sp)
  * signal_save(uc, to), signal_restore(uc, from)   all registers, in signal_state_size(uc) bytes

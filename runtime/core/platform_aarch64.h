@@ -51,6 +51,11 @@ static inline uint32_t fpu_flags(struct fpu fpu)
     return (f & 1 ? FLAG_NV : 0) | (f & 2 ? FLAG_DZ : 0) | (f & 4 ? FLAG_OF : 0) | (f & 16 ? FLAG_NX : 0);
 }
 
+/* Few of these CPUs can trap, and translated code never asks for it. */
+static inline struct fpu fpu_trapping(struct fpu fpu, uint32_t flags) { return (void)flags, fpu; }
+static inline void fpu_provoke_trap(void) {}
+static inline void signal_stop_trapping(ucontext_t *uc) { (void)uc; }
+
 static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.pc; }
 static inline uintptr_t signal_sp(const ucontext_t *uc) { return uc->uc_mcontext.sp; }
 

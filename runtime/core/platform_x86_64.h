@@ -37,6 +37,9 @@ static inline void (*platform_ecall_with_shortcuts(void))(void)
     return getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE ? platform_ecall_or_shortcut : platform_ecall;
 }
 
+/* MXCSR has a mask for each flag, this far above it. */
+enum { MASK_SHIFT = 7, ALL_MASKED = 0x3f << MASK_SHIFT };
+
 struct fpu {
     uint32_t mxcsr;
 };
@@ -50,7 +53,7 @@ static inline void fpu_set(struct fpu from, struct fpu to)
 
 static inline struct fpu fpu_for_guest(enum rounding rm, bool inexact)
 {
-    enum { ALL_MASKED = 0x1f80, ROUNDING_SHIFT = 13 };
+    enum { ROUNDING_SHIFT = 13 };
     static const uint8_t control[] = {
         [ROUND_NEAREST] = 0, [ROUND_DOWN] = 1, [ROUND_UP] = 2, [ROUND_ZERO] = 3
     };
@@ -62,6 +65,29 @@ static inline uint32_t fpu_flags(struct fpu fpu)
     uint32_t f = fpu.mxcsr;
     return (f & 1 ? FLAG_NV : 0) | (f & 4 ? FLAG_DZ : 0) | (f & 8 ? FLAG_OF : 0) | (f & 16 ? FLAG_UF : 0) |
            (f & 32 ? FLAG_NX : 0);
+}
+
+static inline struct fpu fpu_trapping(struct fpu fpu, uint32_t flags)
+{
+    for (uint32_t bit = 1; bit < 1 << (MASK_SHIFT - 1); bit *= 2)
+        if (fpu_flags((struct fpu){ bit }) & flags) fpu.mxcsr &= ~(bit << MASK_SHIFT);
+    return fpu;
+}
+
+static inline void fpu_provoke_trap(void)
+{
+    struct fpu before = fpu_get();
+    float zero = 0;
+    fpu_set(before, fpu_trapping(fpu_for_guest(ROUND_NEAREST, false), FLAG_NV));
+    __asm__ volatile("divss %0, %0" : "+x"(zero) : : "memory");
+    __builtin_ia32_ldmxcsr(before.mxcsr);
+}
+
+/* The trap has set a flag that the operation may not raise once it is masked: underflow, if it is exact. */
+static inline void signal_stop_trapping(ucontext_t *uc)
+{
+    uint32_t *mxcsr = &uc->uc_mcontext.fpregs->mxcsr;
+    *mxcsr = (*mxcsr & ~((~*mxcsr & ALL_MASKED) >> MASK_SHIFT)) | ALL_MASKED;
 }
 
 static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_RIP]; }

@@ -35,6 +35,20 @@ RVBOX_API void rvbox_sandbox_free(rvbox_sandbox *box);
 /* The configuration, with its defaults filled in. */
 RVBOX_API const rvbox_sandbox_config *rvbox_sandbox_config_of(const rvbox_sandbox *box);
 
+/* What a personality can promise, to make guests faster. */
+enum {
+    /* Only one thread at a time touches the sandbox's memory, so fences need not wait. A shared mapping
+     * withdraws this. */
+    RVBOX_ONE_THREAD = 1,
+    /* A handler passes SIGFPE to rvbox_handle_signal(), and no thread blocks it while it runs a hart. A guest
+     * that often reads its floating-point flags then does so faster. */
+    RVBOX_PASSES_SIGFPE = 2,
+};
+
+/* Make promises before there is a hart or a mapping. The second call withdraws RVBOX_ONE_THREAD: make it from that thread, before another starts. */
+RVBOX_API void rvbox_sandbox_promise(rvbox_sandbox *box, uint32_t promises);
+RVBOX_API void rvbox_sandbox_share(rvbox_sandbox *box);
+
 /* Call these around fork(), the second in both processes, so that the child inherits no held lock. In the
  * child, pass the hart that forked: it alone lives on. In the parent, pass NULL. */
 RVBOX_API void rvbox_sandbox_before_fork(rvbox_sandbox *box);

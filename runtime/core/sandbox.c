@@ -96,6 +96,22 @@ void rvbox_sandbox_free(rvbox_sandbox *box)
     free(box);
 }
 
+void rvbox_sandbox_promise(rvbox_sandbox *box, uint32_t promises) { box->promises = promises; }
+
+void sandbox_share(rvbox_sandbox *box)
+{
+    if (!(box->promises & RVBOX_ONE_THREAD)) return;
+    box->promises &= ~RVBOX_ONE_THREAD;
+    for (rvbox_hart *hart = box->harts; hart; hart = hart->next) hart->context.is_alone = false;
+}
+
+void rvbox_sandbox_share(rvbox_sandbox *box)
+{
+    pthread_mutex_lock(&box->lock);
+    sandbox_share(box);
+    pthread_mutex_unlock(&box->lock);
+}
+
 const rvbox_sandbox_config *rvbox_sandbox_config_of(const rvbox_sandbox *box) { return &box->config; }
 
 uint64_t rvbox_return_address(const rvbox_sandbox *box) { return return_address(box); }

@@ -26,7 +26,11 @@ struct rvbox_sandbox {
     struct code_map *code;
     rvbox_hart *harts;
     uint32_t hart_count;
+    uint32_t promises;
 };
+
+/* rvbox_sandbox_share(), for a caller that holds the lock. */
+void sandbox_share(rvbox_sandbox *box);
 
 /* Makes room for `count` items in a set whose items are from malloc. */
 bool ranges_reserve(struct ranges *set, size_t count);

@@ -16,7 +16,7 @@ struct header {
     struct memory_limits limits;
     uint32_t page_size;
     int family_fd, mount_count, argument_count, variable_count;
-    bool ignores_segv, ignores_bus; /* the host knows of the other signals */
+    bool ignores_segv, ignores_bus, ignores_fpe; /* the host knows of the other signals */
     bool host, strace, allow_fork, is_child, program_is_ours;
 };
 
@@ -86,6 +86,7 @@ static void write_all(FILE *to, const struct thread *thread, const struct next_p
         .variable_count = count_strings(next->envp),
         .ignores_segv = thread->process->actions[SIGSEGV].handler == GUEST_SIG_IGN,
         .ignores_bus = thread->process->actions[SIGBUS].handler == GUEST_SIG_IGN,
+        .ignores_fpe = thread->process->actions[SIGFPE].handler == GUEST_SIG_IGN,
         .host = guest.host,
         .strace = guest.strace,
         .allow_fork = guest.config.allow_fork,
@@ -200,6 +201,7 @@ static void restore(const struct header *header, struct thread *thread)
     thread->process->is_child = header->is_child;
     if (header->ignores_segv) thread->process->actions[SIGSEGV].handler = GUEST_SIG_IGN;
     if (header->ignores_bus) thread->process->actions[SIGBUS].handler = GUEST_SIG_IGN;
+    if (header->ignores_fpe) thread->process->actions[SIGFPE].handler = GUEST_SIG_IGN;
 }
 
 rvbox_status handover_read(int fd, struct thread *thread, const char **execfn)

@@ -38,6 +38,7 @@ static rvbox_status start(rvbox_linux_image *program, const struct elf_program *
     signals_init(&first_thread);
     rvbox_status status = rvbox_sandbox_new(&config, &guest.memory.box);
     if (status) return status;
+    rvbox_sandbox_promise(guest.memory.box, RVBOX_ONE_THREAD | RVBOX_PASSES_SIGFPE);
     if (!(first_thread.hart = thread_new_hart(&first_thread, NULL))) return RVBOX_ERR_NOMEM;
     if ((status = images_start(&first_thread, program, elf, execfn))) return status;
 

@@ -8,11 +8,11 @@
 /* By default these would dump the host's core. They end in a report instead. */
 #define CORE_SIGNALS                                                                                         \
     (FAULT_SIGNALS | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGABRT) |  \
-     SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGXCPU) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSYS))
+     SIGNAL_BIT(SIGXCPU) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSYS))
 
 /* An instruction raises these, with a positive code. */
 #define SYNCHRONOUS_SIGNALS                                                                                  \
-    (FAULT_SIGNALS | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS))
+    (FAULT_SIGNALS | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
 
 static bool is_synchronous(int signal, const siginfo_t *info)
 {
@@ -28,6 +28,7 @@ static void send_again(const siginfo_t *info)
 static void on_host_signal(int signal, siginfo_t *info, void *context)
 {
     struct thread *thread = current_thread;
+    if (signal == SIGFPE && rvbox_handle_signal(signal, info, context)) return;
     if (is_synchronous(signal, info)) {
         /* The sandbox has kept the guest's faults, so this is the host's own. */
         host_set_action(signal, SIG_DFL, 0, NULL);
@@ -36,7 +37,7 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     }
     if (!thread) return;
 
-    int slot = signal == SIGSEGV ? CAUGHT_SEGV : signal == SIGBUS ? CAUGHT_BUS : CAUGHT_OTHER;
+    int slot = signal == SIGSEGV ? CAUGHT_SEGV : signal == SIGBUS ? CAUGHT_BUS : signal == SIGFPE ? CAUGHT_FPE : CAUGHT_OTHER;
     struct caught_signal *caught = &thread->signals.caught[slot];
     if (!caught->waits) {
         caught->info = *info;

@@ -6,7 +6,7 @@
 #include "linux/process.h"
 
 /* The sandbox needs these, so the host always handles them and their mask is ours to keep. */
-#define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
+#define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE))
 
 /* Installs the host's handlers, and gives the first thread the mask that the process inherited. Call it
  * before there is a sandbox, whose handlers must come in front of these. */

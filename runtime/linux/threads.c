@@ -157,6 +157,7 @@ static long clone_thread(struct call *call)
 
     bool is_first = !guest.has_threads;
     if (is_first) guest.has_threads = true;
+    rvbox_sandbox_share(guest.memory.box);
     long tid = start_host_thread(thread, call->raw);
     if (tid < 0) {
         unlink_thread(thread);

@@ -3,6 +3,7 @@
 #include "abi/trap.h"
 #include "core/artifact.h"
 #include "core/file.h"
+#include "core/hart.h"
 
 #include <err.h>
 #include <inttypes.h>
@@ -75,12 +76,19 @@ static void load(rvbox_sandbox *box, uint64_t address, const void *bytes, size_t
     must(rvbox_protect(box, address, mapping.length, flags), "protecting");
 }
 
+static void on_new_flag(int number, siginfo_t *info, void *context)
+{
+    if (!rvbox_handle_signal(number, info, context)) abort();
+}
+
 rvbox_sandbox *sandbox_start(const struct program *program, rvbox_unit *unit)
 {
     rvbox_sandbox *box;
     uint64_t bias = program->flavour.bias;
     must(rvbox_sandbox_new(&(rvbox_sandbox_config){ .size = program->flavour.memory_size }, &box),
          "reserving");
+    rvbox_sandbox_promise(box, RVBOX_PASSES_SIGFPE | (program->code_size & 8 ? RVBOX_ONE_THREAD : 0));
+    sigaction(SIGFPE, &(struct sigaction){ .sa_sigaction = on_new_flag, .sa_flags = SA_SIGINFO }, NULL);
     load(box, bias + CODE_START, program->image.code, program->code_size, RVBOX_READ | RVBOX_EXEC);
     load(box, bias + TABLES_START, program->image.tables, TABLES_SIZE, RVBOX_READ);
     load(box, bias + DATA_START, NULL, DATA_SIZE, RVBOX_READ | RVBOX_WRITE);
@@ -138,6 +146,11 @@ struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program,
     memcpy(cpu->x, state->x, sizeof cpu->x);
     memcpy(cpu->f, state->f, sizeof cpu->f);
     rvbox_hart_set_fcsr(hart, state->fcsr);
+    /* No case reads the flags often enough to have them watched. So some start that way, and some nearly. */
+    hart->context.reads_until_watch = (int16_t)(state->data[0] % 4);
+#ifdef __x86_64__
+    if (state->data[1] % 2) hart->context.flag_watch = WATCH_ON;
+#endif
     must(rvbox_write(box, bias + DATA_START, state->data, DATA_SIZE), "writing the data");
     must(rvbox_write(box, bias + STACK_START, state->stack, STACK_SIZE), "writing the stack");
 
