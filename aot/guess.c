@@ -62,10 +62,10 @@ void guess_call(struct guesses *g)
 }
 
 /* A table ends where its entries stop making sense, or where the next thing that the code refers to begins.
- */
+ * The code may refer to the middle of a table of pointers, which is the program's own. */
 static void read_table(struct program *p, struct guess table, struct span range, uint64_t **targets)
 {
-    uint64_t end = addresses_after(p->referenced, table.table), entry;
+    uint64_t end = table.bits == 64 ? UINT64_MAX : addresses_after(p->referenced, table.table), entry;
     for (uint64_t k = 0, at = table.table; k < MAX_TABLE_ENTRIES && at < end; k++, at += table.bits / 8) {
         if (!program_read(p, at, table.bits, table.is_signed, &entry)) break;
         uint64_t target = entry + table.value;

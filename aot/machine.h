@@ -35,6 +35,11 @@ struct held {
     registers boxed;                         /* were written as singles in this block */
     registers addressed; /* hold `addresses`, plus the bias, from an auipc in this block */
     uint64_t addresses[FIRST_F];
+    struct division {
+        value a, b, quotient, residue;
+        unsigned bits;
+        bool is_signed;
+    } division; /* the last in this block */
 };
 
 typedef struct {
@@ -112,6 +117,8 @@ struct fork fork_with_odds(machine *m, value condition, double odds);
 struct fork fork_if(machine *m, value likely);
 void fork_switch(machine *m, struct fork *fork);
 value fork_close(machine *m, struct fork fork, value first, value second);
+/* For several values. The results replace the first. */
+void fork_close_all(machine *m, struct fork fork, value *first, const value *second, size_t count);
 
 /* ---- registers.c ---- */
 

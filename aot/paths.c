@@ -29,15 +29,18 @@ void set_weights(machine *m, value terminator, const unsigned *weights, size_t c
     arrfree(operands);
 }
 
-static value join(machine *m, LLVMBasicBlockRef rest, LLVMBasicBlockRef other_block, value other, value own)
+/* Each of `others` becomes a phi of itself and of what the block that is open gives. */
+static void join(machine *m, LLVMBasicBlockRef rest, LLVMBasicBlockRef other_block, value *others,
+                 const value *own, size_t count)
 {
     LLVMBasicBlockRef blocks[] = { other_block, LLVMGetInsertBlock(m->ir) };
     if (!LLVMGetBasicBlockTerminator(blocks[1])) LLVMBuildBr(m->ir, rest);
     LLVMPositionBuilderAtEnd(m->ir, rest);
-    if (!own) return NULL;
-    value phi = LLVMBuildPhi(m->ir, LLVMTypeOf(own), "");
-    LLVMAddIncoming(phi, (value[]){ other, own }, blocks, 2);
-    return phi;
+    for (size_t k = 0; k < count; k++) {
+        value phi = LLVMBuildPhi(m->ir, LLVMTypeOf(own[k]), "");
+        LLVMAddIncoming(phi, (value[]){ others[k], own[k] }, blocks, 2);
+        others[k] = phi;
+    }
 }
 
 struct detour detour_if(machine *m, value condition)
@@ -51,7 +54,8 @@ struct detour detour_if(machine *m, value condition)
 
 value detour_close(machine *m, struct detour detour, value rare, value usual)
 {
-    return join(m, detour.rest, detour.from, usual, rare);
+    join(m, detour.rest, detour.from, &usual, &rare, rare != NULL);
+    return usual;
 }
 
 struct fork fork_with_odds(machine *m, value condition, double odds)
@@ -75,5 +79,11 @@ void fork_switch(machine *m, struct fork *fork)
 
 value fork_close(machine *m, struct fork fork, value first, value second)
 {
-    return join(m, fork.rest, fork.first_end, first, second);
+    fork_close_all(m, fork, &first, &second, second != NULL);
+    return first;
+}
+
+void fork_close_all(machine *m, struct fork fork, value *first, const value *second, size_t count)
+{
+    join(m, fork.rest, fork.first_end, first, second, count);
 }

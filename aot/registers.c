@@ -33,6 +33,7 @@ void registers_begin_block(machine *m, const struct block *b)
 {
     struct held *h = &m->held;
     h->present = h->changed = h->boxed = h->addressed = 0;
+    h->division.a = NULL;
     h->cached = b->cached;
     h->dirty = b->dirty;
 }

@@ -166,32 +166,38 @@ value mul_high(machine *m, value a, bool a_signed, value b, bool b_signed)
     return narrow(m, 64, LLVMBuildLShr(m->ir, mul(m, wide_a, wide_b), LLVMConstInt(wide, 64, false), ""));
 }
 
-/* LLVM leaves division by 0 undefined, and by -1 where it overflows, so both go another way. */
-static value divide(machine *m, unsigned bits, bool is_signed, bool wants_quotient, value a, value b)
+/* LLVM leaves division by 0 undefined, and by -1 where it overflows, so both go another way. The host gives
+ * both results at once, and the guest often asks for the other one next. */
+static const struct division *divide(machine *m, unsigned bits, bool is_signed, value a, value b)
 {
+    struct division *d = &m->held.division;
+    if (d->a == a && d->b == b && d->bits == bits && d->is_signed == is_signed) return d;
+    *d = (struct division){ a, b, .bits = bits, .is_signed = is_signed };
     a = low_part(m, bits, a);
     b = low_part(m, bits, b);
     value zero = LLVMConstNull(LLVMTypeOf(b)), one = LLVMConstInt(LLVMTypeOf(b), 1, false);
     value ordinary = is_signed ? LLVMBuildICmp(m->ir, LLVMIntUGT, add(m, b, one), one, "")
                                : LLVMBuildICmp(m->ir, LLVMIntNE, b, zero, "");
     struct fork fork = fork_if(m, ordinary);
-    LLVMOpcode op = wants_quotient ? (is_signed ? LLVMSDiv : LLVMUDiv) : is_signed ? LLVMSRem : LLVMURem;
-    value usual = LLVMBuildBinOp(m->ir, op, a, b, "");
+    value usual[] = { LLVMBuildBinOp(m->ir, is_signed ? LLVMSDiv : LLVMUDiv, a, b, ""),
+                      LLVMBuildBinOp(m->ir, is_signed ? LLVMSRem : LLVMURem, a, b, "") };
     fork_switch(m, &fork);
-    value by_zero = wants_quotient ? LLVMConstAllOnes(LLVMTypeOf(b)) : a,
-          by_minus_one = wants_quotient ? sub(m, zero, a) : zero;
-    value rare =
-        LLVMBuildSelect(m->ir, LLVMBuildICmp(m->ir, LLVMIntEQ, b, zero, ""), by_zero, by_minus_one, "");
-    return widen(m, fork_close(m, fork, usual, rare));
+    value by_zero = LLVMBuildICmp(m->ir, LLVMIntEQ, b, zero, "");
+    value rare[] = { LLVMBuildSelect(m->ir, by_zero, LLVMConstAllOnes(LLVMTypeOf(b)), sub(m, zero, a), ""),
+                     LLVMBuildSelect(m->ir, by_zero, a, zero, "") };
+    fork_close_all(m, fork, usual, rare, 2);
+    d->quotient = widen(m, usual[0]);
+    d->residue = widen(m, usual[1]);
+    return d;
 }
 
 value quotient(machine *m, unsigned bits, bool is_signed, value a, value b)
 {
-    return divide(m, bits, is_signed, true, a, b);
+    return divide(m, bits, is_signed, a, b)->quotient;
 }
 value residue(machine *m, unsigned bits, bool is_signed, value a, value b)
 {
-    return divide(m, bits, is_signed, false, a, b);
+    return divide(m, bits, is_signed, a, b)->residue;
 }
 
 /* A wider shift would be poison. */

@@ -312,6 +312,8 @@ static value to_integer(machine *m, struct operation o)
     if (o.rm == ROUND_DYNAMIC) return truncated(m, constrained(m, "rint", NULL, &o.a, 1, DYNAMIC));
     value whole = truncated(m, o.a);
     if (o.rm == ROUND_ZERO) return whole;
+    static const char *const silent[] = { [ROUND_NEAREST] = "roundeven", [ROUND_DOWN] = "floor", [ROUND_UP] = "ceil" };
+    if (m->job->has_round && o.rm != ROUND_AWAY) return truncated(m, constrained(m, silent[o.rm], NULL, &o.a, 1, NULL));
     value back =
         constrained(m, "sitofp", LLVMTypeOf(o.a), &whole, 1, DYNAMIC); /* exact, as is the difference */
     value rest = constrained(m, "fsub", NULL, (value[]){ o.a, back }, 2, DYNAMIC);
