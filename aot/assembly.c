@@ -1,6 +1,6 @@
 /* For both hosts, this turns debug locations into the line table. For x86-64, it also:
  *
- *  - refuses any access that has lost its segment;
+ *  - refuses any access that has lost its segment, and any use of rbp;
  *  - turns fs, which stands for the context, into rbp;
  *  - in a 4 GiB sandbox, gives each access through gs a 32-bit address. The CPU then applies the mask after
  * all of its address arithmetic, at no cost. */
@@ -154,6 +154,7 @@ static bool stays_in_unit(const char *line)
 static bool rewrite_x86(struct rewriter *r, char *line)
 {
     line[strcspn(line, "#")] = 0;
+    if (strstr(line, "%rbp") || strstr(line, "%ebp") || strstr(line, "%bp")) return false;
     keep_addresses_absolute(line);
     const char *colon = strstr(line, "s:");
     if (!colon || colon - line < 2 || colon[-2] != '%') return stays_in_unit(line) && put_line(r, line);

@@ -58,7 +58,8 @@ static bool root_is_safe(const struct check *c, LLVMValueRef root, int64_t offse
     bool in_helpers =
         within(c, offset, offsetof(struct context, helpers), offsetof(struct context, helpers[HELPER_COUNT]));
     if (c->use == USE_CALLEE) return in_helpers && offset % sizeof(void *) == 0;
-    return within(c, offset, 0, offsetof(struct context, host_sp)) || (c->use == USE_LOAD && in_helpers);
+    bool is_readable = in_helpers || within(c, offset, offsetof(struct context, alias_mask), sizeof(struct context));
+    return within(c, offset, 0, offsetof(struct context, host_sp)) || (c->use == USE_LOAD && is_readable);
 }
 
 static bool all_sources(struct check *c, LLVMValueRef v, int64_t offset, int depth,

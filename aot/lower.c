@@ -5,8 +5,10 @@
 #include "machine.h"
 
 #include <llvm-c/DebugInfo.h>
+#include <stdlib.h>
 
 enum { MAX_LOOP_ENTRIES = 0xffff };
+static const double STOP_ODDS = .02;
 
 #define QUOTE(word) #word
 #define TEXT(macro) QUOTE(macro)
@@ -15,7 +17,12 @@ struct lowering {
     machine m;
     value case_target;          /* the variable through which an END_SWITCH passes its target */
     LLVMBasicBlockRef *starts;  /* for each block */
-    LLVMBasicBlockRef *latches; /* for each header, where its back edges meet to poll */
+    struct loop {
+        LLVMBasicBlockRef latch; /* where the back edges meet to poll */
+        struct lane_loop lanes;
+        LLVMBasicBlockRef body; /* of a loop with lanes, which its start comes before */
+        value stop;             /* and the variable for where its counter is to stop */
+    } *loops;                   /* for each block, but empty unless it is a header */
 };
 
 /* ---- Edges and polls ---- */
@@ -30,7 +37,7 @@ static value poll_fails(machine *m, value limit)
 
 static LLVMBasicBlockRef destination(const struct lowering *l, int32_t to)
 {
-    return to <= l->m.block - l->m.graph->blocks ? l->latches[to] : l->starts[to];
+    return to <= l->m.block - l->m.graph->blocks ? l->loops[to].latch : l->starts[to];
 }
 
 static void go_to(struct lowering *l, int32_t to)
@@ -77,16 +84,52 @@ static value block_pc(struct lowering *l, const struct block *b)
                                   : guest_address(&l->m, b->pc);
 }
 
+/* A loop with lanes polls only when it stops to skip ahead, which it does at least once in a page. */
 static void lower_latch(struct lowering *l, int32_t header)
 {
     machine *m = &l->m;
     const struct block *b = &m->graph->blocks[header];
-    LLVMPositionBuilderAtEnd(m->ir, l->latches[header]);
+    const struct loop *loop = &l->loops[header];
+    LLVMPositionBuilderAtEnd(m->ir, loop->latch);
     registers_begin_block(m, b);
-    LLVMBasicBlockRef rare = new_block(m);
-    branch_with_odds(m, poll_fails(m, CONTEXT_FIELD(m, limit)), rare, l->starts[header], RARE_ODDS);
+    LLVMBasicBlockRef rare = new_block(m), passed = loop->body ? new_block(m) : l->starts[header];
+    if (loop->body) {
+        LLVMBasicBlockRef stopped = new_block(m);
+        value stop = LLVMBuildLoad2(m->ir, m->mod->i64, loop->stop, "");
+        branch_with_odds(m, truth(m, compare(m, EQUAL, x(m, loop->lanes.counter), stop)), stopped, loop->body, STOP_ODDS);
+        LLVMPositionBuilderAtEnd(m->ir, stopped);
+    }
+    branch_with_odds(m, poll_fails(m, CONTEXT_FIELD(m, limit)), rare, passed, RARE_ODDS);
     LLVMPositionBuilderAtEnd(m->ir, rare);
     leave(m, block_pc(l, b), b->live);
+    if (!loop->body) return;
+    LLVMPositionBuilderAtEnd(m->ir, passed);
+    registers_begin_block(m, b);
+    LLVMBuildStore(m->ir, lanes_skip_ahead(m, &loop->lanes), loop->stop);
+    registers_prepare_for(m, b);
+    LLVMBuildBr(m->ir, loop->body);
+}
+
+static void begin_loop(machine *m, const struct block *b, const struct loop *loop)
+{
+    registers_begin_block(m, b);
+    LLVMBuildStore(m->ir, lanes_first_stop(m, &loop->lanes), loop->stop);
+    LLVMBuildBr(m->ir, loop->body);
+    LLVMMoveBasicBlockAfter(loop->body, LLVMGetInsertBlock(m->ir));
+    LLVMPositionBuilderAtEnd(m->ir, loop->body);
+}
+
+static struct loop plan_loop(machine *m, int32_t index)
+{
+    if (!m->graph->blocks[index].is_header) return (struct loop){ 0 };
+    struct loop loop = { .latch = new_block(m) };
+    if (!m->job->options->precise && !getenv("X_NOLANES")) loop.lanes = lane_loop_find(m->graph, &m->wide, index);
+    FOR_EACH (s, loop.lanes.steps)
+        if (s->step->insn.format == FORMAT_F_FUSED && !m->job->has_fma) return arrfree(loop.lanes.steps), loop;
+    if (!loop.lanes.steps) return loop;
+    loop.body = new_block(m);
+    loop.stop = LLVMBuildAlloca(m->ir, m->mod->i64, "");
+    return loop;
 }
 
 /* The switch is on the address itself, so it does not matter how the guest came by it. */
@@ -226,8 +269,7 @@ static void survey_steps(machine *m)
     bool touches_floats = false;
     FOR_EACH (s, m->graph->steps) {
         registers floats = insn_reads(s->insn) & ~X_REGISTERS;
-        bool is_single = floats && (encodings[s->insn.op].bits == 32) !=
-                                       (s->insn.op == OP_fcvt_s_d || s->insn.op == OP_fcvt_d_s);
+        bool is_single = floats && insn_float_bits_read(s->insn) == 32;
         if (s->insn.format != FORMAT_F_STORE)
             *(is_single ? &m->read_as_single : &m->read_as_double) |= floats;
         if (names_flags(s->insn) && csr_writes(s->insn) && !m->flag_bound)
@@ -242,7 +284,9 @@ static void define_function(machine *m)
     struct module *mod = m->mod;
     m->function = module_function(mod, m->graph->entry);
     add_attribute(m->function, "warn-stack-size", TEXT(NATIVE_MAX_FRAME)); /* which fails the translation */
+    /* rbp is the context, and LLVM would take it to align a frame that holds wide vectors. */
     if (m->job->host->target == TARGET_X86_64) add_attribute(m->function, "frame-pointer", "reserved");
+    add_attribute(m->function, "no-realign-stack", NULL);
     LLVMMetadataRef type =
         LLVMDIBuilderCreateSubroutineType(mod->debug, mod->debug_file, NULL, 0, LLVMDIFlagZero);
     m->scope = LLVMDIBuilderCreateFunction(mod->debug, mod->debug_file, "", 0, "", 0, mod->debug_file, 0,
@@ -276,23 +320,25 @@ void lower_function(struct module *mod, const struct function *f)
     survey_steps(m);
     l.case_target = LLVMBuildAlloca(m->ir, mod->i64, "");
     LLVMBasicBlockRef entry = new_block(m);
-    LLVMBuildBr(m->ir, entry);
-    FOR_EACH (b, graph.blocks) {
+    for (int32_t k = 0; k < arrlen(graph.blocks); k++) {
         arrput(l.starts, new_block(m));
-        arrput(l.latches, b->is_header ? new_block(m) : NULL);
+        arrput(l.loops, plan_loop(m, k));
     }
+    LLVMBuildBr(m->ir, entry);
     LLVMPositionBuilderAtEnd(m->ir, entry);
     lower_entry(&l, f->ignores);
     for (int32_t k = 0; k < arrlen(graph.blocks); k++) {
         LLVMMoveBasicBlockAfter(l.starts[k], LLVMGetLastBasicBlock(m->function));
         LLVMPositionBuilderAtEnd(m->ir, l.starts[k]);
+        if (l.loops[k].body) begin_loop(m, &graph.blocks[k], &l.loops[k]);
         lower_block(&l, &graph.blocks[k]);
     }
     for (int32_t k = 0; k < arrlen(graph.blocks); k++)
-        if (l.latches[k]) lower_latch(&l, k);
+        if (l.loops[k].latch) lower_latch(&l, k);
     arrfree(m->wide_values);
     widening_free(&m->wide);
     arrfree(l.starts);
-    arrfree(l.latches);
+    FOR_EACH (loop, l.loops) arrfree(loop->lanes.steps);
+    arrfree(l.loops);
     graph_free(&graph);
 }

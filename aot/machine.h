@@ -3,8 +3,8 @@
  * The IR has no undefined behaviour and no poison for any guest input, since the optimiser is trusted. */
 #pragma once
 
+#include "lanes.h"
 #include "module.h"
-#include "widen.h"
 
 typedef LLVMValueRef value;
 
@@ -67,6 +67,7 @@ typedef struct {
     struct held held;
     value *arm; /* while in an arm of a guard: what it has written, by register */
     value base; /* if not NULL, stands for rs1 in this step */
+    struct lanes *lanes; /* if not NULL, each value is a vector over iterations of a loop */
 
     /* What the last step decided. */
     value condition, target;
@@ -78,6 +79,8 @@ typedef struct {
 /* ---- words.c ---- */
 
 value truth(machine *m, value zero_or_one); /* as an i1 */
+value widen(machine *m, value a);           /* with zeroes */
+value low_part(machine *m, unsigned bits, value a);
 value hide(machine *m, value v);            /* from the optimiser; an i64 or a float */
 value guest_address(machine *m, uint64_t link_address);
 
@@ -87,9 +90,18 @@ value context_load(machine *m, LLVMTypeRef type, value pointer);
 value helper_address(machine *m, enum helper which);
 value call_helper(machine *m, enum helper which, value a, value b, value c, value d);
 
+value is_alone(machine *m);   /* 0 or 1 */
+value alias_mask(machine *m); /* two addresses that differ within it are not the same byte */
+
+/* Whether [a, a + a_length) and [b, b + b_length) share a byte, once they are masked. */
+value ranges_overlap(machine *m, value a, value a_length, value b, value b_length, value mask);
+
+/* The widest access that the host makes as one. */
+unsigned vector_size(const machine *m);
+
 /* The one way to guest memory. Every access through it is volatile, and unaligned unless it is atomic. */
 value access_load(machine *m, LLVMTypeRef type, value base, int32_t offset);
-value access_store(machine *m, value v, value base, int32_t offset);
+void access_store(machine *m, value v, value base, int32_t offset);
 
 /* ---- paths.c ---- */
 
@@ -181,6 +193,23 @@ bool lower_wide(machine *m, const struct step *s);
 /* These give an i1. */
 value crosses_page(machine *m, value address, value length);
 value is_allowed(machine *m, value address, value length, bool writes);
+
+/* ---- lower_lanes.c ---- */
+
+/* For the start of a loop, and for its back edge. These give the value of its counter at which to skip next. */
+value lanes_first_stop(machine *m, const struct lane_loop *loop);
+value lanes_skip_ahead(machine *m, const struct lane_loop *loop);
+
+value splat(machine *m, value v, unsigned count);
+
+/* These change nothing unless there are lanes. */
+LLVMTypeRef in_lanes(const machine *m, LLVMTypeRef type);
+value in_each_lane(machine *m, value v);
+
+/* With lanes: the current step's access, and a condition under which ordinary iterations are to take over. */
+value lanes_load(machine *m, LLVMTypeRef type);
+void lanes_store(machine *m, value v);
+void lanes_doubt(machine *m, value condition);
 
 /* ---- models.c ---- */
 

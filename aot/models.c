@@ -55,15 +55,8 @@ enum { COPY_FRAME = 48, COPY_USES_WORDS = 16, FILL_USES_WORDS = 8, MAX_LENGTH = 
 static bool is_fill(const machine *m) { return m->step->insn.imm == ROUTINE_MEMSET; }
 static value length(machine *m) { return m->step->insn.rm ? constant(m, m->step->insn.rm) : x(m, A2); }
 
-/* Whether [a, a + a_length) and [b, b + b_length) share a byte, once they wrap. */
-static value overlap(machine *m, value a, value a_length, value b, value b_length)
-{
-    value reach = plus(m, a_length, -1);
-    return compare(m, BELOW, wrap(m, add(m, sub(m, a, b), reach)), add(m, reach, b_length));
-}
-
 /* A model takes a call whose ranges are disjoint, and which faults at its first access or not at all. */
-static value is_unsuitable(machine *m)
+static value is_unsuitable(machine *m, value mask)
 {
     uint64_t quarter = m->job->options->memory_size / 4, limit = quarter < MAX_LENGTH ? quarter : MAX_LENGTH;
     int64_t least = is_fill(m) ? FILL_USES_WORDS : 1;
@@ -71,8 +64,8 @@ static value is_unsuitable(machine *m)
     value bad = bit_or(m, compare(m, NOT_EQUAL, x(m, A2), n),
                        compare(m, NOT_BELOW, plus(m, n, -least), constant(m, limit)));
     if (is_fill(m)) return truth(m, bad);
-    value in_frame = overlap(m, to, n, plus(m, x(m, X_SP), -COPY_FRAME), constant(m, COPY_FRAME));
-    return truth(m, bit_or(m, bad, bit_or(m, overlap(m, to, n, x(m, A1), n), in_frame)));
+    value in_frame = ranges_overlap(m, to, n, plus(m, x(m, X_SP), -COPY_FRAME), constant(m, COPY_FRAME), mask);
+    return truth(m, bit_or(m, bad, bit_or(m, ranges_overlap(m, to, n, x(m, A1), n, mask), in_frame)));
 }
 
 /* Whether `test` holds for a range that the call reads or writes. */
@@ -94,13 +87,14 @@ static value faults(machine *m, value address, bool writes)
 
 static value doubts(machine *m)
 {
-    value unsuitable = is_unsuitable(m);
+    value unsuitable = is_unsuitable(m, alias_mask(m));
     return LLVMBuildOr(m->ir, unsuitable, any_range(m, crosses), "");
 }
 
 static value declines(machine *m)
 {
-    struct fork fork = fork_if(m, LLVMBuildNot(m->ir, is_unsuitable(m), ""));
+    value size_mask = constant(m, m->job->options->memory_size - 1); /* the helper refuses shared pages */
+    struct fork fork = fork_if(m, LLVMBuildNot(m->ir, is_unsuitable(m, size_mask), ""));
     value would_fault = any_range(m, faults);
     fork_switch(m, &fork);
     return fork_close(m, fork, would_fault, LLVMConstAllOnes(m->mod->i1));
@@ -114,10 +108,7 @@ static LLVMTypeRef bytes_type(const machine *m, unsigned size)
 static value repeated(machine *m, value word, unsigned size)
 {
     if (size <= 8) return LLVMBuildTruncOrBitCast(m->ir, word, bytes_type(m, size), "");
-    value vector = LLVMConstNull(bytes_type(m, size));
-    for (unsigned k = 0; k < size / 8; k++)
-        vector = LLVMBuildInsertElement(m->ir, vector, word, constant(m, k), "");
-    return vector;
+    return splat(m, word, size / 8);
 }
 
 /* `source` is an address to copy from, or a word to fill with. */
@@ -125,8 +116,7 @@ static void write_piece(machine *m, unsigned size, value to, value source, value
 {
     /* Left to split a chunk itself, LLVM may take the upper half first, and a fault would name that address.
      */
-    bool has_wide_vectors = m->job->host->target == TARGET_X86_64 && m->job->has_fma;
-    if (size == CHUNK && !has_wide_vectors) {
+    if (size > vector_size(m)) {
         write_piece(m, CHUNK / 2, to, source, offset);
         return write_piece(m, CHUNK / 2, to, source, plus(m, offset, CHUNK / 2));
     }

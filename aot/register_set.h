@@ -21,3 +21,9 @@ static inline registers one_register(unsigned r) { return (registers)1 << r; }
 
 registers insn_reads(struct insn i);
 registers insn_writes(struct insn i);
+
+/* The width of an instruction's floating-point operands, if it has any. */
+static inline unsigned insn_float_bits_read(struct insn i)
+{
+    return i.op == OP_fcvt_s_d ? 64 : i.op == OP_fcvt_d_s ? 32 : encodings[i.op].bits;
+}

@@ -5,17 +5,17 @@
 #include <llvm-c/DebugInfo.h>
 #include <stdlib.h>
 
-value constant(machine *m, int64_t c) { return LLVMConstInt(m->mod->i64, c, false); }
+value constant(machine *m, int64_t c) { return in_each_lane(m, LLVMConstInt(m->mod->i64, c, false)); }
 
 static LLVMTypeRef integer(const machine *m, unsigned bits)
 {
-    return LLVMIntTypeInContext(m->mod->llvm, bits);
+    return in_lanes(m, LLVMIntTypeInContext(m->mod->llvm, bits));
 }
 static value narrow(machine *m, unsigned bits, value a)
 {
     return LLVMBuildTruncOrBitCast(m->ir, a, integer(m, bits), "");
 }
-static value widen(machine *m, value a) { return LLVMBuildZExtOrBitCast(m->ir, a, m->mod->i64, ""); }
+value widen(machine *m, value a) { return LLVMBuildZExtOrBitCast(m->ir, a, integer(m, 64), ""); }
 
 value x(machine *m, unsigned r)
 {
@@ -128,7 +128,7 @@ value sub(machine *m, value a, value b) { return LLVMBuildSub(m->ir, a, b, ""); 
 value mul(machine *m, value a, value b) { return LLVMBuildMul(m->ir, a, b, ""); }
 
 /* What a word left in the low `bits` of a value, without the extension that it added to give 64. */
-static value low_part(machine *m, unsigned bits, value a)
+value low_part(machine *m, unsigned bits, value a)
 {
     bool is_extension = LLVMIsAZExtInst(a) || LLVMIsASExtInst(a);
     return is_extension && LLVMTypeOf(LLVMGetOperand(a, 0)) == integer(m, bits) ? LLVMGetOperand(a, 0)
@@ -153,7 +153,7 @@ value bit_xor(machine *m, value a, value b) { return bitwise(m, LLVMXor, a, b); 
 
 value sext(machine *m, unsigned bits, value a)
 {
-    return LLVMBuildSExtOrBitCast(m->ir, low_part(m, bits, a), m->mod->i64, "");
+    return LLVMBuildSExtOrBitCast(m->ir, low_part(m, bits, a), integer(m, 64), "");
 }
 value zext(machine *m, unsigned bits, value a) { return widen(m, low_part(m, bits, a)); }
 value truth(machine *m, value zero_or_one) { return low_part(m, 1, zero_or_one); }
@@ -206,7 +206,7 @@ static value shift(machine *m, LLVMOpcode op, unsigned bits, value a, value amou
     a = low_part(m, bits, a);
     return widen(
         m, LLVMBuildBinOp(m->ir, op, a,
-                          bit_and(m, low_part(m, bits, amount), LLVMConstInt(LLVMTypeOf(a), bits - 1, false)),
+                          bit_and(m, low_part(m, bits, amount), narrow(m, bits, constant(m, bits - 1))),
                           ""));
 }
 
@@ -274,6 +274,24 @@ value wrap(machine *m, value address)
     return bit_and(m, address, constant(m, m->job->options->memory_size - 1));
 }
 
+value is_alone(machine *m)
+{
+    return widen(m, LLVMBuildIsNotNull(m->ir, context_load(m, m->mod->i8, CONTEXT_FIELD(m, is_alone)), ""));
+}
+
+value alias_mask(machine *m) { return context_load(m, m->mod->i64, CONTEXT_FIELD(m, alias_mask)); }
+
+value ranges_overlap(machine *m, value a, value a_length, value b, value b_length, value mask)
+{
+    value last = add(m, a_length, constant(m, -1));
+    return compare(m, BELOW, bit_and(m, add(m, sub(m, a, b), last), mask), add(m, last, b_length));
+}
+
+unsigned vector_size(const machine *m)
+{
+    return m->job->host->target == TARGET_X86_64 && m->job->has_fma ? NATIVE_MAX_WIDTH : 16;
+}
+
 static value reach(machine *m, value base, int32_t offset)
 {
     if (m->job->options->precise)
@@ -299,12 +317,16 @@ static value finish_access(machine *m, value access, unsigned alignment, unsigne
 
 value access_load(machine *m, LLVMTypeRef type, value base, int32_t offset)
 {
+    if (m->lanes) return lanes_load(m, type);
     return finish_access(m, LLVMBuildLoad2(m->ir, type, reach(m, base, offset), ""), 1, 0);
 }
 
-value access_store(machine *m, value v, value base, int32_t offset)
+void access_store(machine *m, value v, value base, int32_t offset)
 {
-    return finish_access(m, LLVMBuildStore(m->ir, v, reach(m, base, offset)), 1, 0);
+    if (m->lanes)
+        lanes_store(m, v);
+    else
+        finish_access(m, LLVMBuildStore(m->ir, v, reach(m, base, offset)), 1, 0);
 }
 
 value load(machine *m, unsigned bits, value base, int32_t offset)
@@ -317,11 +339,7 @@ void store(machine *m, unsigned bits, value base, int32_t offset, value v)
     access_store(m, low_part(m, bits, v), base, offset);
 }
 
-static struct fork fork_if_alone(machine *m)
-{
-    value is_alone = context_load(m, m->mod->i8, CONTEXT_FIELD(m, is_alone));
-    return fork_with_odds(m, LLVMBuildIsNotNull(m->ir, is_alone, ""), .5);
-}
+static struct fork fork_if_alone(machine *m) { return fork_with_odds(m, truth(m, is_alone(m)), .5); }
 
 /* GCC puts a full fence after each load that acquires. */
 void fence(machine *m, bool orders_store_before_load)

@@ -9,15 +9,15 @@
 
 static LLVMTypeRef float_type(const machine *m, unsigned bits)
 {
-    return bits == 32 ? m->mod->f32 : m->mod->f64;
+    return in_lanes(m, bits == 32 ? m->mod->f32 : m->mod->f64);
 }
 static unsigned bits_of(const machine *m, value number)
 {
-    return LLVMTypeOf(number) == m->mod->f32 ? 32 : 64;
+    return LLVMTypeOf(number) == float_type(m, 32) ? 32 : 64;
 }
 static LLVMTypeRef bits_type(const machine *m, unsigned bits)
 {
-    return bits == 32 ? m->mod->i32 : m->mod->i64;
+    return in_lanes(m, bits == 32 ? m->mod->i32 : m->mod->i64);
 }
 
 static value as_float(machine *m, unsigned bits, value v)
@@ -96,6 +96,7 @@ fvalue f(machine *m, unsigned bits, unsigned r)
 
 fvalue f_low(machine *m, unsigned bits, unsigned r)
 {
+    if (m->lanes) return f(m, bits, r);
     value raw = register_view(m, FIRST_F + r, VIEW_RAW);
     if (bits == 64) return exactly(raw);
     return exactly(m->held.boxed & one_register(FIRST_F + r)
@@ -227,7 +228,7 @@ static value needs_second_look(machine *m, struct operation o, value result)
     if (m->job->host->target == TARGET_X86_64) return may_hide_invalid(o) ? result_is_nan(m, result) : NULL;
     /* AArch64 has another rule for underflow. A sum that is tiny is exact. */
     if (!is_fused(o) && o.op != FP_MUL && o.op != FP_DIV && (o.op != FP_RESIZE || o.bits == 64)) return NULL;
-    return quiet(m, absolute(m, result), "ule", like(result, o.bits == 32 ? 0x1p-126 : 0x1p-1022));
+    return quiet(m, absolute(m, result), "ule", in_each_lane(m, LLVMConstReal(o.bits == 32 ? m->mod->f32 : m->mod->f64, o.bits == 32 ? 0x1p-126 : 0x1p-1022)));
 }
 
 static value arithmetic(machine *m, struct operation o)
@@ -247,7 +248,8 @@ static value arithmetic(machine *m, struct operation o)
         result = constrained(m, "fma", NULL, (value[]){ a, o.b, c }, 3, DYNAMIC);
     }
     value doubtful = needs_second_look(m, o, result);
-    if (!doubtful) return result;
+    if (doubtful && m->lanes) lanes_doubt(m, doubtful);
+    if (!doubtful || m->lanes) return result;
     struct detour detour = detour_if(m, doubtful);
     /* There, only the product is in doubt, so the addend need not outlive the instruction. */
     if (m->job->host->target == TARGET_X86_64) o.c = constant(m, fp_canonical_nan(o.bits));
@@ -372,7 +374,7 @@ value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, f
 static value from_integer(machine *m, struct operation o)
 {
     LLVMTypeRef type = float_type(m, o.bits);
-    value v = o.op == FP_FROM_W    ? LLVMBuildTrunc(m->ir, o.a, m->mod->i32, "")
+    value v = o.op == FP_FROM_W    ? low_part(m, 32, o.a)
               : o.op == FP_FROM_WU ? zext(m, 32, o.a)
                                    : o.a;
     return constrained(m, o.op == FP_FROM_LU ? "uitofp" : "sitofp", type, &v, 1, DYNAMIC);

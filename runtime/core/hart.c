@@ -110,8 +110,7 @@ rvbox_status rvbox_hart_new(rvbox_sandbox *box, rvbox_ecall_fn *ecall, void *use
     bool allowed = box->hart_count < box->config.max_harts;
     if (allowed) {
         box->hart_count++;
-        hart->next = box->harts;
-        box->harts = hart;
+        hart_enlist(hart, box);
         hart->code = code_map_retain(box->code);
         hart->context.is_alone = box->promises & RVBOX_ONE_THREAD;
         if (box->promises & RVBOX_PASSES_SIGFPE) hart_watch_later(hart);

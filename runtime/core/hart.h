@@ -139,9 +139,17 @@ static inline void hart_set_frm(rvbox_hart *hart, uint32_t frm)
 }
 
 /* A hart that belongs to no sandbox and has no code map. To run it, bind it, give it the sandbox's map, and
- * put it on the sandbox's list. */
+ * enlist it. */
 rvbox_status hart_new_unbound(rvbox_ecall_fn *ecall, void *user, rvbox_hart **out);
 void hart_free_unbound(rvbox_hart *hart);
+
+/* The sandbox keeps the harts on its list up to date. */
+static inline void hart_enlist(rvbox_hart *hart, rvbox_sandbox *box)
+{
+    hart->next = box->harts;
+    box->harts = hart;
+    hart->context.alias_mask = atomic_load_explicit(&box->alias_mask, memory_order_relaxed);
+}
 
 static inline void hart_bind(rvbox_hart *hart, rvbox_sandbox *box)
 {

@@ -60,8 +60,10 @@ static void probe_pages(void *argument)
 /* A page of a file may still raise SIGBUS, so the record of mappings is not enough. */
 uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms)
 {
-    struct probe probe = { this_thread.hart->box, address, length, perms & PERM_W };
+    rvbox_sandbox *box = this_thread.hart->box;
+    struct probe probe = { box, address, length, perms & PERM_W };
     struct host_fault fault;
+    if (probe.writes && box->alias_mask != box->mask && sandbox_shares(box, address & box->mask, length)) return false;
     return fault_guard(probe.box, probe_pages, &probe, &fault);
 }
 

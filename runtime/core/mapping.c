@@ -63,11 +63,20 @@ static bool any_has(const rvbox_sandbox *box, uint64_t start, uint64_t end, uint
     return false;
 }
 
+bool sandbox_shares(rvbox_sandbox *box, uint64_t address, uint64_t length)
+{
+    pthread_mutex_lock(&box->lock);
+    bool shares = any_has(box, address, address + length, RVBOX_SHARED);
+    pthread_mutex_unlock(&box->lock);
+    return shares;
+}
+
 /* Does all that can fail before a range changes, and retires the code in it. */
 static rvbox_status prepare(rvbox_sandbox *box, uint64_t start, uint64_t end, uint32_t new_flags,
                             uint32_t allowance)
 {
     struct ranges *set = &box->mapped;
+    if (new_flags & RVBOX_SHARED && new_flags & PERM_W) sandbox_note_shared_writes(box);
     if (!pages_charge(box, allowance))
         return rvbox_fail(RVBOX_ERR_LIMIT, "the sandbox has used its budget of %u host mappings",
                           box->config.max_mappings);
@@ -151,7 +160,6 @@ static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placem
     if (m.flags & (RVBOX_FILE | RVBOX_SHARED) && !(staged = pages_stage(box, &m, fd, offset)))
         return host_failure();
     if ((st = commit(box, &m, staged))) return st;
-    if (m.flags & RVBOX_SHARED) sandbox_share(box);
     mapping->address = m.address;
     return RVBOX_OK;
 }

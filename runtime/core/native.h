@@ -48,7 +48,7 @@ enum helper {
     HELPER_SET_FFLAGS, /* (flags) */
     HELPER_COUNTER,    /* (csr) */
     HELPER_MISALIGNED, /* (address, pc): traps */
-    HELPER_ALLOWS,     /* (address, length, permissions): whether that access cannot fault */
+    HELPER_ALLOWS,     /* (address, length, permissions): false if that access may fault or write shared pages */
     HELPER_COUNT,
 };
 
@@ -87,6 +87,7 @@ struct context {
     uint8_t *base;
     void (*helpers[HELPER_COUNT])(void);
     _Alignas(16) struct target_slot targets[TARGET_COUNT];
+    uint64_t alias_mask; /* the sandbox's mask; or a page's, if pages that can be written may be mapped twice */
 };
 
 _Static_assert(offsetof(struct context, cpu.f) == CONTEXT_F && offsetof(struct context, cpu.x) == CONTEXT_X &&

@@ -80,7 +80,7 @@ rvbox_status rvbox_sandbox_new(const rvbox_sandbox_config *config, rvbox_sandbox
                             .mask = c.size - 1,
                             .config = c,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .mapping_bound = 1,
+                            .mapping_bound = 1, .alias_mask = c.size - 1,
                             .code = code };
     fault_install_handlers();
     *out = box;
@@ -98,17 +98,24 @@ void rvbox_sandbox_free(rvbox_sandbox *box)
 
 void rvbox_sandbox_promise(rvbox_sandbox *box, uint32_t promises) { box->promises = promises; }
 
-void sandbox_share(rvbox_sandbox *box)
+static void end_solitude(rvbox_sandbox *box)
 {
     if (!(box->promises & RVBOX_ONE_THREAD)) return;
     box->promises &= ~RVBOX_ONE_THREAD;
     for (rvbox_hart *hart = box->harts; hart; hart = hart->next) hart->context.is_alone = false;
 }
 
+void sandbox_note_shared_writes(rvbox_sandbox *box)
+{
+    end_solitude(box);
+    box->alias_mask = RVBOX_PAGE_SIZE - 1;
+    for (rvbox_hart *hart = box->harts; hart; hart = hart->next) hart->context.alias_mask = RVBOX_PAGE_SIZE - 1;
+}
+
 void rvbox_sandbox_share(rvbox_sandbox *box)
 {
     pthread_mutex_lock(&box->lock);
-    sandbox_share(box);
+    end_solitude(box);
     pthread_mutex_unlock(&box->lock);
 }
 

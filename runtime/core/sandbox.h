@@ -4,6 +4,7 @@
 #include "core/native.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* PROT_NONE on both sides of the reservation; a whole page on every host. */
 enum { OUTER_GUARD = 64 << 10 };
@@ -27,10 +28,14 @@ struct rvbox_sandbox {
     rvbox_hart *harts;
     uint32_t hart_count;
     uint32_t promises;
+    _Atomic uint64_t alias_mask; /* see struct context */
 };
 
-/* rvbox_sandbox_share(), for a caller that holds the lock. */
-void sandbox_share(rvbox_sandbox *box);
+/* Notes that a shared mapping is about to be writable. The caller holds the lock. */
+void sandbox_note_shared_writes(rvbox_sandbox *box);
+
+/* Whether any page of a range is in a shared mapping. */
+bool sandbox_shares(rvbox_sandbox *box, uint64_t address, uint64_t length);
 
 /* Makes room for `count` items in a set whose items are from malloc. */
 bool ranges_reserve(struct ranges *set, size_t count);

@@ -90,6 +90,7 @@ static const struct {
     { "\tmovq\t%rax, 8(%rsp)", "\tmovq\t%rax, 8(%rsp)\n" },
     { "\tleaq\t8(%rax,%rcx), %rdx", "\tleaq\t8(%rax,%rcx), %rdx\n" },
     { "\tmovq\t8(%rax), %rcx", NULL },
+    { "\tmovq\t%rsp, %rbp", NULL },
     { "\tlock\t\tbtsl\t$5, (%rdx)", NULL },
     { "\tmovq\t%rcx, 8(%rsp,%rax)", NULL },
     { "\tmovl\t4096, %eax", NULL },

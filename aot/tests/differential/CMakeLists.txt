@@ -2,7 +2,7 @@ rvbox_guest(differential-reference SOURCES reference/guest.c FLAGS -mno-relax -W
 rvbox_guest(differential-library BARE SOURCES reference/library.S LIBS -lc
             FLAGS -T ${CMAKE_CURRENT_SOURCE_DIR}/reference/library.ld -Wl,--build-id=none DEPENDS reference/library.ld)
 
-add_executable(rvbox-differential assembler.c calls.c compare.c control.c generator.c idioms.c inputs.c
+add_executable(rvbox-differential arrays.c assembler.c calls.c compare.c control.c generator.c idioms.c inputs.c
                instructions.c library.c main.c output.c qemu.c sandbox.c)
 target_link_libraries(rvbox-differential PRIVATE rvbox_core rvbox_isa rvbox_abi)
 target_compile_definitions(rvbox-differential PRIVATE

@@ -60,6 +60,9 @@ void node_longjmp(struct scope *s);
 /* Emits the functions that the case has called so far, and those that they call. */
 void generate_functions(void);
 
+/* arrays.c */
+void node_array_loop(struct scope *s);
+
 /* library.c */
 /* Puts the routines at the start of the code. They are linked for a bias of 0. */
 void add_library(struct assembler *a, struct program *program, struct random random);

@@ -24,8 +24,7 @@ HOT void enter(struct run *run, rvbox_instance *instance)
     rvbox_hart *hart = run->hart;
     thread_runs.ready = NULL;
     thread_runs.current = run;
-    hart->next = instance->box->harts;
-    instance->box->harts = hart;
+    hart_enlist(hart, instance->box);
     atomic_store_explicit(&run->serial, atomic_load_explicit(&run->serial, memory_order_relaxed) + 1,
                           memory_order_release);
     atomic_store_explicit(&run->timeout_ns, instance->carried.timeout_ns, memory_order_release);

@@ -1,0 +1,235 @@
+#include "lanes.h"
+
+#include "list.h"
+
+#include <stdlib.h>
+
+enum { MAX_STRIDE = 1 << 20 };
+
+static const struct shape VARYING = { .kind = SHAPE_VARYING };
+
+static bool is_fixed(struct shape s) { return s.kind == SHAPE_STEADY && !s.stride; }
+
+/* Whether the lowering of an instruction is straight code that works on vectors too. */
+static bool has_lanes(struct insn i)
+{
+    switch (i.op) {
+    case OP_lui ... OP_auipc:
+    case OP_beq ... OP_and:
+    case OP_mul ... OP_mulw:
+    case OP_add_uw ... OP_roriw:
+    case OP_sext_b ... OP_zext_h:
+    case OP_czero_eqz ... OP_czero_nez:
+    case OP_flw ... OP_fsw:
+    case OP_fld ... OP_fsd:
+    case OP_fcvt_d_s:
+    case OP_fcvt_d_w: return true;
+    case OP_jal: return !i.rd;
+    case OP_fmadd_s ... OP_fsqrt_s:
+    case OP_fmadd_d ... OP_fsqrt_d:
+    case OP_fcvt_s_d:
+    case OP_fcvt_s_w: return i.rm == ROUND_DYNAMIC;
+    case OP_fsgnj_s ... OP_fsgnjx_s:
+    case OP_fsgnj_d ... OP_fsgnjx_d: return i.rs1 == i.rs2;
+    default: return false;
+    }
+}
+
+static bool list_steps(const struct graph *g, const struct widening *wide, int32_t header, struct lane_loop *loop)
+{
+    int32_t index = header;
+    do {
+        const struct block *b = &g->blocks[index];
+        if (b->ending != END_FALL && b->ending != END_BRANCH) return false;
+        if (index != header && (b->is_header || arrlen(b->predecessors) > 1)) return false;
+        for (uint32_t k = b->first_step; k < b->first_step + b->step_count; k++) {
+            const struct step *s = &g->steps[k];
+            if ((s->role != ROLE_JOIN && !has_lanes(s->insn)) || arrlen(loop->steps) == MAX_LANE_STEPS ||
+                wide->steps[k].piece_of != NO_GROUP || insn_writes(s->insn) & ALWAYS_STORED)
+                return false;
+            arrput(loop->steps, ((struct lane_step){ .step = s }));
+        }
+        index = b->successors[0];
+        if (b->ending == END_FALL) continue;
+        bool leaves_if_taken = g->blocks[index].loop == header;
+        if (leaves_if_taken == (g->blocks[b->successors[1]].loop == header)) return false;
+        arrlast(loop->steps).exit = EXIT_LOOKS;
+        arrlast(loop->steps).leaves_if_taken = leaves_if_taken;
+        index = b->successors[!leaves_if_taken];
+    } while (index != header);
+    return true;
+}
+
+/* The register that an instruction only copies, or -1. */
+static int copied(struct insn i)
+{
+    return (i.op == OP_addi && !i.imm) || (i.op == OP_add && !i.rs2) ? i.rs1 : i.op == OP_add && !i.rs1 ? i.rs2 : -1;
+}
+
+/* What a register held when the iteration began, plus a number. The root is 0 for anything else. */
+struct origin {
+    uint8_t root;
+    bool is_word;
+    int32_t offset;
+};
+
+static void trace_origins(const struct lane_loop *loop, struct origin *x)
+{
+    for (unsigned r = 0; r < FIRST_F; r++) x[r] = (struct origin){ .root = r };
+    FOR_EACH (l, loop->steps) {
+        struct insn i = l->step->insn;
+        if (!(insn_writes(i) & X_REGISTERS)) continue;
+        struct origin from = x[copied(i) >= 0 ? copied(i) : i.rs1];
+        bool adds = i.op == OP_addiw || (i.op == OP_addi && !from.is_word);
+        if (l->step->role != ROLE_PLAIN || (!adds && copied(i) < 0)) from.root = 0;
+        x[i.rd] = (struct origin){ from.root, from.is_word || i.op == OP_addiw, from.offset + (adds ? i.imm : 0) };
+    }
+}
+
+static bool find_sum(struct lane_loop *loop, unsigned r)
+{
+    int touches = 0;
+    bool adds = false;
+    FOR_EACH (l, loop->steps) {
+        struct insn i = l->step->insn;
+        if (!((insn_reads(i) | insn_writes(i)) & one_register(r))) continue;
+        touches++;
+        adds = (i.op == OP_add || i.op == OP_addw) && i.rd == r && i.rs1 != i.rs2 && l->step->role == ROLE_PLAIN;
+        loop->carried[r] = (struct shape){ .kind = SHAPE_VARYING, .is_word = i.op == OP_addw };
+    }
+    loop->sums |= one_register(r);
+    return adds && touches == 1;
+}
+
+static bool sort_registers(struct lane_loop *loop)
+{
+    registers exposed = 0, written = 0, killed = 0, after_exit = 0;
+    bool has_passed_exit = false;
+    FOR_EACH (l, loop->steps) {
+        const struct step *s = l->step;
+        registers writes = insn_writes(s->insn);
+        exposed |= insn_reads(s->insn) & ~killed;
+        written |= writes;
+        if (has_passed_exit) after_exit |= writes;
+        has_passed_exit |= l->exit;
+        if (s->role == ROLE_PLAIN) killed |= writes;
+        if (s->role == ROLE_JOIN) exposed |= written & ~(killed |= s->in_both_arms);
+    }
+    if (exposed & written & ~X_REGISTERS) return false;
+    loop->invariants = exposed & ~written;
+
+    struct origin x[FIRST_F];
+    trace_origins(loop, x);
+    FOR_EACH_REGISTER (r, written & X_REGISTERS) {
+        struct origin root = x[x[r].root];
+        if (x[r].root && root.root == x[r].root && root.offset && (x[r].is_word || !root.is_word)) {
+            loop->carried[r] = (struct shape){ .stride = root.offset, .is_word = x[r].is_word };
+            loop->inductions |= one_register(r);
+            if (x[r].root == r && !x[r].is_word) loop->counter = r;
+        } else if (exposed & one_register(r) && !find_sum(loop, r)) {
+            return false;
+        }
+    }
+    loop->keeps_old_values = after_exit & ~loop->inductions;
+    return loop->counter;
+}
+
+static struct shape shape_of_result(const struct step *s, const struct shape *x)
+{
+    struct insn i = s->insn;
+    if (s->role != ROLE_PLAIN || format_operands(i.format) & (F_RD | F_RS1) || insn_accesses(i)) return VARYING;
+    if (copied(i) >= 0) return x[copied(i)];
+    struct shape a = x[i.rs1], b = x[i.rs2], result = { .is_loaded = a.is_loaded || b.is_loaded };
+    if (is_fixed(a) && is_fixed(b)) return result;
+    result.is_word = encodings[i.op].bits == 32;
+    if (a.kind || b.kind || (!result.is_word && (a.is_word || b.is_word))) return VARYING;
+    int64_t stride;
+    switch (i.op) {
+    case OP_addi:
+    case OP_addiw:
+    case OP_add:
+    case OP_addw: stride = a.stride + b.stride; break;
+    case OP_sub:
+    case OP_subw: stride = a.stride - b.stride; break;
+    case OP_slli: stride = a.stride * (INT64_C(1) << (i.imm < 32 ? i.imm : 32)); break;
+    case OP_sh1add:
+    case OP_sh2add:
+    case OP_sh3add: stride = a.stride * (2 << (i.op - OP_sh1add) / 2) + b.stride; break;
+    default: return VARYING;
+    }
+    result.stride = (int32_t)stride;
+    result.is_word &= stride != 0;
+    return labs(stride) < MAX_STRIDE ? result : VARYING;
+}
+
+/* An exit counts if one operand moves towards the other, and the loop goes on at least until they meet. */
+static void classify_exit(struct lane_step *l, const struct shape *x)
+{
+    struct insn i = l->step->insn;
+    l->counts_rs2 = is_fixed(x[i.rs1]);
+    struct shape moving = x[l->counts_rs2 ? i.rs2 : i.rs1], other = x[l->counts_rs2 ? i.rs1 : i.rs2];
+    if (moving.kind || !moving.stride || !is_fixed(other) || moving.is_loaded) return;
+    bool is_first_of_pair = (i.op - OP_beq) % 2 == 0; /* beq, blt, bltu; the others negate these */
+    bool stays_while_it_holds = is_first_of_pair != l->leaves_if_taken, rs1_gains = (moving.stride > 0) != l->counts_rs2;
+    if (i.op <= OP_bne ? stays_while_it_holds : stays_while_it_holds != rs1_gains) return;
+    if (moving.is_word && i.op >= OP_bltu) return;
+    if (i.op >= OP_blt && other.is_loaded) return; /* it may have changed since the last iteration passed */
+    l->exit = EXIT_COUNTS;
+    l->stride = moving.stride;
+    l->counts_word = moving.is_word;
+}
+
+static bool classify_access(struct lane_loop *loop, struct lane_step *l, struct shape base)
+{
+    struct insn i = l->step->insn;
+    if (base.kind || base.is_word || base.is_loaded) return false;
+    l->stride = base.stride;
+    if (!base.stride) {
+        l->result = (struct shape){ .is_loaded = true };
+        return !insn_stores(i);
+    }
+    if (access_size(i) > loop->widest) loop->widest = access_size(i);
+    return (unsigned)abs(base.stride) == access_size(i);
+}
+
+/* Each floating-point register must be read at the width that it was written, or first read, with. */
+static bool keeps_widths(struct insn i, uint8_t *widths)
+{
+    FOR_EACH_REGISTER (r, insn_reads(i) & ~X_REGISTERS) {
+        if (widths[r] && widths[r] != insn_float_bits_read(i)) return false;
+        widths[r] = insn_float_bits_read(i);
+    }
+    FOR_EACH_REGISTER (r, insn_writes(i) & ~X_REGISTERS) widths[r] = encodings[i.op].bits;
+    return true;
+}
+
+static bool find_shapes(struct lane_loop *loop)
+{
+    struct shape x[FIRST_F];
+    uint8_t widths[REGISTER_COUNT] = { 0 };
+    memcpy(x, loop->carried, sizeof x);
+    int accesses = 0, exits = 0;
+    bool has_effects = loop->sums, looks = false;
+    FOR_EACH (l, loop->steps) {
+        struct insn i = l->step->insn;
+        l->result = shape_of_result(l->step, x);
+        if (l->exit) classify_exit(l, x);
+        if (insn_accesses(i) && !classify_access(loop, l, x[i.rs1])) return false;
+        if (!keeps_widths(i, widths)) return false;
+        if (insn_writes(i) & X_REGISTERS) x[i.rd] = l->result;
+        accesses += insn_accesses(i);
+        exits += l->exit != EXIT_NONE;
+        looks |= l->exit == EXIT_LOOKS;
+        has_effects |= insn_stores(i) || format_operands(i.format) & RAISES;
+    }
+    loop->is_search = looks;
+    if (accesses > MAX_LANE_ACCESSES || !loop->widest) return false;
+    return looks ? !has_effects : exits == 1 && !loop->keeps_old_values;
+}
+
+struct lane_loop lane_loop_find(const struct graph *g, const struct widening *wide, int32_t header)
+{
+    struct lane_loop loop = { 0 };
+    if (!list_steps(g, wide, header, &loop) || !sort_registers(&loop) || !find_shapes(&loop)) arrfree(loop.steps);
+    return loop;
+}

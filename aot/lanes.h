@@ -1,0 +1,43 @@
+/* Finds loops whose iterations can run side by side, each in a lane of a vector.
+ *
+ * Such a loop is one path with ways out. Each register that it carries from one iteration to the next goes up
+ * in equal steps or is a sum, and each access walks through an array or stays in one place. */
+#pragma once
+
+#include "widen.h"
+
+enum { MAX_LANE_STEPS = 96, MAX_LANE_ACCESSES = 12 };
+
+/* How a value changes from one iteration to the next. */
+struct shape {
+    enum { SHAPE_STEADY, SHAPE_VARYING } kind;
+    int32_t stride; /* of a steady one, which may be 0 */
+    bool is_word;   /* it wraps at 32 bits, and is sign-extended */
+    bool is_loaded; /* it depends on memory */
+};
+
+struct lane_step {
+    const struct step *step;
+    struct shape result;
+    int32_t stride; /* of an access's address, or of the operand of an exit that counts */
+    enum { EXIT_NONE, EXIT_COUNTS, EXIT_LOOKS } exit;
+    bool leaves_if_taken;
+    bool counts_rs2, counts_word; /* of an exit that counts */
+};
+
+struct lane_loop {
+    struct lane_step *steps; /* NULL unless the loop is of this kind */
+    struct shape carried[FIRST_F];
+    registers inductions, sums, invariants;
+    unsigned counter; /* an induction that is no word */
+    unsigned widest;  /* bytes in an element */
+    /* It has no effect but on registers, and may end anywhere. Others end only by counting, at their last step. */
+    bool is_search;
+    bool keeps_old_values; /* an early exit leaves a register as the iteration before did */
+};
+
+struct lane_loop lane_loop_find(const struct graph *g, const struct widening *wide, int32_t header);
+
+static inline unsigned access_size(struct insn i) { return encodings[i.op].bits / 8; }
+static inline bool insn_accesses(struct insn i) { return format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY); }
+static inline bool insn_stores(struct insn i) { return format_operands(i.format) & WRITES_MEMORY; }
