@@ -42,7 +42,7 @@ struct operand_text {
 
 static bool parse_operand(const char *text, struct operand_text *o)
 {
-    size_t length = strcspn(text, "(,");
+    size_t length = strcspn(text, "(,{ ");
     if (text[length] == '(') length += strcspn(text + length, ")") + 1;
     if (length >= sizeof o->buffer) return false;
     o->rest = text + length;
@@ -139,6 +139,7 @@ static void keep_addresses_absolute(char *line)
 static bool stays_in_unit(const char *line)
 {
     if (*line != '\t' || line[1] == '.' || starts(line, "\tlea")) return true;
+    if (starts(line, "\trep\t\tbsf")) line += strlen("\trep\t"); /* which is tzcnt where there is one */
     const char *operand = strchr(line, '(');
     if (operand)
         return starts(operand, "(%rsp)") || starts(operand, "(%rip)") ||

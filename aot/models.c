@@ -55,14 +55,19 @@ enum { COPY_FRAME = 48, COPY_USES_WORDS = 16, FILL_USES_WORDS = 8, MAX_LENGTH = 
 static bool is_fill(const machine *m) { return m->step->insn.imm == ROUTINE_MEMSET; }
 static value length(machine *m) { return m->step->insn.rm ? constant(m, m->step->insn.rm) : x(m, A2); }
 
+static int64_t longest(const machine *m)
+{
+    uint64_t quarter = m->job->options->memory_size / 4;
+    return quarter < MAX_LENGTH ? (int64_t)quarter : MAX_LENGTH;
+}
+
 /* A model takes a call whose ranges are disjoint, and which faults at its first access or not at all. */
 static value is_unsuitable(machine *m, value mask)
 {
-    uint64_t quarter = m->job->options->memory_size / 4, limit = quarter < MAX_LENGTH ? quarter : MAX_LENGTH;
     int64_t least = is_fill(m) ? FILL_USES_WORDS : 1;
     value to = x(m, A0), n = length(m);
     value bad = bit_or(m, compare(m, NOT_EQUAL, x(m, A2), n),
-                       compare(m, NOT_BELOW, plus(m, n, -least), constant(m, limit)));
+                       compare(m, NOT_BELOW, plus(m, n, -least), constant(m, longest(m))));
     if (is_fill(m)) return truth(m, bad);
     value in_frame = ranges_overlap(m, to, n, plus(m, x(m, X_SP), -COPY_FRAME), constant(m, COPY_FRAME), mask);
     return truth(m, bit_or(m, bad, bit_or(m, ranges_overlap(m, to, n, x(m, A1), n, mask), in_frame)));
@@ -270,6 +275,53 @@ static void fill_memory(machine *m)
     set_x(m, A5, end);
 }
 
+/* ---- The unrolled loops that glibc's memmove copies words with. Going down, a0 and a1 are the ends ---- */
+
+enum { UNROLLED_WORDS = 8, WORDS_LEFT_TO_CODE = 2 * UNROLLED_WORDS, WORDS_WORTH_SKIPPING = 96 };
+
+static void copy_vectors(machine *m, value to, value from, value size, bool goes_down)
+{
+    int step = goes_down ? -(int)vector_size(m) : (int)vector_size(m);
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, done = new_block(m);
+    value end = goes_down ? sub(m, constant(m, 0), size) : size;
+    LLVMBuildBr(m->ir, blocks[1]);
+    LLVMPositionBuilderAtEnd(m->ir, blocks[1]);
+    value offset = LLVMBuildPhi(m->ir, m->mod->i64, ""), next = plus(m, offset, 2 * step);
+    LLVMAddIncoming(offset, (value[]){ constant(m, 0), next }, blocks, 2);
+    for (int k = goes_down; k < goes_down + 2; k++) write_piece(m, vector_size(m), to, from, plus(m, offset, k * step));
+    branch_with_odds(m, truth(m, compare(m, NOT_EQUAL, next, end)), blocks[1], done, .95);
+    LLVMPositionBuilderAtEnd(m->ir, done);
+}
+
+/* Copies all but the last rounds of the loop, which give every scratch register its value. */
+static void skip_words(machine *m)
+{
+    enum routine routine = m->step->insn.imm;
+    bool goes_down = routine >= ROUTINE_WORDS_DOWN,
+         merges = routine == ROUTINE_WORDS_UP_MERGED || routine == ROUTINE_WORDS_DOWN_MERGED;
+    value to = x(m, A0), from = x(m, A1), words = x(m, A2), zero = constant(m, 0), size = mul(m, words, constant(m, 8));
+    value lead = wrap(m, plus(m, goes_down ? sub(m, from, to) : sub(m, to, from), -1));
+    value suits = bit_and(m, below(m, plus(m, words, -WORDS_WORTH_SKIPPING), longest(m) / 8),
+                          compare(m, NOT_BELOW, lead, plus(m, size, 16)));
+    if (merges) suits = bit_and(m, suits, compare(m, NOT_EQUAL, masked(m, from, 7), zero));
+
+    struct fork is_long = fork_with_odds(m, truth(m, suits), .1);
+    value writable = is_allowed(m, goes_down ? sub(m, to, size) : to, size, true),
+          readable = is_allowed(m, goes_down ? sub(m, from, size) : from, size, false);
+    struct fork is_safe = fork_if(m, LLVMBuildAnd(m->ir, writable, readable, ""));
+    value skipped = masked(m, plus(m, words, -WORDS_LEFT_TO_CODE), -UNROLLED_WORDS);
+    copy_vectors(m, to, from, mul(m, skipped, constant(m, 8)), goes_down);
+    fork_switch(m, &is_safe);
+    skipped = fork_close(m, is_safe, skipped, zero);
+    fork_switch(m, &is_long);
+    skipped = fork_close(m, is_long, skipped, zero);
+
+    value moved = mul(m, skipped, constant(m, goes_down ? -8 : 8));
+    set_x(m, A0, add(m, to, moved));
+    set_x(m, A1, add(m, from, moved));
+    set_x(m, A2, sub(m, words, skipped));
+}
+
 /* ---- glibc's generic strlen and strcmp ---- */
 
 enum { LANES = 16 };
@@ -358,6 +410,7 @@ void lower_model(machine *m, struct insn i)
         [ROUTINE_MEMCPY] = copy_memory,        [ROUTINE_MEMMOVE] = copy_memory,
         [ROUTINE_MEMSET] = fill_memory,        [ROUTINE_STRLEN] = measure_string,
         [ROUTINE_STRCMP] = skip_common_prefix,
+        [ROUTINE_WORDS_UP... ROUTINE_WORDS_DOWN_MERGED] = skip_words,
     };
     if (i.op == OP_MODEL)
         models[i.imm](m);

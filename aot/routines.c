@@ -21,6 +21,10 @@ const struct routine_facts routine_facts[ROUTINE_COUNT] = {
     [ROUTINE_MEMSET]  = { 0xe0821170b5a74c58, { 0, OP_addi, 7 },   A(0) | A(1) | A(2) | A(7), A(8) - A(1), MODEL_OR_CODE, { EACH_BYTE(1) } },
     [ROUTINE_STRLEN]  = { 0x4e907d485219cd31, { 0, OP_andi, 7 },   (A(4) - A(0)) | A(6),      A(7) - A(0), MODEL_ALWAYS, { -EACH_BYTE(1), EACH_BYTE(0x80) } },
     [ROUTINE_STRCMP]  = { 0x838afa93d266fedd, { 8, OP_lbu, -1 },   A(0) | A(1),               A(0) | A(1), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_WORDS_UP]          = { 0xe6159f200e262815, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_WORDS_UP_MERGED]   = { 0xcf0c4e6c342af15a, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_WORDS_DOWN]        = { 0x9710ec04e0f3a9fd, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_WORDS_DOWN_MERGED] = { 0xff3fd31016f3a62a, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
 };
 // clang-format on
 

@@ -17,6 +17,11 @@ enum routine {
     ROUTINE_MEMSET,
     ROUTINE_STRLEN,
     ROUTINE_STRCMP,
+    /* What memmove calls for the words in the middle: up or down, from an aligned source or merging two. */
+    ROUTINE_WORDS_UP,
+    ROUTINE_WORDS_UP_MERGED,
+    ROUTINE_WORDS_DOWN,
+    ROUTINE_WORDS_DOWN_MERGED,
     ROUTINE_COUNT
 };
 

@@ -89,6 +89,8 @@ static const struct {
     { "\tmovq\t%rax, %fs:16", "\tmovq\t%rax, 16(%rbp)\n" },
     { "\tmovq\t%rax, 8(%rsp)", "\tmovq\t%rax, 8(%rsp)\n" },
     { "\tleaq\t8(%rax,%rcx), %rdx", "\tleaq\t8(%rax,%rcx), %rdx\n" },
+    { "\trep\t\tbsfq\t%rdx, %rdi", "\trep\t\tbsfq\t%rdx, %rdi\n" },
+    { "\tvpaddq\t%fs:16{1to4}, %ymm0, %ymm1", "\tvpaddq\t16(%rbp){1to4}, %ymm0, %ymm1\n" },
     { "\tmovq\t8(%rax), %rcx", NULL },
     { "\tmovq\t%rsp, %rbp", NULL },
     { "\tlock\t\tbtsl\t$5, (%rdx)", NULL },

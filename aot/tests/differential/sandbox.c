@@ -19,8 +19,10 @@
 
 #ifdef __aarch64__
 #define HOST "aarch64"
+static const char *const cpus[] = { "--cpu=baseline" };
 #else
 #define HOST "x86_64"
+static const char *const cpus[] = { "--cpu=x86-64-v3", "--cpu=native", "--cpu=baseline" };
 #endif
 
 static void must(rvbox_status status, const char *what)
@@ -44,6 +46,7 @@ rvbox_unit *translate_program(const struct program *program, const char *rvbox, 
                             "1",
                             "--target",
                             HOST,
+                            cpus[program->seed % COUNT(cpus)],
                             "--memory",
                             size,
                             "-o",

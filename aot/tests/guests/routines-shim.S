@@ -32,6 +32,10 @@ shim fill, "call memset"
     shim move_\length, "li a2, \length; call memmove"
     shim fill_\length, "li a2, \length; call memset"
 .endr
+shim words_up, "call _wordcopy_fwd_aligned"
+shim words_up_merged, "call _wordcopy_fwd_dest_aligned"
+shim words_down, "call _wordcopy_bwd_aligned"
+shim words_down_merged, "call _wordcopy_bwd_dest_aligned"
 shim count_leading, "call __clzdi2"
 shim count_trailing, "call __ctzdi2"
 

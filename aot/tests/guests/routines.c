@@ -9,6 +9,7 @@ typedef void shim(void);
 shim copy_directly, copy_through_a_pointer, count_leading, count_trailing;
 shim copy_1, copy_3, copy_8, copy_15, copy_16, copy_17, copy_24, copy_32;
 shim move, move_8, move_17, fill, fill_8, fill_17;
+shim words_up, words_up_merged, words_down, words_down_merged;
 shim pieces_up, pieces_shuffled, pieces_with_a_gap, pieces_in_turn;
 
 static shim *const fixed_lengths[] = {
@@ -104,6 +105,39 @@ static void test_overlap(uint64_t high_bits, const char *group)
     report(group);
 }
 
+/* memmove's loops, also called as it never does: in the wrong direction, or merging an aligned source. */
+static void move_words(long to, long from, long words, int permissions)
+{
+    call(move, to, from, 8 * words + words % 7, permissions);
+    call(words_up, to, from, words, permissions);
+    call(words_up_merged, to, from, words, permissions);
+    call(words_down, to + 8 * words, from + 8 * words, words, permissions);
+    call(words_down_merged, to + 8 * words, from + 8 * words, words, permissions);
+}
+
+static void test_long_moves(void)
+{
+    static const long distances[] = { 0, 1, 7, 8, 9, 31, 32, 63, 72, 500, 760, 769, 790, 1100 };
+    window = (struct window){ PAGE, 2 * PAGE };
+    for (long words = 95; words < 106; words++)
+        for (size_t i = 0; i < sizeof distances / sizeof *distances; i++) {
+            long to = at(PAGE + 1200), high_bits = words % 2 ? 5L << 40 : 0;
+            move_words(to, to + distances[i] + high_bits, words, 0);
+            move_words(to, to - distances[i] + high_bits, words, 0);
+        }
+    report("long overlap");
+
+    closed_page = 2 * PAGE;
+    for (long edge = closed_page; edge <= closed_page + PAGE; edge += PAGE) {
+        window = (struct window){ edge - 1024, edge + 1024 };
+        for (long before = -16; before < 824; before += before < 16 || before > 760 ? 8 : 120)
+            for (long distance = -11; distance < 12; distance += 11)
+                move_words(at(edge - before), at(edge - before + distance), 100, before % 16 ? READ : 0);
+    }
+    closed_page = 0;
+    report("long overlap into a page that faults");
+}
+
 /* memcpy has a frame of 48 bytes, with its return address at 40. */
 static void test_frame(void)
 {
@@ -159,6 +193,7 @@ int main(int argc, char **argv)
     test_apart();
     test_overlap(0, "overlap");
     test_overlap(UINT64_C(5) << 40, "overlap once the addresses wrap");
+    test_long_moves();
     test_frame();
     test_page_ends(READ | WRITE, "across pages");
     test_page_ends(READ, "into a read-only page");
