@@ -65,7 +65,6 @@ static void initialize(void)
     while (options[count]) count++;
     for (size_t k = 0; is_hurried && k < sizeof hurried_options / sizeof *hurried_options; k++)
         options[count++] = hurried_options[k];
-    for (char *o = getenv("X_O"), *w; (w = strsep(&o, " "));) options[count++] = w; // TUNING
     LLVMParseCommandLineOptions(count, options, NULL);
 }
 
@@ -153,10 +152,7 @@ static void on_diagnostic(LLVMDiagnosticInfoRef info, void *status)
 static rvbox_status optimize(struct module *mod, LLVMTargetMachineRef machine)
 {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    char *layout = strdup(LLVMGetDataLayoutStr(mod->ir)), *other = strdup(layout), *n = strstr(other, "n8:16:32:64"); // TUNING
-    if (getenv("X_N")) { memmove(n + 8, n + 11, strlen(n + 11) + 1); LLVMSetDataLayout(mod->ir, other); }
-    LLVMErrorRef error = LLVMRunPasses(mod->ir, getenv("X_P") ?: PASSES, machine, options);
-    LLVMSetDataLayout(mod->ir, layout);
+    LLVMErrorRef error = LLVMRunPasses(mod->ir, PASSES, machine, options);
     LLVMDisposePassBuilderOptions(options);
     if (!error) return RVBOX_OK;
     char *message = LLVMGetErrorMessage(error);

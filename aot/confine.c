@@ -194,20 +194,20 @@ static LLVMValueRef expand_slot(struct module *mod, LLVMValueRef call)
     return LLVMBuildIntToPtr(mod->builder, offset, LLVMTypeOf(call), "");
 }
 
-/* A mask that is too wide for an x86-64 immediate is best read from memory each time. */
+/* A mask that is too wide for an x86-64 immediate is best in memory, from where it needs no register. */
 static LLVMValueRef mask(struct module *mod)
 {
     uint64_t bits = mod->job->options->memory_size - 1;
     if (mod->job->host->target != TARGET_X86_64 || bits <= UINT32_MAX) return number(mod, bits);
-    LLVMValueRef loaded = LLVMBuildLoad2(mod->builder, mod->i64, module_linked_word(mod, MASK_NAME), "");
-    LLVMSetVolatile(loaded, true);
-    return loaded;
+    return LLVMBuildLoad2(mod->builder, mod->i64, module_linked_word(mod, MASK_NAME), "");
 }
 
 static LLVMValueRef expand_reach(struct module *mod, LLVMValueRef call)
 {
     LLVMValueRef address = LLVMGetOperand(call, 0);
-    if (!mod->job->masks_by_prefix) address = LLVMBuildAnd(mod->builder, address, mask(mod), "");
+    bool is_symbol = opcode(address) == LLVMPtrToInt && LLVMIsAGlobalVariable(LLVMGetOperand(address, 0)) &&
+                     !LLVMABISizeOfType(LLVMGetModuleDataLayout(mod->ir), LLVMGlobalGetValueType(LLVMGetOperand(address, 0)));
+    if (!mod->job->masks_by_prefix && !is_symbol) address = LLVMBuildAnd(mod->builder, address, mask(mod), "");
     if (mod->job->host->target == TARGET_X86_64)
         return LLVMBuildIntToPtr(mod->builder, address, LLVMTypeOf(call), "");
     return build_offset(

@@ -5,7 +5,6 @@
 #include "machine.h"
 
 #include <llvm-c/DebugInfo.h>
-#include <stdlib.h>
 
 enum { MAX_LOOP_ENTRIES = 0xffff };
 static const double STOP_ODDS = .02;
@@ -123,23 +122,24 @@ static struct loop plan_loop(machine *m, int32_t index)
 {
     if (!m->graph->blocks[index].is_header) return (struct loop){ 0 };
     struct loop loop = { .latch = new_block(m) };
-    if (!m->job->options->precise && !getenv("X_NOLANES")) loop.lanes = lane_loop_find(m->graph, &m->wide, index);
-    FOR_EACH (s, loop.lanes.steps)
-        if (s->step->insn.format == FORMAT_F_FUSED && !m->job->has_fma) return arrfree(loop.lanes.steps), loop;
+    /* Before AVX2, which comes with FMA, LLVM shifts vectors by a conversion that raises flags. */
+    if (!m->job->options->precise && m->job->has_fma) loop.lanes = lane_loop_find(m->graph, &m->wide, index);
     if (!loop.lanes.steps) return loop;
     loop.body = new_block(m);
     loop.stop = LLVMBuildAlloca(m->ir, m->mod->i64, "");
     return loop;
 }
 
-/* The switch is on the address itself, so it does not matter how the guest came by it. */
+static value before_clearing_bit_0(value target) { return LLVMIsAInstruction(target) ? LLVMGetOperand(target, 0) : target; }
+
+/* The switch is on the address itself, so it does not matter how the guest came by it. An odd one misses. */
 static void lower_cases(struct lowering *l, const struct block *b)
 {
     machine *m = &l->m;
     const struct block *blocks = m->graph->blocks;
     uint64_t first = blocks[b->successors[0]].pc;
     value target = block_pc(l, b),
-          index = shift_right(m, 64, false, sub(m, target, guest_address(m, first)), constant(m, 1));
+          index = rotate_right(m, 64, sub(m, target, guest_address(m, first)), constant(m, 1));
     prepare_edges(m);
     LLVMBasicBlockRef *edges = NULL, other = new_block(m);
     unsigned *weights = NULL;
@@ -155,7 +155,7 @@ static void lower_cases(struct lowering *l, const struct block *b)
     arrfree(edges);
     arrfree(weights);
     LLVMPositionBuilderAtEnd(m->ir, other);
-    lower_tail(m, COMPUTED, target);
+    lower_tail(m, COMPUTED, bit_and(m, target, constant(m, -2)));
 }
 
 static void lower_block(struct lowering *l, const struct block *b)
@@ -169,7 +169,7 @@ static void lower_block(struct lowering *l, const struct block *b)
 
     switch (b->ending) {
     case END_FALL: break;
-    case END_SWITCH: LLVMBuildStore(m->ir, m->target, l->case_target); break;
+    case END_SWITCH: LLVMBuildStore(m->ir, before_clearing_bit_0(m->target), l->case_target); break;
     case END_CALL: lower_call(m, b); break;
     case END_SERVICE: lower_service(m, end); break;
     case END_TAIL: return lower_tail(m, b->target, m->target);

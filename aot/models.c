@@ -24,6 +24,13 @@ static value look_up_byte(machine *m, value byte, value *address)
     return load(m, 8, *address, 0);
 }
 
+/* What the table says is `usual`, unless the guest has changed it. A branch spares the result the wait. */
+static value as_usual(machine *m, value looked_up, value usual)
+{
+    struct detour detour = detour_if(m, truth(m, compare(m, NOT_EQUAL, looked_up, usual)));
+    return detour_close(m, detour, hide(m, looked_up), usual);
+}
+
 static void count_trailing_zeros(machine *m)
 {
     value lowest = bit_and(m, x(m, A0), sub(m, constant(m, 0), x(m, A0))), shift = top_byte_shift(m, lowest),
@@ -34,7 +41,7 @@ static void count_trailing_zeros(machine *m)
     set_x(m, A3, choose(m, looped, byte, x(m, A3)));
     set_x(m, A4, byte);
     set_x(m, A5, bits);
-    set_x(m, A0, add(m, plus(m, shift, -1), bits));
+    set_x(m, A0, as_usual(m, add(m, plus(m, shift, -1), bits), trailing_zeros(m, 64, x(m, A0))));
 }
 
 static void count_leading_zeros(machine *m)
@@ -44,7 +51,7 @@ static void count_leading_zeros(machine *m)
     set_x(m, A3, sub(m, constant(m, 64), shift));
     set_x(m, A4, choose(m, below(m, shift, 56), byte, x(m, A4)));
     set_x(m, A5, address);
-    set_x(m, A0, sub(m, x(m, A3), bits));
+    set_x(m, A0, as_usual(m, sub(m, x(m, A3), bits), leading_zeros(m, 64, x(m, A0))));
 }
 
 /* ---- glibc's generic memcpy, memmove and memset: bytes until the destination is aligned, words, bytes ----

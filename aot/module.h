@@ -84,7 +84,7 @@ void bindings_free(struct bindings *bindings);
 
 LLVMValueRef module_function(struct module *mod, uint64_t entry);
 
-/* The variable whose address is `address`, which is below SYMBOL_LIMIT. */
+/* The variable whose address is `address`, which is below SYMBOL_LIMIT and the sandbox's size. */
 LLVMValueRef module_address(struct module *mod, uint64_t address, bool is_shared);
 #define SYMBOL_LIMIT (UINT64_C(1) << 30)
 

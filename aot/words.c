@@ -34,7 +34,7 @@ void set_x(machine *m, unsigned r, value v)
 
 static value symbol_value(machine *m, uint64_t address)
 {
-    if (address - 1 >= SYMBOL_LIMIT - 1) return constant(m, address);
+    if (address - 1 >= SYMBOL_LIMIT - 1 || address >= m->job->options->memory_size) return constant(m, address);
     /* Half of an address equals another by chance, and sharing its symbol would make the module depend on
      * where the code lies. */
     bool is_half = m->step && m->step->insn.op == OP_auipc;
