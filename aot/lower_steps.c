@@ -19,6 +19,7 @@ static void lower_step(machine *m, const struct step *s)
     m->step = s;
     if (i.op >= OP_COUNT) return lower_model(m, i);
     if (lower_wide(m, s)) return;
+    if (m->job->options->precise && insn_accesses(i)) registers_flush(m, ALL_REGISTERS);
     /* The two halves of an address change together when code moves, so they become one symbol. */
     bool completes =
         (i.op == OP_addi || format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY) || i.op == OP_jalr) &&

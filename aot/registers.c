@@ -90,7 +90,7 @@ void register_set(machine *m, unsigned r, enum view view, value v)
     h->views[r][view] = v;
     h->changed |= one_register(r);
     h->boxed |= view >= VIEW_SINGLE ? one_register(r) : 0;
-    if (m->job->options->precise || (ALWAYS_STORED & one_register(r) && !m->lanes))
+    if (ALWAYS_STORED & one_register(r) && !m->lanes)
         store_home(m, r);
     else
         h->dirty |= one_register(r);

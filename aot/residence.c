@@ -161,7 +161,7 @@ void graph_plan_registers(struct graph *g, registers hot, bool precise)
     for (int32_t k = 0; k < arrlen(g->blocks); k++) {
         struct block *b = &g->blocks[k];
         if (b->is_header)
-            plan_header(g, facts, k, hot);
+            plan_header(g, facts, k, precise ? 0 : hot);
         else if (k)
             plan_from_predecessors(g, facts, k, hot);
         else

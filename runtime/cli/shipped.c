@@ -1,5 +1,6 @@
 #include "cli/shipped.h"
 
+#include "abi/page.h"
 #include "cli/memory_file.h"
 #include "cli/message.h"
 #include "cli/thread.h"
@@ -48,11 +49,19 @@ static void *map_or_die(size_t size, int protection, int flags, int fd, const ch
     return bytes;
 }
 
+/* Its pages would count as the guest's for the whole run. */
+static void let_go(struct artifact_extent blob)
+{
+    uint64_t start = align_down(blob.offset, getpagesize());
+    madvise((void *)(artifact.bytes + start), blob.offset + blob.stored_size - start, MADV_DONTNEED);
+}
+
 static void *unpack_units(void *unused)
 {
     for (uint32_t i = 0; i < artifact.image_count; i++) {
         rvbox_unit *unit;
         if (artifact_load_unit(&artifact, i, &unit)) die("%s: %s", name, rvbox_last_error());
+        let_go(artifact_image(&artifact, i).unit);
         pthread_mutex_lock(&lock);
         slots[i].unit = unit;
         if (unit && slots[i].box) rvbox_sandbox_attach(slots[i].box, unit, slots[i].bias);
@@ -78,6 +87,7 @@ struct shipped shipped_load(int fd, const char *path, bool native)
         struct artifact_image image = artifact_image(&artifact, i);
         void *elf = map_or_die(image.elf.size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1, path);
         if (artifact_unpack(&artifact, &image.elf, elf)) die("%s: %s", path, rvbox_last_error());
+        let_go(image.elf);
         files[i] = (rvbox_linux_file){ image.name, elf, image.elf.size };
     }
     return (struct shipped){ artifact, files };
