@@ -10,7 +10,7 @@ enum {
     MAX_COST = 24000,
     BRANCHING_COST = 10,
     MAX_MODELLED_COPY = 32,     /* bytes, for memcpy to be modelled where it is called */
-    MAX_INLINED = 24,           /* instructions in a callee that is copied in */
+    MAX_INLINED = 40,           /* instructions in a callee that is copied in */
     MAX_INLINED_MILLICODE = 64, /* likewise for one that links through another register than ra */
 };
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* RV64GC has no conditional move, so compilers branch where they would use the host's. */
-enum { MAX_GUARDED_INSNS = 3, MAX_GUARDED_RESULTS = 2 };
+enum { MAX_GUARDED_INSNS = 5, MAX_GUARDED_RESULTS = 2 };
 
 registers insn_reads(struct insn i)
 {

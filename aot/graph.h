@@ -37,6 +37,10 @@ struct block {
     registers live;   /* may be observed before they are written */
     registers cached; /* are held in SSA values; the others are in the context */
     registers dirty;  /* are cached, and the context may be stale */
+
+    /* From graph_find_words(), likewise. */
+    registers words;         /* are cached as their low 32 bits */
+    registers assumed_words; /* are taken to be sign-extended from those, here or later */
 };
 
 /* Blocks are in reverse postorder, so an edge is a back edge unless it goes to a higher index. */
@@ -55,6 +59,14 @@ double graph_edge_odds(const struct block *from, ptrdiff_t successor);
 
 /* `hot` registers are cached after each call. With `precise`, all are live everywhere. */
 void graph_plan_registers(struct graph *g, registers hot, bool precise);
+
+void graph_find_words(struct graph *g);
+
+/* What a step surely writes. */
+static inline registers step_kills(const struct step *s)
+{
+    return s->role == ROLE_PLAIN ? insn_writes(s->insn) : s->in_both_arms;
+}
 
 /* What is live just before a step of a block. */
 registers graph_live_before(const struct graph *g, const struct block *b, uint32_t step);

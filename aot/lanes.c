@@ -23,8 +23,12 @@ static bool has_lanes(struct insn i)
     case OP_flw ... OP_fsw:
     case OP_fld ... OP_fsd:
     case OP_fcvt_d_s:
-    case OP_fcvt_d_w: return true;
+    case OP_fcvt_d_w:
+    case OP_fmin_s ... OP_feq_s:
+    case OP_fmin_d ... OP_feq_d: return true;
     case OP_jal: return !i.rd;
+    case OP_fcvt_w_s:
+    case OP_fcvt_w_d: return i.rm == ROUND_ZERO;
     case OP_fmadd_s ... OP_fsqrt_s:
     case OP_fmadd_d ... OP_fsqrt_d:
     case OP_fcvt_s_d:
@@ -44,7 +48,7 @@ static bool list_steps(const struct graph *g, const struct widening *wide, int32
         if (index != header && (b->is_header || arrlen(b->predecessors) > 1)) return false;
         for (uint32_t k = b->first_step; k < b->first_step + b->step_count; k++) {
             const struct step *s = &g->steps[k];
-            if ((s->role != ROLE_JOIN && !has_lanes(s->insn)) || arrlen(loop->steps) == MAX_LANE_STEPS ||
+            if ((s->role != ROLE_JOIN && !has_lanes(s->insn)) || s->raises_nothing || arrlen(loop->steps) == MAX_LANE_STEPS ||
                 wide->steps[k].piece_of != NO_GROUP || insn_writes(s->insn) & ALWAYS_STORED)
                 return false;
             arrput(loop->steps, ((struct lane_step){ .step = s }));
@@ -60,12 +64,6 @@ static bool list_steps(const struct graph *g, const struct widening *wide, int32
     return true;
 }
 
-/* The register that an instruction only copies, or -1. */
-static int copied(struct insn i)
-{
-    return (i.op == OP_addi && !i.imm) || (i.op == OP_add && !i.rs2) ? i.rs1 : i.op == OP_add && !i.rs1 ? i.rs2 : -1;
-}
-
 /* What a register held when the iteration began, plus a number. The root is 0 for anything else. */
 struct origin {
     uint8_t root;
@@ -79,26 +77,11 @@ static void trace_origins(const struct lane_loop *loop, struct origin *x)
     FOR_EACH (l, loop->steps) {
         struct insn i = l->step->insn;
         if (!(insn_writes(i) & X_REGISTERS)) continue;
-        struct origin from = x[copied(i) >= 0 ? copied(i) : i.rs1];
+        struct origin from = x[insn_copies(i) >= 0 ? insn_copies(i) : i.rs1];
         bool adds = i.op == OP_addiw || (i.op == OP_addi && !from.is_word);
-        if (l->step->role != ROLE_PLAIN || (!adds && copied(i) < 0)) from.root = 0;
+        if (l->step->role != ROLE_PLAIN || (!adds && insn_copies(i) < 0)) from.root = 0;
         x[i.rd] = (struct origin){ from.root, from.is_word || i.op == OP_addiw, from.offset + (adds ? i.imm : 0) };
     }
-}
-
-static bool find_sum(struct lane_loop *loop, unsigned r)
-{
-    int touches = 0;
-    bool adds = false;
-    FOR_EACH (l, loop->steps) {
-        struct insn i = l->step->insn;
-        if (!((insn_reads(i) | insn_writes(i)) & one_register(r))) continue;
-        touches++;
-        adds = (i.op == OP_add || i.op == OP_addw) && i.rd == r && i.rs1 != i.rs2 && l->step->role == ROLE_PLAIN;
-        loop->carried[r] = (struct shape){ .kind = SHAPE_VARYING, .is_word = i.op == OP_addw };
-    }
-    loop->sums |= one_register(r);
-    return adds && touches == 1;
 }
 
 static bool sort_registers(struct lane_loop *loop)
@@ -126,8 +109,10 @@ static bool sort_registers(struct lane_loop *loop)
             loop->carried[r] = (struct shape){ .stride = root.offset, .is_word = x[r].is_word };
             loop->inductions |= one_register(r);
             if (x[r].root == r && !x[r].is_word) loop->counter = r;
-        } else if (exposed & one_register(r) && !find_sum(loop, r)) {
-            return false;
+        } else if (exposed & one_register(r)) {
+            loop->carried[r] = VARYING;
+            loop->gatherers |= one_register(r);
+            if (!(loop->reductions[r] = reduction_find(loop, r, exposed & written)).how) return false;
         }
     }
     loop->keeps_old_values = after_exit & ~loop->inductions;
@@ -138,7 +123,7 @@ static struct shape shape_of_result(const struct step *s, const struct shape *x)
 {
     struct insn i = s->insn;
     if (s->role != ROLE_PLAIN || format_operands(i.format) & (F_RD | F_RS1) || insn_accesses(i)) return VARYING;
-    if (copied(i) >= 0) return x[copied(i)];
+    if (insn_copies(i) >= 0) return x[insn_copies(i)];
     struct shape a = x[i.rs1], b = x[i.rs2], result = { .is_loaded = a.is_loaded || b.is_loaded };
     if (is_fixed(a) && is_fixed(b)) return result;
     result.is_word = encodings[i.op].bits == 32;
@@ -209,7 +194,7 @@ static bool find_shapes(struct lane_loop *loop)
     uint8_t widths[REGISTER_COUNT] = { 0 };
     memcpy(x, loop->carried, sizeof x);
     int accesses = 0, exits = 0;
-    bool has_effects = loop->sums, looks = false;
+    bool has_effects = loop->gatherers, looks = false;
     FOR_EACH (l, loop->steps) {
         struct insn i = l->step->insn;
         l->result = shape_of_result(l->step, x);

@@ -1,7 +1,7 @@
 /* Finds loops whose iterations can run side by side, each in a lane of a vector.
  *
  * Such a loop is one path with ways out. Each register that it carries from one iteration to the next goes up
- * in equal steps or is a sum, and each access walks through an array or stays in one place. */
+ * in equal steps or gathers a result such as a sum, and each access walks through an array or stays in one place. */
 #pragma once
 
 #include "widen.h"
@@ -25,10 +25,20 @@ struct lane_step {
     bool counts_rs2, counts_word; /* of an exit that counts */
 };
 
+/* The last four are in this order for arithmetic on them. */
+enum gathering { GATHER_NOTHING, GATHER_SUM, GATHER_XOR, GATHER_OR, GATHER_AND, GATHER_MAX, GATHER_MAXU, GATHER_MIN, GATHER_MINU };
+
+struct reduction {
+    enum gathering how;
+    bool wraps;        /* at 32 bits, and is sign-extended */
+    bool gathers_wide; /* what it gathers may need more than 32 bits */
+};
+
 struct lane_loop {
     struct lane_step *steps; /* NULL unless the loop is of this kind */
     struct shape carried[FIRST_F];
-    registers inductions, sums, invariants;
+    struct reduction reductions[FIRST_F];
+    registers inductions, gatherers, invariants;
     unsigned counter; /* an induction that is no word */
     unsigned widest;  /* bytes in an element */
     /* It has no effect but on registers, and may end anywhere. Others end only by counting, at their last step. */
@@ -37,6 +47,9 @@ struct lane_loop {
 };
 
 struct lane_loop lane_loop_find(const struct graph *g, const struct widening *wide, int32_t header);
+
+/* How the loop gathers into `r`, which is one of the registers that are `carried` from iteration to iteration. */
+struct reduction reduction_find(const struct lane_loop *loop, unsigned r, registers carried);
 
 static inline unsigned access_size(struct insn i) { return encodings[i.op].bits / 8; }
 static inline bool insn_accesses(struct insn i) { return format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY); }

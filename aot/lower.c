@@ -192,6 +192,14 @@ static void add_loop_entry(machine *m, const struct block *b, uint32_t resume)
     arrput(m->mod->bindings.loop_entries, ((struct loop_entry){ b->pc, m->graph->entry, resume }));
 }
 
+/* What holds on each path through the function need not hold where other code jumps in. */
+static void check_words(machine *m, const struct block *b)
+{
+    value is_wrong = constant(m, 0);
+    FOR_EACH_REGISTER (r, b->assumed_words) is_wrong = bit_or(m, is_wrong, is_no_word(m, x(m, r)));
+    if (b->assumed_words) step_aside_if(m, truth(m, is_wrong), b->pc, b->live);
+}
+
 /* The dispatcher enters at a loop by making the entry poll fail, with the loop's number in the context. */
 static void lower_loop_entries(struct lowering *l)
 {
@@ -225,6 +233,7 @@ static void lower_loop_entries(struct lowering *l)
         } else {
             add_loop_entry(m, b, count);
         }
+        check_words(m, b);
         registers_prepare_for(m, b);
         LLVMBuildBr(m->ir, l->starts[k]);
         m->held = held;
@@ -276,6 +285,9 @@ static void survey_steps(machine *m)
             m->flag_bound = LLVMBuildAlloca(m->ir, m->mod->i64, "");
         touches_floats |= floats || insn_writes(s->insn) & ~X_REGISTERS;
     }
+    FOR_EACH (b, m->graph->blocks)
+        FOR_EACH_REGISTER (r, b->words)
+            if (!m->word_variables[r]) m->word_variables[r] = LLVMBuildAlloca(m->ir, m->mod->i32, "");
     if (touches_floats) add_attribute(m->function, "strictfp", NULL);
 }
 
@@ -311,6 +323,7 @@ void lower_function(struct module *mod, const struct function *f)
     struct graph graph = graph_build(f, mod->job->functions);
     graph_find_loops(&graph);
     graph_plan_registers(&graph, mod->job->hot, mod->job->options->precise);
+    if (!mod->job->options->precise) graph_find_words(&graph);
 
     struct lowering l = { .m = { .mod = mod, .ir = mod->builder, .job = mod->job, .graph = &graph } };
     machine *m = &l.m;

@@ -207,25 +207,49 @@ static value phi(machine *m, value *values, LLVMBasicBlockRef *blocks, unsigned 
     return result;
 }
 
-/* Runs up to `room` iterations from registers that are `initial`. Gives how many it did, and their `sums`. */
-static value run_lanes(machine *m, struct lanes *l, value room, const value *initial, value *sums)
+static const struct {
+    const char *intrinsic;
+    LLVMOpcode opcode;
+} gatherings[] = {
+    [GATHER_SUM] = { "llvm.vector.reduce.add", LLVMAdd }, [GATHER_XOR] = { "llvm.vector.reduce.xor", LLVMXor },
+    [GATHER_OR] = { "llvm.vector.reduce.or", LLVMOr },    [GATHER_AND] = { "llvm.vector.reduce.and", LLVMAnd },
+    [GATHER_MAX] = { "llvm.vector.reduce.smax", 0 },      [GATHER_MAXU] = { "llvm.vector.reduce.umax", 0 },
+    [GATHER_MIN] = { "llvm.vector.reduce.smin", 0 },      [GATHER_MINU] = { "llvm.vector.reduce.umin", 0 },
+};
+
+static unsigned lane_bits(struct reduction r) { return r.wraps || !r.gathers_wide ? 32 : 64; }
+
+/* What each lane begins with. A value that the register already has is neutral to a minimum or a maximum. */
+static value neutral(machine *m, struct reduction r, value initial)
+{
+    return low_part(m, lane_bits(r), r.how >= GATHER_MAX ? in_each_lane(m, initial) : constant(m, r.how == GATHER_AND ? -1 : 0));
+}
+
+static value gathered(machine *m, struct reduction r, value initial, value lanes)
+{
+    LLVMTypeRef type = LLVMTypeOf(lanes);
+    value all = sext(m, lane_bits(r), widen(m, build_intrinsic(m->mod, gatherings[r.how].intrinsic, &type, 1, &lanes, 1)));
+    if (r.how >= GATHER_MAX) return all;
+    return sext(m, r.wraps ? 32 : 64, LLVMBuildBinOp(m->ir, gatherings[r.how].opcode, initial, all, ""));
+}
+
+/* Runs up to `room` iterations from registers that are `initial`. Gives how many, and what they gathered. */
+static value run_lanes(machine *m, struct lanes *l, value room, const value *initial, value *totals)
 {
     const struct lane_loop *loop = l->loop;
     value zero = constant(m, 0), end = bit_and(m, room, constant(m, -(int)l->count)), before[FIRST_F], after[FIRST_F];
     LLVMBasicBlockRef entry = LLVMGetInsertBlock(m->ir), head = new_block(m), sure = new_block(m), done = new_block(m);
+    m->lanes = l;
+    FOR_EACH_REGISTER (r, loop->gatherers) before[r] = neutral(m, loop->reductions[r], initial[r]);
     LLVMBuildBr(m->ir, head);
     LLVMPositionBuilderAtEnd(m->ir, head);
     l->iteration = phi(m, &zero, &entry, 1);
-    m->lanes = l;
-    FOR_EACH_REGISTER (r, loop->sums) {
-        value none = low_part(m, loop->carried[r].is_word ? 32 : 64, constant(m, 0));
-        before[r] = phi(m, &none, &entry, 1);
-    }
-    FOR_EACH_REGISTER (r, loop->sums) set_x(m, r, widen(m, before[r]));
+    FOR_EACH_REGISTER (r, loop->gatherers) before[r] = phi(m, &before[r], &entry, 1);
+    FOR_EACH_REGISTER (r, loop->gatherers) set_x(m, r, sext(m, lane_bits(loop->reductions[r]), widen(m, before[r])));
     FOR_EACH_REGISTER (r, loop->inductions | loop->invariants)
         spread(m, r, initial[r], loop->carried[r < FIRST_F ? r : 0]);
     lower_body(m, l);
-    FOR_EACH_REGISTER (r, loop->sums) after[r] = low_part(m, loop->carried[r].is_word ? 32 : 64, x(m, r));
+    FOR_EACH_REGISTER (r, loop->gatherers) after[r] = low_part(m, lane_bits(loop->reductions[r]), x(m, r));
     m->lanes = NULL;
 
     value doubts = l->doubtful ? LLVMBuildBitCast(m->ir, l->doubtful, LLVMIntTypeInContext(m->mod->llvm, l->count), "") : zero;
@@ -234,18 +258,15 @@ static value run_lanes(machine *m, struct lanes *l, value room, const value *ini
     store_all(m, l);
     value next = add(m, l->iteration, constant(m, l->count));
     LLVMAddIncoming(l->iteration, &next, &sure, 1);
-    FOR_EACH_REGISTER (r, loop->sums) LLVMAddIncoming(before[r], &after[r], &sure, 1);
+    FOR_EACH_REGISTER (r, loop->gatherers) LLVMAddIncoming(before[r], &after[r], &sure, 1);
     branch_with_odds(m, truth(m, compare(m, NOT_EQUAL, next, end)), head, done, .95);
 
     LLVMPositionBuilderAtEnd(m->ir, done);
     LLVMBasicBlockRef ways[] = { head, sure };
     value count = phi(m, (value[]){ l->iteration, next }, ways, 2);
     doubts = phi(m, (value[]){ doubts, LLVMConstNull(LLVMTypeOf(doubts)) }, ways, 2);
-    FOR_EACH_REGISTER (r, loop->sums) sums[r] = phi(m, (value[]){ before[r], after[r] }, ways, 2);
-    FOR_EACH_REGISTER (r, loop->sums) {
-        LLVMTypeRef type = LLVMTypeOf(sums[r]);
-        sums[r] = widen(m, build_intrinsic(m->mod, "llvm.vector.reduce.add", &type, 1, &sums[r], 1));
-    }
+    FOR_EACH_REGISTER (r, loop->gatherers) totals[r] = phi(m, (value[]){ before[r], after[r] }, ways, 2);
+    FOR_EACH_REGISTER (r, loop->gatherers) totals[r] = gathered(m, loop->reductions[r], initial[r], totals[r]);
     if (!loop->is_search) return count;
     /* The iteration before the one that leaves runs again. */
     doubts = widen(m, doubts);
@@ -265,11 +286,14 @@ value lanes_first_stop(machine *m, const struct lane_loop *loop)
     return counter_after(m, loop, constant(m, loop->is_search && loop->widest == 1 ? TRIPS_BEFORE_BYTE_SEARCH : TRIPS_BEFORE_LANES));
 }
 
-/* Gives whether a store would write other bits than these, as it does of a single that is not boxed. */
+/* Gives whether lanes cannot stand for them: a single that is stored is not boxed, or a word is not extended. */
 static value fetch_initial(machine *m, const struct lane_loop *loop, value *initial)
 {
     value differs = constant(m, 0);
-    FOR_EACH_REGISTER (r, (loop->inductions | loop->invariants) & X_REGISTERS) initial[r] = x(m, r);
+    FOR_EACH_REGISTER (r, (loop->inductions | loop->invariants | loop->gatherers) & X_REGISTERS) initial[r] = x(m, r);
+    FOR_EACH_REGISTER (r, loop->gatherers)
+        if (loop->reductions[r].wraps || (loop->reductions[r].how >= GATHER_MAX && !loop->reductions[r].gathers_wide))
+            differs = bit_or(m, differs, is_no_word(m, initial[r]));
     FOR_EACH (s, loop->steps) {
         struct insn i = s->step->insn;
         FOR_EACH_REGISTER (r, insn_reads(i) & loop->invariants & ~X_REGISTERS) {
@@ -286,24 +310,25 @@ value lanes_skip_ahead(machine *m, const struct lane_loop *loop)
 {
     unsigned count = vector_size(m) / loop->widest;
     struct lanes l = { .loop = loop, .count = count < MAX_LANES ? count : MAX_LANES };
-    value initial[REGISTER_COUNT], gains[2][FIRST_F], flag_bound = m->flag_bound;
+    value initial[REGISTER_COUNT], ends[2][FIRST_F], flag_bound = m->flag_bound;
     value differs = fetch_initial(m, loop, initial);
     struct held held = m->held;
     m->flag_bound = NULL; /* the ordinary iteration has seen to it */
 
     value room = survey(m, &l);
-    for (int r = 0; r < FIRST_F; r++) gains[0][r] = gains[1][r] = constant(m, 0);
+    for (int r = 0; r < FIRST_F; r++) ends[0][r] = ends[1][r] = loop->gatherers & one_register(r) ? initial[r] : constant(m, 0);
     struct fork fork = fork_with_odds(m, truth(m, bit_or(m, differs, is_refused(m, &l, room))), .3);
     fork_switch(m, &fork);
-    gains[1][0] = run_lanes(m, &l, room, initial, gains[1]); /* x0 stands for the iterations */
-    fork_close_all(m, fork, gains[0], gains[1], FIRST_F);
+    ends[1][0] = run_lanes(m, &l, room, initial, ends[1]); /* x0 stands for the iterations */
+    fork_close_all(m, fork, ends[0], ends[1], FIRST_F);
 
     m->flag_bound = flag_bound;
     m->held = held;
     value stop = counter_after(m, loop, add(m, room, constant(m, 1)));
-    FOR_EACH_REGISTER (r, loop->inductions | loop->sums) {
-        value gain = loop->sums & one_register(r) ? gains[0][r] : times(m, gains[0][0], loop->carried[r].stride);
-        set_x(m, r, sext(m, loop->carried[r].is_word ? 32 : 64, add(m, x(m, r), gain)));
+    FOR_EACH_REGISTER (r, loop->gatherers) set_x(m, r, ends[0][r]);
+    FOR_EACH_REGISTER (r, loop->inductions) {
+        value moved = add(m, x(m, r), times(m, ends[0][0], loop->carried[r].stride));
+        set_x(m, r, sext(m, loop->carried[r].is_word ? 32 : 64, moved));
     }
     return stop;
 }

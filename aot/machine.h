@@ -16,7 +16,7 @@ typedef struct {
     int from;     /* the register that can supply that, or -1 to canonicalise the number */
 } fvalue;
 
-/* The forms of a floating-point register. An integer register has only the first. */
+/* The forms of a floating-point register. An integer register has only the first, but see `word_variables`. */
 enum view {
     VIEW_RAW,          /* its 64 bits */
     VIEW_DOUBLE,       /* as a number */
@@ -31,6 +31,7 @@ struct held {
     registers present;                       /* have a view */
     registers cached;                        /* if not present, are in their variables */
     registers changed;                       /* differ from their variables */
+    registers words;                         /* if not present, are in their word variables */
     registers dirty;                         /* differ from the context */
     registers boxed;                         /* were written as singles in this block */
     registers addressed; /* hold `addresses`, plus the bias, from an auipc in this block */
@@ -54,6 +55,7 @@ typedef struct {
 
     /* What carries registers from block to block, until LLVM turns them into SSA values. */
     value variables[REGISTER_COUNT][VIEW_COUNT];
+    value word_variables[FIRST_F]; /* for those that some block has as words */
     value flag_bound; /* see flags.c; only in a function that writes the flags */
     registers read_as_double, read_as_single;
 
@@ -80,6 +82,7 @@ typedef struct {
 
 value truth(machine *m, value zero_or_one); /* as an i1 */
 value widen(machine *m, value a);           /* with zeroes */
+value is_no_word(machine *m, value a);      /* 1 unless it is sign-extended from 32 bits */
 value low_part(machine *m, unsigned bits, value a);
 value hide(machine *m, value v);            /* from the optimiser; an i64 or a float */
 value guest_address(machine *m, uint64_t link_address);
@@ -181,6 +184,9 @@ void lower_return(machine *m);
 void lower_tail(machine *m, uint64_t target, value computed);
 void leave(machine *m, value pc, registers live);
 void enter_again(machine *m, registers live); /* once the runtime has seen to what failed the entry poll */
+
+/* Has the interpreter run the instruction at `pc`, and goes on from the dispatcher. */
+void step_aside_if(machine *m, value condition, uint64_t pc, registers live);
 
 /* Leaves the current step, and what follows, to the interpreter. */
 void replay_if(machine *m, value condition);

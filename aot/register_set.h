@@ -22,6 +22,12 @@ static inline registers one_register(unsigned r) { return (registers)1 << r; }
 registers insn_reads(struct insn i);
 registers insn_writes(struct insn i);
 
+/* The register that an instruction only copies, or -1. */
+int insn_copies(struct insn i);
+
+/* Whether its result is sign-extended from 32 bits, if `words` are. */
+bool insn_gives_word(struct insn i, registers words);
+
 /* The width of an instruction's floating-point operands, if it has any. */
 static inline unsigned insn_float_bits_read(struct insn i)
 {

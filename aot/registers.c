@@ -35,6 +35,7 @@ void registers_begin_block(machine *m, const struct block *b)
     h->present = h->changed = h->boxed = h->addressed = 0;
     h->division.a = NULL;
     h->cached = b->cached;
+    h->words = b->words;
     h->dirty = b->dirty;
 }
 
@@ -50,6 +51,11 @@ static void fetch(machine *m, unsigned r)
 {
     struct held *h = &m->held;
     forget(h, r);
+    if (h->words & one_register(r)) {
+        value word = LLVMBuildLoad2(m->ir, m->mod->i32, m->word_variables[r], "");
+        h->views[r][VIEW_RAW] = sext(m, 32, widen(m, word));
+        return;
+    }
     if (h->cached & one_register(r)) {
         for (enum view view = 0; view < VIEW_COUNT; view++)
             if (is_carried(m, r, view))
@@ -106,6 +112,12 @@ void registers_flush(machine *m, registers set)
 
 void registers_publish(machine *m, registers set)
 {
+    /* Both forms come from the one in use, so that the other need not live on beside it. */
+    FOR_EACH_REGISTER (r, set & X_REGISTERS & (m->held.cached | m->held.changed)) {
+        if (!m->word_variables[r]) continue;
+        LLVMBuildStore(m->ir, low_part(m, 32, register_view(m, r, VIEW_RAW)), m->word_variables[r]);
+        m->held.changed |= one_register(r);
+    }
     FOR_EACH_REGISTER (r, m->held.changed & set)
         for (enum view view = 0; view < VIEW_COUNT; view++) {
             if (!is_carried(m, r, view)) continue;

@@ -25,11 +25,6 @@ struct facts {
     registers may_stay_dirty;
 };
 
-static registers step_kills(const struct step *s)
-{
-    return s->role == ROLE_PLAIN ? insn_writes(s->insn) : s->in_both_arms;
-}
-
 static void step_back(const struct step *s, registers *live)
 {
     *live = (*live & ~step_kills(s)) | insn_reads(s->insn);

@@ -156,6 +156,7 @@ value sext(machine *m, unsigned bits, value a)
     return LLVMBuildSExtOrBitCast(m->ir, low_part(m, bits, a), integer(m, 64), "");
 }
 value zext(machine *m, unsigned bits, value a) { return widen(m, low_part(m, bits, a)); }
+value is_no_word(machine *m, value a) { return compare(m, NOT_EQUAL, sext(m, 32, a), a); }
 value truth(machine *m, value zero_or_one) { return low_part(m, 1, zero_or_one); }
 
 value mul_high(machine *m, value a, bool a_signed, value b, bool b_signed)

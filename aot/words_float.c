@@ -32,7 +32,10 @@ static value as_bits(machine *m, value number)
         m->ir, LLVMBuildBitCast(m->ir, number, bits_type(m, bits_of(m, number)), ""), m->mod->i64, "");
 }
 
-static value like(value number, double constant) { return LLVMConstReal(LLVMTypeOf(number), constant); }
+static value like(machine *m, value number, double constant)
+{
+    return in_each_lane(m, LLVMConstReal(bits_of(m, number) == 32 ? m->mod->f32 : m->mod->f64, constant));
+}
 
 /* For a result of arithmetic, which is never a signalling NaN; so this may move, or go. */
 static value result_is_nan(machine *m, value number)
@@ -204,7 +207,8 @@ static value in_software(machine *m, struct operation o)
 static value either(machine *m, struct operation o, value usable,
                     value (*in_hardware)(machine *, struct operation))
 {
-    if (!usable) return in_hardware(m, o);
+    if (usable && m->lanes) lanes_doubt(m, LLVMBuildNot(m->ir, usable, ""));
+    if (!usable || m->lanes) return in_hardware(m, o);
     struct fork fork = fork_if(m, usable);
     value usual = in_hardware(m, o);
     fork_switch(m, &fork);
@@ -228,7 +232,7 @@ static value needs_second_look(machine *m, struct operation o, value result)
     if (m->job->host->target == TARGET_X86_64) return may_hide_invalid(o) ? result_is_nan(m, result) : NULL;
     /* AArch64 has another rule for underflow. A sum that is tiny is exact. */
     if (!is_fused(o) && o.op != FP_MUL && o.op != FP_DIV && (o.op != FP_RESIZE || o.bits == 64)) return NULL;
-    return quiet(m, absolute(m, result), "ule", in_each_lane(m, LLVMConstReal(o.bits == 32 ? m->mod->f32 : m->mod->f64, o.bits == 32 ? 0x1p-126 : 0x1p-1022)));
+    return quiet(m, absolute(m, result), "ule", like(m, result, o.bits == 32 ? 0x1p-126 : 0x1p-1022));
 }
 
 static value arithmetic(machine *m, struct operation o)
@@ -256,23 +260,20 @@ static value arithmetic(machine *m, struct operation o)
     return detour_close(m, detour, in_software(m, o), result);
 }
 
-/* For operands that are ordered and differ. */
-static value pick(machine *m, struct operation o)
-{
-    value is_less = quiet(m, o.a, "olt", o.b);
-    return o.op == FP_MIN ? LLVMBuildSelect(m->ir, is_less, o.a, o.b, "")
-                          : LLVMBuildSelect(m->ir, is_less, o.b, o.a, "");
-}
-
+/* For operands that are ordered. Only a comparison of vectors gives a mask, which spares the choice a branch. */
 static value pick_ordered(machine *m, struct operation o)
 {
-    /* Equal operands differ at most in the sign of zero, which their bits settle. */
-    struct fork fork = fork_if(m, quiet(m, o.a, "une", o.b));
-    value usual = pick(m, o);
-    fork_switch(m, &fork);
-    value a = as_bits(m, o.a), b = as_bits(m, o.b);
-    return fork_close(m, fork, usual,
-                      as_float(m, o.bits, o.op == FP_MIN ? bit_or(m, a, b) : bit_and(m, a, b)));
+    unsigned count = 128 / o.bits;
+    value a = m->lanes ? o.a : splat(m, o.a, count), b = m->lanes ? o.b : splat(m, o.b, count);
+    LLVMTypeRef bits = LLVMVectorType(LLVMIntTypeInContext(m->mod->llvm, o.bits), LLVMGetVectorSize(LLVMTypeOf(a)));
+    value is_less = quiet(m, a, "olt", b), is_more = quiet(m, b, "olt", a);
+    /* Equal operands differ at most in the sign of zero, so the two choices' bits settle it. */
+    bool is_min = o.op == FP_MIN;
+    value one = LLVMBuildBitCast(m->ir, LLVMBuildSelect(m->ir, is_min ? is_less : is_more, a, b, ""), bits, "");
+    value other = LLVMBuildBitCast(m->ir, LLVMBuildSelect(m->ir, is_min ? is_more : is_less, b, a, ""), bits, "");
+    value both_bits = LLVMBuildBinOp(m->ir, is_min ? LLVMOr : LLVMAnd, one, other, "");
+    value result = LLVMBuildBitCast(m->ir, both_bits, LLVMTypeOf(a), "");
+    return m->lanes ? result : LLVMBuildExtractElement(m->ir, result, constant(m, 0), "");
 }
 
 fvalue f_compute(machine *m, enum fp_op op, unsigned bits, enum rounding rm, fvalue a, fvalue b, fvalue c)
@@ -304,7 +305,8 @@ static value classify(machine *m, unsigned bits, value number)
 
 static value truncated(machine *m, value number)
 {
-    return constrained(m, "fptosi", m->mod->i64, &number, 1, NULL);
+    /* Lanes convert only to words, for which the host has an instruction with the same flags. */
+    return widen(m, constrained(m, "fptosi", bits_type(m, m->lanes ? 32 : 64), &number, 1, NULL));
 }
 
 /* For a number whose result is in range in every mode. Truncating it raises the inexact flag, if that is due.
@@ -320,14 +322,14 @@ static value to_integer(machine *m, struct operation o)
         constrained(m, "sitofp", LLVMTypeOf(o.a), &whole, 1, DYNAMIC); /* exact, as is the difference */
     value rest = constrained(m, "fsub", NULL, (value[]){ o.a, back }, 2, DYNAMIC);
     if (o.rm == ROUND_DOWN || o.rm == ROUND_UP) {
-        value moves = quiet(m, rest, o.rm == ROUND_UP ? "ogt" : "olt", like(rest, 0));
+        value moves = quiet(m, rest, o.rm == ROUND_UP ? "ogt" : "olt", like(m, rest, 0));
         return add(m, whole, LLVMBuildIntCast2(m->ir, moves, m->mod->i64, o.rm == ROUND_DOWN, ""));
     }
     value size = absolute(m, rest), on_tie = o.rm == ROUND_AWAY ? NULL : truth(m, whole);
-    value moves = LLVMBuildOr(m->ir, quiet(m, size, "ogt", like(size, .5)),
-                              both(m, quiet(m, size, "oeq", like(size, .5)), on_tie), "");
+    value moves = LLVMBuildOr(m->ir, quiet(m, size, "ogt", like(m, size, .5)),
+                              both(m, quiet(m, size, "oeq", like(m, size, .5)), on_tie), "");
     value outward =
-        LLVMBuildSelect(m->ir, quiet(m, rest, "olt", like(rest, 0)), constant(m, -1), constant(m, 1), "");
+        LLVMBuildSelect(m->ir, quiet(m, rest, "olt", like(m, rest, 0)), constant(m, -1), constant(m, 1), "");
     return add(m, whole, LLVMBuildSelect(m->ir, moves, outward, constant(m, 0), ""));
 }
 
@@ -362,12 +364,12 @@ value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, f
         value holds = op == FP_EQ ? quiet(m, o.a, "oeq", o.b)
                                   : constrained(m, "fcmps", NULL, (value[]){ o.a, o.b }, 2,
                                                 op == FP_LT ? "olt" : "ole");
-        return LLVMBuildZExt(m->ir, holds, m->mod->i64, "");
+        return widen(m, holds);
     }
     if (rm == ROUND_DYNAMIC && !m->job->has_round) return in_software(m, o);
     double limit = op == FP_TO_W ? 0x1p31 - 128 : op == FP_TO_WU ? 0x1p32 - 256 : 0x1p63;
-    value in_range = quiet(m, absolute(m, o.a), "olt", like(o.a, limit));
-    if (!fp_integer_is_signed(op)) in_range = both(m, in_range, quiet(m, o.a, "oge", like(o.a, 0)));
+    value in_range = quiet(m, absolute(m, o.a), "olt", like(m, o.a, limit));
+    if (!fp_integer_is_signed(op)) in_range = both(m, in_range, quiet(m, o.a, "oge", like(m, o.a, 0)));
     return sext(m, fp_integer_bits(op), either(m, o, in_range, to_integer));
 }
 

@@ -53,9 +53,9 @@ static void emit_float_operation(struct array_loop *l)
 {
     struct scope *s = l->s;
     int first = (l->float_bits == 32) != percent(&s->random, 2) ? OP_fmadd_s : OP_fmadd_d;
-    struct insn i = { .op = first + below(&s->random, OP_fsgnjx_s - OP_fmadd_s + 1), .rs1 = any_value(l) };
+    struct insn i = { .op = first + below(&s->random, OP_fmax_s - OP_fmadd_s + 1), .rs1 = any_value(l) };
     unsigned has = format_operands(encodings[i.op].format);
-    if (has & F_RS2) i.rs2 = has & ROUNDS || percent(&s->random, 10) ? any_value(l) : i.rs1;
+    if (has & F_RS2) i.rs2 = has & RAISES || percent(&s->random, 10) ? any_value(l) : i.rs1;
     if (has & F_RS3) i.rs3 = any_value(l);
     if (has & ROUNDS) i.rm = percent(&s->random, 95) ? ROUND_DYNAMIC : ROUND_ZERO;
     if (percent(&s->random, 10))
@@ -90,6 +90,51 @@ static void emit_operation(struct array_loop *l)
     if (skipped >= 0) place(l->s->a, skipped);
 }
 
+/* A step of a sum, a count, a maximum or the like, or of something that only resembles one. */
+static void emit_gathering(struct array_loop *l, int total)
+{
+    struct scope *s = l->s;
+    struct assembler *a = s->a;
+    int operand = any_value(l), other = any_value(l), copy = l->values[MAX_VALUES - 1], skipped = new_label(a);
+    enum op branch = between(&s->random, OP_beq, OP_bgeu);
+    bool swapped = percent(&s->random, 40);
+    switch (below(&s->random, 5)) {
+    case 0:
+        emit_branch(a, branch, operand, other, skipped);
+        emit_i(a, ONE_OF(&s->random, enum op, OP_addi, OP_addiw), total, total, between(&s->random, 0, 2));
+        break;
+    case 1:
+        emit_branch(a, branch, swapped ? operand : total, swapped ? total : operand, skipped);
+        emit_i(a, OP_addi, total, percent(&s->random, 90) ? operand : other, 0);
+        break;
+    case 2:
+        emit_i(a, OP_addi, copy, operand, 0);
+        emit_branch(a, branch, swapped ? operand : total, swapped ? total : operand, skipped);
+        emit_i(a, OP_addi, copy, total, 0);
+        place(a, skipped);
+        return emit_i(a, ONE_OF(&s->random, enum op, OP_addi, OP_addiw), total, copy, 0);
+    default:
+        emit_r(a, ONE_OF(&s->random, enum op, OP_add, OP_addw, OP_sub, OP_subw, OP_xor, OP_or, OP_and, OP_max, OP_minu, OP_mul),
+               total, swapped ? operand : total, swapped ? total : operand);
+    }
+    place(a, skipped);
+    if (percent(&s->random, 15)) emit_i(a, OP_addiw, total, total, 0);
+}
+
+/* Counts the results of a comparison, or adds up those of a conversion. */
+static void emit_float_gathering(struct array_loop *l, int total)
+{
+    struct scope inner = *l->s;
+    struct insn i = { .op = (l->float_bits == 32 ? OP_fle_s : OP_fle_d) + below(&l->s->random, 5), .rs1 = any_value(l) };
+    i.rd = writable_x(&inner);
+    if (encodings[i.op].format == FORMAT_F_COMPARE)
+        i.rs2 = any_value(l);
+    else
+        i.rm = percent(&l->s->random, 90) ? ROUND_ZERO : ROUND_DYNAMIC;
+    emit(inner.a, i);
+    emit_r(inner.a, OP_add, total, total, i.rd);
+}
+
 static void emit_body(struct array_loop *l, int sum)
 {
     struct scope *s = l->s;
@@ -104,8 +149,7 @@ static void emit_body(struct array_loop *l, int sum)
         }
         if (percent(&s->random, searches ? 3 : 75)) emit_element(l, true);
     }
-    if (!l->float_bits && percent(&s->random, searches ? 3 : 30))
-        emit_r(s->a, ONE_OF(&s->random, enum op, OP_add, OP_addw, OP_addw, OP_xor), sum, sum, any_value(l));
+    while (percent(&s->random, searches ? 3 : 35)) (l->float_bits ? emit_float_gathering : emit_gathering)(l, sum);
 }
 
 /* The last instruction of the loop, which goes on while `counter` has not reached `end`. */
@@ -152,6 +196,7 @@ void node_array_loop(struct scope *s)
     emit_i(a, OP_addi, end, end, ONE_OF(&s->random, int, 1, 1, 20, 60));
     emit_i(a, OP_addi, sum, X_ZERO, step);
     emit_r(a, OP_mul, end, end, sum);
+    emit_i(a, ONE_OF(&s->random, enum op, OP_addi, OP_addiw), sum, any_x(s), 0);
     if (index_is_word) emit_i(a, OP_addiw, l.index, l.index, -20 * l.index_step);
     emit_r(a, counts_index && index_is_word ? OP_addw : OP_add, end, end, counter);
 

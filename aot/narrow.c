@@ -1,0 +1,106 @@
+/* Decides which registers pass from block to block as 32 bits.
+ *
+ * RV64 extends the sign of each 32-bit result, which takes the host an instruction. In a loop that would double
+ * the time from one value of a counter or a hash to the next. */
+#include "graph.h"
+#include "list.h"
+
+static bool computes_word(struct insn i)
+{
+    bool computes = i.format == FORMAT_REG || i.format == FORMAT_IMM || i.format == FORMAT_SHIFT;
+    return computes && i.op < OP_COUNT && encodings[i.op].bits == 32 && (i.op < OP_add_uw || i.op > OP_slli_uw);
+}
+
+int insn_copies(struct insn i)
+{
+    return (i.op == OP_addi && !i.imm) || (i.op == OP_add && !i.rs2) ? i.rs1 : i.op == OP_add && !i.rs1 ? i.rs2 : -1;
+}
+
+static bool is_bitwise(struct insn i)
+{
+    return i.op == OP_xor || i.op == OP_or || i.op == OP_and || (i.op >= OP_xori && i.op <= OP_andi) || insn_copies(i) >= 0;
+}
+
+bool insn_gives_word(struct insn i, registers words)
+{
+    if (computes_word(i) || (i.op == OP_addi && !i.rs1) || (i.op == OP_andi && i.imm >= 0)) return true;
+    if (is_bitwise(i)) return !(insn_reads(i) & ~words);
+    return i.op == OP_lui || (i.format == FORMAT_LOAD && i.op != OP_ld && i.op != OP_lwu) || i.op == OP_slt ||
+           i.op == OP_sltu || i.op == OP_slti || i.op == OP_sltiu;
+}
+
+/* At the start or the end of a block. */
+struct state {
+    registers words;    /* surely sign-extended from 32 bits */
+    registers computed; /* on some path, by an instruction that had to extend it */
+};
+
+static struct state state_after(const struct graph *g, const struct block *b, struct state s)
+{
+    for (const struct step *step = &g->steps[b->first_step], *end = step + b->step_count; step < end; step++) {
+        struct insn i = step->insn;
+        registers written = insn_writes(i), kept = step->role == ROLE_PLAIN ? ~written : ALL_REGISTERS;
+        bool is_computed = computes_word(i) || (is_bitwise(i) && insn_reads(i) & s.computed);
+        s.words = insn_gives_word(i, s.words) ? s.words | (written & ~kept) : s.words & ~written;
+        s.computed = (s.computed & kept) | (is_computed ? written : 0);
+    }
+    return block_hands_over(b) ? (struct state){ 0 } : s;
+}
+
+/* Those whose upper half may be observed from the start of a block, given the same for its end. */
+static registers wide_before(const struct graph *g, const struct block *b, registers wide)
+{
+    for (uint32_t k = b->first_step + b->step_count - (b->ending == END_SERVICE); k-- > b->first_step;) {
+        const struct step *s = &g->steps[k];
+        wide &= ~step_kills(s);
+        wide |= computes_word(s->insn) ? 0 : insn_reads(s->insn);
+    }
+    return wide;
+}
+
+/* An entry checks what is assumed. Where that fails, it needs an ordinary instruction to step over. */
+static bool can_check_entry(const struct graph *g, const struct block *b)
+{
+    if (!b->is_header) return !b->returned_to;
+    return b->step_count && !insn_needs_service(g->steps[b->first_step].insn);
+}
+
+void graph_find_words(struct graph *g)
+{
+    struct facts {
+        struct state in, out;
+        registers wide;
+    } *facts = NULL;
+    FOR_EACH (b, g->blocks) arrput(facts, ((struct facts){ .out.words = X_REGISTERS }));
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int32_t k = 0; k < arrlen(g->blocks); k++) {
+            const struct block *b = &g->blocks[k];
+            struct state in = { .words = k && can_check_entry(g, b) ? X_REGISTERS : 0 };
+            FOR_EACH (from, b->predecessors) {
+                in.words &= facts[*from].out.words;
+                if (!b->is_header || *from >= k) in.computed |= facts[*from].out.computed;
+            }
+            struct state out = state_after(g, b, facts[k].in = in);
+            changed |= out.words != facts[k].out.words || out.computed != facts[k].out.computed;
+            facts[k].out = out;
+        }
+        for (ptrdiff_t k = arrlen(g->blocks); k--;) {
+            const struct block *b = &g->blocks[k];
+            registers wide = b->handed_over;
+            FOR_EACH (to, b->successors) wide |= block_hands_over(b) ? 0 : facts[*to].wide;
+            wide = wide_before(g, b, wide);
+            changed |= wide != facts[k].wide;
+            facts[k].wide = wide;
+        }
+    }
+    registers ever_assumed = 0;
+    FOR_EACH (b, g->blocks) {
+        const struct facts *f = &facts[b - g->blocks];
+        if (b->loop != NO_LOOP) b->words = b->cached & f->in.computed & ~ALWAYS_STORED & (f->in.words | ~f->wide) & X_REGISTERS;
+        ever_assumed |= b->words & f->wide;
+    }
+    /* A word may be copied to another register before anything rests on it. */
+    FOR_EACH (b, g->blocks) b->assumed_words = ever_assumed ? facts[b - g->blocks].in.words & facts[b - g->blocks].wide : 0;
+    arrfree(facts);
+}
