@@ -104,3 +104,33 @@ function recursion_without_a_stack
     beq a0, a1, 3f
     ret
 3:  jr t2
+
+/* On each path through its function, the loop's a0 is sign-extended from 32 bits. Not so from outside. */
+.set into_a_loop_of_words_result, (1 << 40) + 1
+function into_a_loop_of_words
+    mv t2, ra
+    call add_up
+    mv ra, t2
+    li a0, 1 << 40
+    li a2, 2
+    li a3, 0
+    ld t1, loop_offset
+    lla t0, add_up
+    add t1, t1, t0
+    jr t1
+.option push
+.option norvc
+add_up:
+    li a0, 0
+    li a2, 3
+    li a3, 0
+1:  add a3, a3, a0
+    addiw a0, a0, 1
+    addi a2, a2, -1
+    bnez a2, 1b
+    mv a0, a3
+    ret
+.option pop
+.data
+.balign 8
+loop_offset: .quad 12
