@@ -12,6 +12,7 @@ enum {
     MAX_MODELLED_COPY = 32,     /* bytes, for memcpy to be modelled where it is called */
     MAX_INLINED = 40,           /* instructions in a callee that is copied in */
     MAX_INLINED_MILLICODE = 64, /* likewise for one that links through another register than ra */
+    MAX_EARLY_EXIT = 8,         /* before a function's first branch, and from there to its return */
 };
 
 /* An instruction, and the copy that it belongs to: the address that the copy returns to, or 0. */
@@ -26,6 +27,7 @@ struct pending {
     int32_t node;
     uint64_t returns_to;
     uint8_t link; /* the register that holds that address */
+    uint64_t rest; /* if not 0, the copy ends there by calling the rest of its function */
     uint64_t paired_target;
     struct guesses guesses;
 };
@@ -108,6 +110,25 @@ static bool can_inline(const struct program *p, uint64_t pc, unsigned link, int 
         pc += i.op == OP_jal ? i.imm : i.length;
     }
     return false;
+}
+
+/* Where the rest of a function begins, if its first branch can take it straight back to its caller; or 0. The
+ * rest is a function of its own, so it must lie ahead, and need no address from here to find its tables. */
+static uint64_t after_early_exit(struct program *p, uint64_t entry)
+{
+    uint64_t pc = entry;
+    struct insn i;
+    for (int k = 0; (i = program_insn(p, pc)).format != FORMAT_BRANCH; k++, pc += i.length) {
+        bool is_plain = i.format == FORMAT_REG || i.format == FORMAT_IMM || i.format == FORMAT_SHIFT || i.format == FORMAT_LOAD;
+        if (k == MAX_EARLY_EXIT || !i.length || !is_plain || i.rd == X_RA || i.rd == X_SP) return 0;
+    }
+    int budgets[] = { MAX_EARLY_EXIT, MAX_EARLY_EXIT };
+    uint64_t next = pc + i.length, taken = pc + i.imm;
+    if (i.imm <= 0 || program_marks(p, taken) & MARK_BOUNDARY) return 0;
+    bool next_exits = can_inline(p, next, X_RA, &budgets[0]), taken_exits = can_inline(p, taken, X_RA, &budgets[1]);
+    if (next_exits == taken_exits || (next_exits && i.imm > 4 * (MAX_EARLY_EXIT + 1))) return 0;
+    int whole = MAX_INLINED;
+    return can_inline(p, entry, X_RA, &whole) || routine_at(p, entry) ? 0 : next_exits ? taken : next;
 }
 
 /* What __riscv_restore_N does: it returns for the function that jumps to it. */
@@ -241,6 +262,7 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
     struct insn i = n->insn;
     uint64_t target = n->target;
     int budget = i.rd == X_RA ? MAX_INLINED : MAX_INLINED_MILLICODE;
+    uint64_t rest = i.rd == X_RA && target != COMPUTED ? after_early_exit(e->p, target) : 0;
     if (at->returns_to) {
         if (jumps_to_link(i, at->link)) {
             n->next = after_call(e, at, at->returns_to);
@@ -252,7 +274,8 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
     } else if (i.rd == X_RA && target != COMPUTED && keeps_return_address(e->p, target)) {
         make_call(e, at, n, n->pc + i.length);
         e->f.nodes[n->next].returned_to = e->f.nodes[n->next].insn.length;
-    } else if (i.rd && target != COMPUTED && can_inline(e->p, target, i.rd, &budget)) {
+    } else if (i.rd && target != COMPUTED && (rest || can_inline(e->p, target, i.rd, &budget))) {
+        at->rest = rest;
         at->returns_to = n->pc + i.length;
         at->link = i.rd;
         n->next = reach(e, at, target);
@@ -275,6 +298,12 @@ static void follow(struct explorer *e, struct pending *at)
     struct node n = e->f.nodes[at->node];
     struct insn i = n.insn;
     struct guess through = at->guesses.x[i.rs1];
+    if (at->returns_to && n.pc == at->rest) {
+        n = (struct node){ .pc = n.pc, .target = n.pc, .inlined = true, .taken = NO_NODE };
+        make_call(e, at, &n, at->returns_to);
+        e->f.nodes[at->node] = n;
+        return;
+    }
     if (!at->returns_to) program_mark(e->p, n.pc, MARK_COVERED);
     guess_step(e->p, &at->guesses, &e->spills, i, n.pc);
     uint64_t after = n.pc + i.length;
@@ -301,6 +330,7 @@ struct function function_explore(struct program *p, uint64_t entry)
                           .f = { .entry = entry },
                           .range = { entry, addresses_after(p->boundaries, entry) } };
     struct pending at = { .guesses.x[X_SP].kind = GUESS_STACK };
+    program_mark(p, after_early_exit(p, entry), MARK_CUT);
     reach(&e, &at, entry);
     while (arrlen(e.pending)) {
         at = arrpop(e.pending);
