@@ -10,7 +10,8 @@ enum {
     MAX_COST = 24000,
     BRANCHING_COST = 10,
     MAX_MODELLED_COPY = 32,     /* bytes, for memcpy to be modelled where it is called */
-    MAX_INLINED = 40,           /* instructions in a callee that is copied in */
+    MAX_INLINED = 36,           /* instructions in a callee that is copied in */
+    INLINED_BRANCH_COST = 6,    /* for which a branch counts as this many more */
     MAX_INLINED_MILLICODE = 64, /* likewise for one that links through another register than ra */
     MAX_EARLY_EXIT = 8,         /* before a function's first branch, and from there to its return */
 };
@@ -105,6 +106,7 @@ static bool can_inline(const struct program *p, uint64_t pc, unsigned link, int 
         if (i.op == OP_jalr)
             return jumps_to_link(i, link) || (link == X_RA && i.rs1 != X_RA && i.rd); /* as in a PLT */
         if (i.op == OP_jal && link == X_RA && program_marks(p, pc + i.imm) & MARK_BOUNDARY) return true;
+        if (i.format == FORMAT_BRANCH) *budget -= INLINED_BRANCH_COST;
         if (i.format == FORMAT_BRANCH && (i.imm <= 0 || !can_inline(p, pc + i.imm, link, budget)))
             return false;
         pc += i.op == OP_jal ? i.imm : i.length;
