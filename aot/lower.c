@@ -193,11 +193,15 @@ static void add_loop_entry(machine *m, const struct block *b, uint32_t resume)
 }
 
 /* What holds on each path through the function need not hold where other code jumps in. */
-static void check_words(machine *m, const struct block *b)
+static void check_words(machine *m, const struct block *b, LLVMBasicBlockRef *refused)
 {
+    if (!b->assumed_words) return;
     value is_wrong = constant(m, 0);
     FOR_EACH_REGISTER (r, b->assumed_words) is_wrong = bit_or(m, is_wrong, is_no_word(m, x(m, r)));
-    if (b->assumed_words) step_aside_if(m, truth(m, is_wrong), b->pc, b->live);
+    LLVMBasicBlockRef passed = new_block(m);
+    if (!*refused) *refused = new_block(m);
+    branch_with_odds(m, truth(m, is_wrong), *refused, passed, RARE_ODDS);
+    LLVMPositionBuilderAtEnd(m->ir, passed);
 }
 
 /* The dispatcher enters at a loop by making the entry poll fail, with the loop's number in the context. */
@@ -206,7 +210,7 @@ static void lower_loop_entries(struct lowering *l)
     machine *m = &l->m;
     const struct block *blocks = m->graph->blocks;
     value choice = NULL;
-    LLVMBasicBlockRef other = NULL;
+    LLVMBasicBlockRef other = NULL, refused = NULL;
     struct held held = m->held;
     uint32_t count = 0;
     for (int32_t k = 0; k < arrlen(blocks) && count < MAX_LOOP_ENTRIES; k++) {
@@ -233,9 +237,14 @@ static void lower_loop_entries(struct lowering *l)
         } else {
             add_loop_entry(m, b, count);
         }
-        check_words(m, b);
+        check_words(m, b, &refused);
         registers_prepare_for(m, b);
         LLVMBuildBr(m->ir, l->starts[k]);
+        m->held = held;
+    }
+    if (refused) {
+        LLVMPositionBuilderAtEnd(m->ir, refused);
+        step_aside(m, ALL_REGISTERS);
         m->held = held;
     }
     if (other) LLVMPositionBuilderAtEnd(m->ir, other);

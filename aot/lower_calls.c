@@ -73,23 +73,22 @@ void enter_again(machine *m, registers live)
     tail_call(m, helper_address(m, HELPER_ENTER), live);
 }
 
-void step_aside_if(machine *m, value condition, uint64_t pc, registers live)
+/* The pc may be an entry, where the dispatcher would come straight back; so take its instruction first. */
+void step_aside(machine *m, registers live)
 {
-    struct held held = m->held;
-    struct detour detour = detour_if(m, condition);
-    registers_flush(m, live & ~m->job->hot);
-    /* The step may be an entry, where the dispatcher would come straight back; so take it first. */
-    set_pc(m, guest_address(m, pc));
     value results = hand_over(m, helper_address(m, HELPER_STEP), live, LLVMConstNull);
     receive(m, results, context_load(m, m->mod->i64, CONTEXT_FIELD(m, cpu.x[X_RA])));
     tail_call(m, helper_address(m, HELPER_LEAVE), ALL_REGISTERS);
-    detour_close(m, detour, NULL, NULL);
-    m->held = held;
 }
 
 void replay_if(machine *m, value condition)
 {
-    step_aside_if(m, condition, m->step->pc, graph_live_before(m->graph, m->block, m->step - m->graph->steps));
+    struct held held = m->held;
+    struct detour detour = detour_if(m, condition);
+    set_pc(m, pc_plus(m, 0));
+    step_aside(m, graph_live_before(m->graph, m->block, m->step - m->graph->steps));
+    detour_close(m, detour, NULL, NULL);
+    m->held = held;
 }
 
 /* What to call for a guest address: its function, or the helper that looks for one. */

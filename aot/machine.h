@@ -183,10 +183,8 @@ void lower_service(machine *m, const struct step *s);
 void lower_return(machine *m);
 void lower_tail(machine *m, uint64_t target, value computed);
 void leave(machine *m, value pc, registers live);
+void step_aside(machine *m, registers live);  /* to the interpreter, for at least the context's pc */
 void enter_again(machine *m, registers live); /* once the runtime has seen to what failed the entry poll */
-
-/* Has the interpreter run the instruction at `pc`, and goes on from the dispatcher. */
-void step_aside_if(machine *m, value condition, uint64_t pc, registers live);
 
 /* Leaves the current step, and what follows, to the interpreter. */
 void replay_if(machine *m, value condition);

@@ -65,6 +65,26 @@ static bool can_check_entry(const struct graph *g, const struct block *b)
     return b->step_count && !insn_needs_service(g->steps[b->first_step].insn);
 }
 
+/* Takes each assumption back to the instructions that make it true. */
+static void spread_assumptions(struct graph *g)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (struct block *b = g->blocks + arrlen(g->blocks); b-- > g->blocks;) {
+            registers assumed = 0;
+            FOR_EACH (to, b->successors) assumed |= g->blocks[*to].assumed_words;
+            for (uint32_t k = b->first_step + b->step_count; assumed && k-- > b->first_step;) {
+                const struct step *s = &g->steps[k];
+                bool rests_on_operands = assumed & insn_writes(s->insn) && !insn_gives_word(s->insn, 0);
+                if (s->role == ROLE_PLAIN) assumed &= ~insn_writes(s->insn);
+                if (rests_on_operands) assumed |= insn_reads(s->insn);
+            }
+            changed |= (assumed & ~b->assumed_words) != 0;
+            b->assumed_words |= assumed;
+        }
+    }
+}
+
 void graph_find_words(struct graph *g)
 {
     struct facts {
@@ -94,13 +114,11 @@ void graph_find_words(struct graph *g)
             facts[k].wide = wide;
         }
     }
-    registers ever_assumed = 0;
     FOR_EACH (b, g->blocks) {
         const struct facts *f = &facts[b - g->blocks];
         if (b->loop != NO_LOOP) b->words = b->cached & f->in.computed & ~ALWAYS_STORED & (f->in.words | ~f->wide) & X_REGISTERS;
-        ever_assumed |= b->words & f->wide;
+        b->assumed_words = b->words & f->wide;
     }
-    /* A word may be copied to another register before anything rests on it. */
-    FOR_EACH (b, g->blocks) b->assumed_words = ever_assumed ? facts[b - g->blocks].in.words & facts[b - g->blocks].wide : 0;
+    spread_assumptions(g);
     arrfree(facts);
 }
