@@ -58,6 +58,7 @@ static void initialize(void)
         "-disable-lsr",               /* the guest's compiler has chosen its induction variables */
         "-disable-constant-hoisting", /* and which constants are worth a register */
         "-x86-cmov-converter=false",
+        "-experimental-debug-variable-locations=false", /* there are lines, but no variables to follow */
         "-enable-misched=false", /* gains nothing, and under regcall can leave an instruction without a
                                     register */
     };

@@ -40,3 +40,6 @@ rvbox_script_test(bad-inputs bad-inputs ARGS compiled-no-pic.elf vector.elf rv32
 
 rvbox_guest(routines BARE SOURCES routines.c routines-shim.S FLAGS -fno-pic -fno-tree-loop-distribute-patterns LIBS -lc)
 rvbox_script_test(routines routines MODES translated ARGS routines.elf)
+
+rvbox_guest(shortcuts SOURCES shortcuts.c LIBS -lm)
+rvbox_script_test(shortcuts shortcuts MODES translated ARGS shortcuts.elf)
