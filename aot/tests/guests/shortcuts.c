@@ -3,8 +3,10 @@
 #include <fenv.h>
 #include <float.h>
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,46 +77,61 @@ static void flags(void)
     printf("%d signals\n", signals);
 }
 
-enum { CELLS = 256, ROUNDS = 400 };
+enum { ROUNDS = 20000 };
 
-struct shared {
+static struct shared {
     atomic_int arrivals;
     struct {
-        _Alignas(64) volatile int stored, seen;
-    } cells[2][CELLS];
-};
+        _Alignas(64) volatile int stored;
+        _Alignas(64) volatile int seen;
+    } sides[2];
+} *shared;
 
-static void meet(struct shared *s, int *meetings)
+static void meet(int *meetings)
 {
-    s->arrivals++;
+    shared->arrivals++;
     ++*meetings;
-    for (int spins = 0; s->arrivals < 2 * *meetings; spins++)
+    for (int spins = 0; shared->arrivals < 2 * *meetings; spins++)
         if (spins > 1000) syscall(SYS_sched_yield);
 }
 
-/* With a fence or a swap between its store and its load, one of two processes sees the other's store. The
- * memory becomes writable only after it is mapped. */
-static void order(void)
+/* With a fence or a swap between its store and its load, one of two sides sees the other's store. */
+static void *store_then_load(void *side)
 {
-    struct shared *s = mmap(NULL, sizeof *s, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (s == MAP_FAILED || mprotect(s, sizeof *s, PROT_READ | PROT_WRITE)) abort();
-    int self = !fork(), meetings = 0, missed = 0;
+    int self = side != NULL, meetings = 0, missed[2] = { 0 };
     for (int round = 1; round <= ROUNDS; round++) {
-        meet(s, &meetings);
-        for (int i = 0; i < CELLS; i++) {
-            volatile int *stored = &s->cells[self][i].stored;
-            if (round % 2)
-                __asm__ volatile("sw %1, 0(%0); fence rw, rw" : : "r"(stored), "r"(round) : "memory");
-            else
-                __asm__ volatile("amoswap.w.aqrl zero, %1, (%0)" : : "r"(stored), "r"(round) : "memory");
-            s->cells[self][i].seen = s->cells[!self][i].stored;
-        }
-        meet(s, &meetings);
-        for (int i = 0; i < CELLS; i++) missed += s->cells[0][i].seen != round && s->cells[1][i].seen != round;
+        volatile int *stored = &shared->sides[self].stored;
+        meet(&meetings);
+        if (round % 2)
+            __asm__ volatile("sw %1, 0(%0); fence rw, rw" : : "r"(stored), "r"(round) : "memory");
+        else
+            __asm__ volatile("amoswap.w.aqrl zero, %1, (%0)" : : "r"(stored), "r"(round) : "memory");
+        shared->sides[self].seen = shared->sides[!self].stored;
+        meet(&meetings);
+        missed[round % 2] += shared->sides[0].seen != round && shared->sides[1].seen != round;
     }
-    if (self) _exit(0);
+    if (!self) printf("%d swaps and %d fences missed\n", missed[0], missed[1]);
+    return NULL;
+}
+
+/* The memory becomes writable only after it is mapped. */
+static void processes(void)
+{
+    shared = mmap(NULL, sizeof *shared, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED || mprotect(shared, sizeof *shared, PROT_READ | PROT_WRITE)) abort();
+    bool is_child = !fork();
+    store_then_load(is_child ? shared : NULL);
+    if (is_child) _exit(0);
     wait(NULL);
-    printf("%d missed\n", missed);
+}
+
+static void threads(void)
+{
+    static struct shared memory;
+    pthread_t other;
+    if (pthread_create(&other, NULL, store_then_load, shared = &memory)) abort();
+    store_then_load(NULL);
+    pthread_join(other, NULL);
 }
 
 __attribute__((noinline)) static void add_one(unsigned char *to, const unsigned char *from, size_t size)
@@ -150,7 +167,8 @@ int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
     if (!strcmp(name, "flags")) flags();
-    if (!strcmp(name, "order")) order();
+    if (!strcmp(name, "processes")) processes();
+    if (!strcmp(name, "threads")) threads();
     if (!strcmp(name, "mirror")) mirror();
     return 0;
 }
