@@ -12,23 +12,26 @@ struct array_loop {
     struct scope *s;
     struct stream streams[MAX_STREAMS];
     int stream_count, float_bits; /* the second is 0 for integers */
-    int values[MAX_VALUES], defined;
+    int values[MAX_VALUES], defined, latest;
     int invariant, index, index_step;
+    int trail; /* which a search writes after an exit */
     int head, done;
 };
 
 static int any_value(struct array_loop *l)
 {
     struct random *random = &l->s->random;
-    if (l->defined && percent(random, 70)) return l->values[below(random, l->defined)];
-    if (percent(random, 3)) return l->values[MAX_VALUES - 1]; /* perhaps from the iteration before */
+    if (l->defined && percent(random, 60)) return l->values[below(random, l->defined)];
+    if (percent(random, 2)) return l->values[MAX_VALUES - 1]; /* perhaps from the iteration before */
     if (l->float_bits) return l->invariant;
     return ONE_OF(random, int, l->invariant, l->invariant, l->index, l->streams[0].pointer, X_ZERO);
 }
 
+static int fresh_value(struct array_loop *l) { return l->defined && percent(&l->s->random, 85) ? l->latest : any_value(l); }
+
 static int new_value(struct array_loop *l)
 {
-    return l->values[l->defined < MAX_VALUES ? l->defined++ : below(&l->s->random, MAX_VALUES)];
+    return l->latest = l->values[l->defined < MAX_VALUES ? l->defined++ : below(&l->s->random, MAX_VALUES)];
 }
 
 static void emit_element(struct array_loop *l, bool stores)
@@ -44,7 +47,7 @@ static void emit_element(struct array_loop *l, bool stores)
         store = load + 1;
     }
     if (stores)
-        emit_store(s->a, store, any_value(l), base, offset);
+        emit_store(s->a, store, fresh_value(l), base, offset);
     else
         emit_i(s->a, load, new_value(l), base, offset);
 }
@@ -53,7 +56,7 @@ static void emit_float_operation(struct array_loop *l)
 {
     struct scope *s = l->s;
     int first = (l->float_bits == 32) != percent(&s->random, 2) ? OP_fmadd_s : OP_fmadd_d;
-    struct insn i = { .op = first + below(&s->random, OP_fmax_s - OP_fmadd_s + 1), .rs1 = any_value(l) };
+    struct insn i = { .op = first + below(&s->random, percent(&s->random, 30) ? 4 : OP_fmax_s - OP_fmadd_s + 1), .rs1 = fresh_value(l) };
     unsigned has = format_operands(encodings[i.op].format);
     if (has & F_RS2) i.rs2 = has & RAISES || percent(&s->random, 10) ? any_value(l) : i.rs1;
     if (has & F_RS3) i.rs3 = any_value(l);
@@ -95,7 +98,7 @@ static void emit_gathering(struct array_loop *l, int total)
 {
     struct scope *s = l->s;
     struct assembler *a = s->a;
-    int operand = any_value(l), other = any_value(l), copy = l->values[MAX_VALUES - 1], skipped = new_label(a);
+    int operand = fresh_value(l), other = any_value(l), copy = l->values[MAX_VALUES - 1], skipped = new_label(a);
     enum op branch = between(&s->random, OP_beq, OP_bgeu);
     bool swapped = percent(&s->random, 40);
     switch (below(&s->random, 5)) {
@@ -139,17 +142,18 @@ static void emit_body(struct array_loop *l, int sum)
 {
     struct scope *s = l->s;
     bool searches = !l->float_bits && percent(&s->random, 30);
-    for (int k = between(&s->random, searches, 2); k; k--) emit_element(l, false);
+    for (int k = between(&s->random, percent(&s->random, 90), 2); k; k--) emit_element(l, false);
     for (int round = between(&s->random, 1, 2); round; round--) {
         for (int k = below(&s->random, 3); k; k--) emit_operation(l);
         if (percent(&s->random, 20)) emit_element(l, false);
         if (searches) {
-            int left = any_value(l), right = any_value(l);
+            int left = fresh_value(l), right = percent(&s->random, 70) ? X_ZERO : any_value(l);
             emit_branch(s->a, ONE_OF(&s->random, enum op, OP_beq, OP_beq, OP_beq, OP_bne, OP_bltu), left, right, l->done);
         }
-        if (percent(&s->random, searches ? 3 : 75)) emit_element(l, true);
+        if (searches && percent(&s->random, 50)) emit_i(s->a, OP_xori, l->trail, l->streams[0].pointer, 1);
+        if (percent(&s->random, searches ? 3 : 65)) emit_element(l, true);
     }
-    while (percent(&s->random, searches ? 3 : 35)) (l->float_bits ? emit_float_gathering : emit_gathering)(l, sum);
+    while (percent(&s->random, searches ? 3 : 40)) (l->float_bits ? emit_float_gathering : emit_gathering)(l, sum);
 }
 
 /* The last instruction of the loop, which goes on while `counter` has not reached `end`. */
@@ -190,6 +194,7 @@ void node_array_loop(struct scope *s)
     int end = reserve_x(s), sum = reserve_x(s), counter = counts_index ? l.index : l.streams[0].pointer;
     int step = counts_index ? l.index_step : l.streams[0].stride, first_f = below(&s->random, 32 - MAX_VALUES);
     for (int k = 0; k < MAX_VALUES; k++) l.values[k] = l.float_bits ? first_f + k : reserve_x(s);
+    l.trail = sum;
     l.invariant = l.float_bits ? any_f(s) : any_x(s);
 
     emit_i(a, OP_andi, end, any_x(s), MAX_TRIPS);
@@ -211,4 +216,5 @@ void node_array_loop(struct scope *s)
     emit_test(&l, counter, end, step > 0);
     place(a, l.done);
     a->weight = weight;
+    emit_store(a, OP_sd, sum, s->test->data_register, 8 * below(&s->random, 200));
 }

@@ -29,7 +29,7 @@ static const struct {
     { node_copy_loop, 10, false },
     { node_scan_loop, 5, false },
     { node_strided_loop, 15, true },
-    { node_array_loop, 25, true },
+    { node_array_loop, 40, true },
     { node_if, 50, true },
     { node_loop, 35, true },
     { node_switch, 12, true },
