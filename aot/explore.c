@@ -214,24 +214,38 @@ static int32_t cases_for(struct explorer *e, const struct pending *from, struct 
     return node;
 }
 
+static int32_t add_model_step(struct explorer *e, struct node node, uint8_t op, int32_t next, int32_t taken)
+{
+    node.insn.op = op;
+    node.ending = taken == NO_NODE ? END_FALL : END_BRANCH;
+    int32_t index = add_node(e, node);
+    e->f.nodes[index].next = next;
+    e->f.nodes[index].taken = taken;
+    return index;
+}
+
+/* With nowhere else to go it returns by itself, so that ways that touch other registers need not meet. */
+static int32_t add_model_way(struct explorer *e, struct node node, int32_t then)
+{
+    return add_model_step(e, node, OP_MODEL, then == NO_NODE ? add_exit(e, END_RETURN, node.pc) : then, NO_NODE);
+}
+
 /* Runs a routine's model and goes to `then`, unless the model declines, which goes to `otherwise`. */
 static int32_t add_model(struct explorer *e, enum routine routine, uint8_t length, uint64_t pc, int32_t then,
                          int32_t otherwise)
 {
-    struct node node = { .pc = pc,
-                         .insn = { .op = OP_MODEL, .rm = length, .length = 2, .imm = routine },
-                         .inlined = true };
-    int32_t model = add_node(e, node);
-    e->f.nodes[model].next = routine_facts[routine].use == MODEL_THEN_CODE ? otherwise : then;
+    struct node node = { .pc = pc, .insn = { .rm = length, .length = 2, .imm = routine }, .inlined = true };
+    if (length && length < COPY_USES_WORDS) node.insn.rs3 = COPY_BYTES;
+    int32_t model = add_model_way(e, node, routine_facts[routine].use == MODEL_THEN_CODE ? otherwise : then);
     if (routine_facts[routine].use != MODEL_OR_CODE) return model;
-    node.ending = END_BRANCH;
-    for (node.insn.op = OP_MODEL_DECLINES; node.insn.op >= OP_MODEL_DOUBTS; node.insn.op--) {
-        int32_t test = add_node(e, node);
-        e->f.nodes[test].next = model;
-        e->f.nodes[test].taken = otherwise;
-        otherwise = test;
+    for (node.insn.rs3 = COPY_ALIGNED; routine != ROUTINE_MEMSET && !length && node.insn.rs3 <= COPY_BYTES; node.insn.rs3++)
+        model = add_model_step(e, node, OP_MODEL_WAY, model, add_model_way(e, node, then));
+    otherwise = add_model_step(e, node, OP_MODEL_DECLINES, model, otherwise);
+    for (int doubt = routine == ROUTINE_MEMSET ? DOUBT_PAGES : DOUBT_FRAME; doubt >= DOUBT_PAGES; doubt--) {
+        node.insn.rs3 = doubt;
+        model = add_model_step(e, node, OP_MODEL_DOUBTS, model, otherwise);
     }
-    return otherwise;
+    return model;
 }
 
 /* Has a model stand at a call, if it is small there. */
@@ -255,7 +269,7 @@ static void model_entry(struct explorer *e)
     int32_t code = arrlen(e->f.nodes);
     struct node first = e->f.nodes[0];
     arrput(e->f.nodes, first);
-    int32_t model = add_model(e, routine, 0, e->f.entry, add_exit(e, END_RETURN, e->f.entry), code);
+    int32_t model = add_model(e, routine, 0, e->f.entry, NO_NODE, code);
     e->f.nodes[0] = e->f.nodes[model];
 }
 
@@ -333,6 +347,8 @@ struct function function_explore(struct program *p, uint64_t entry)
                           .range = { entry, addresses_after(p->boundaries, entry) } };
     struct pending at = { .guesses.x[X_SP].kind = GUESS_STACK };
     program_mark(p, after_early_exit(p, entry), MARK_CUT);
+    /* Apart from the code, a model needs no frame for it. */
+    if (routine_facts[routine_at(p, entry)].use == MODEL_OR_CODE) program_mark(p, entry + program_insn(p, entry).length, MARK_CUT);
     reach(&e, &at, entry);
     while (arrlen(e.pending)) {
         at = arrpop(e.pending);

@@ -11,7 +11,7 @@ enum { MAX_GUARDED_INSNS = 5, MAX_GUARDED_RESULTS = 2 };
 
 registers insn_reads(struct insn i)
 {
-    if (i.op >= OP_COUNT) return routine_facts[i.imm].reads;
+    if (i.op >= OP_COUNT) return model_reads(i);
     unsigned has = format_operands(i.format);
     registers set = (has & X_RS1 ? one_register(i.rs1) : 0) | (has & X_RS2 ? one_register(i.rs2) : 0) |
                     (has & F_RS1 ? one_register(FIRST_F + i.rs1) : 0) |
@@ -22,7 +22,7 @@ registers insn_reads(struct insn i)
 
 registers insn_writes(struct insn i)
 {
-    if (i.op >= OP_COUNT) return i.op == OP_MODEL ? routine_facts[i.imm].writes : 0;
+    if (i.op >= OP_COUNT) return model_writes(i);
     unsigned has = format_operands(i.format);
     return (has & X_RD ? one_register(i.rd) : has & F_RD ? one_register(FIRST_F + i.rd) : 0) & ALL_REGISTERS;
 }

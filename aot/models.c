@@ -57,7 +57,7 @@ static void count_leading_zeros(machine *m)
 /* ---- glibc's generic memcpy, memmove and memset: bytes until the destination is aligned, words, bytes ----
  */
 
-enum { COPY_FRAME = 48, COPY_USES_WORDS = 16, FILL_USES_WORDS = 8, MAX_LENGTH = 16 << 20, CHUNK = 32 };
+enum { COPY_FRAME = 48, FILL_USES_WORDS = 8, MAX_LENGTH = 16 << 20, CHUNK = 32 };
 
 static bool is_fill(const machine *m) { return m->step->insn.imm == ROUTINE_MEMSET; }
 static value length(machine *m) { return m->step->insn.rm ? constant(m, m->step->insn.rm) : x(m, A2); }
@@ -68,48 +68,45 @@ static int64_t longest(const machine *m)
     return quarter < MAX_LENGTH ? (int64_t)quarter : MAX_LENGTH;
 }
 
+static int64_t least_length(const machine *m) { return is_fill(m) ? FILL_USES_WORDS : 1; }
+
+/* The bits in which the first and the last address of a range differ. */
+static value spanned_bits(machine *m, value address) { return bit_xor(m, address, plus(m, add(m, address, length(m)), -1)); }
+
 /* A model takes a call whose ranges are disjoint, and which faults at its first access or not at all. */
-static value is_unsuitable(machine *m, value mask)
+static value doubts(machine *m, enum doubt doubt, value mask)
 {
-    int64_t least = is_fill(m) ? FILL_USES_WORDS : 1;
     value to = x(m, A0), n = length(m);
-    value bad = bit_or(m, compare(m, NOT_EQUAL, x(m, A2), n),
-                       compare(m, NOT_BELOW, plus(m, n, -least), constant(m, longest(m))));
-    if (is_fill(m)) return truth(m, bad);
-    value in_frame = ranges_overlap(m, to, n, plus(m, x(m, X_SP), -COPY_FRAME), constant(m, COPY_FRAME), mask);
-    return truth(m, bit_or(m, bad, bit_or(m, ranges_overlap(m, to, n, x(m, A1), n, mask), in_frame)));
-}
-
-/* Whether `test` holds for a range that the call reads or writes. */
-static value any_range(machine *m, value (*test)(machine *, value address, bool writes))
-{
-    value destination = test(m, x(m, A0), true);
-    return is_fill(m) ? destination : LLVMBuildOr(m->ir, destination, test(m, x(m, A1), false), "");
-}
-
-static value crosses(machine *m, value address, bool writes)
-{
-    return (void)writes, crosses_page(m, address, length(m));
-}
-
-static value faults(machine *m, value address, bool writes)
-{
-    return LLVMBuildNot(m->ir, is_allowed(m, address, x(m, A2), writes), "");
-}
-
-static value doubts(machine *m)
-{
-    value unsuitable = is_unsuitable(m, alias_mask(m));
-    return LLVMBuildOr(m->ir, unsuitable, any_range(m, crosses), "");
+    if (doubt == DOUBT_SOURCE) return ranges_overlap(m, to, n, x(m, A1), n, mask);
+    if (doubt == DOUBT_FRAME) return ranges_overlap(m, to, n, plus(m, x(m, X_SP), -COPY_FRAME), constant(m, COPY_FRAME), mask);
+    value bits = bit_or(m, spanned_bits(m, to), plus(m, n, -least_length(m)));
+    if (!is_fill(m)) bits = bit_or(m, bits, spanned_bits(m, x(m, A1)));
+    return bit_or(m, compare(m, NOT_BELOW, bits, constant(m, RVBOX_PAGE_SIZE)), compare(m, NOT_EQUAL, x(m, A2), n));
 }
 
 static value declines(machine *m)
 {
-    value size_mask = constant(m, m->job->options->memory_size - 1); /* the helper refuses shared pages */
-    struct fork fork = fork_if(m, LLVMBuildNot(m->ir, is_unsuitable(m, size_mask), ""));
-    value would_fault = any_range(m, faults);
+    /* If it shared anything with the quick tests, they would have to keep that for it. */
+    value hidden[FIRST_F] = { [A0] = hide(m, x(m, A0)), [A1] = hide(m, x(m, A1)), [A2] = hide(m, x(m, A2)) };
+    m->arm = hidden;
+    value n = length(m), size_mask = constant(m, m->job->options->memory_size - 1); /* the helper refuses shared pages */
+    value unsuitable = bit_or(m, compare(m, NOT_BELOW, plus(m, n, -least_length(m)), constant(m, longest(m))),
+                              compare(m, NOT_EQUAL, x(m, A2), n));
+    for (enum doubt doubt = DOUBT_SOURCE; !is_fill(m) && doubt <= DOUBT_FRAME; doubt++)
+        unsuitable = bit_or(m, unsuitable, doubts(m, doubt, size_mask));
+    m->arm = NULL;
+    struct fork fork = fork_if(m, truth(m, below(m, unsuitable, 1)));
+    value allowed = is_allowed(m, hidden[A0], hidden[A2], true);
+    if (!is_fill(m)) allowed = LLVMBuildAnd(m->ir, allowed, is_allowed(m, hidden[A1], hidden[A2], false), "");
+    value would_fault = LLVMBuildNot(m->ir, allowed, "");
     fork_switch(m, &fork);
     return fork_close(m, fork, would_fault, LLVMConstAllOnes(m->mod->i1));
+}
+
+static value goes_that_way(machine *m, enum copy_way way)
+{
+    value odd_bits = masked(m, bit_or(m, bit_or(m, x(m, A0), x(m, A1)), x(m, A2)), 7);
+    return truth(m, way == COPY_BYTES ? below(m, x(m, A2), COPY_USES_WORDS) : below(m, odd_bits, 1));
 }
 
 static LLVMTypeRef bytes_type(const machine *m, unsigned size)
@@ -187,24 +184,8 @@ static void set_if(machine *m, unsigned r, value condition, value v)
     set_x(m, r, choose(m, condition, v, x(m, r)));
 }
 
-/* The scratch registers whose values depend on how a copy went. */
-enum { COPY_RESULTS = 7 };
-static const uint8_t copy_results[COPY_RESULTS] = { A2, A3, A6, A7, T1, T3, T4 };
-
-static void keep_if(machine *m, value *scratch, unsigned r, value condition, value v)
-{
-    scratch[r] = choose(m, condition, v, scratch[r]);
-}
-
-static void note_tail(machine *m, value *scratch, value has_tail)
-{
-    value last = plus(m, length(m), -1);
-    scratch[A2] = choose(m, has_tail, read_again(m, 8, x(m, A1), last), constant(m, 0));
-    keep_if(m, scratch, A3, has_tail, add(m, x(m, A0), last));
-}
-
 /* Where the two are aligned differently, the code merges each word from two. */
-static void copy_by_words(machine *m, value *scratch)
+static void copy_by_words(machine *m)
 {
     value to = x(m, A0), from = x(m, A1), n = length(m), zero = constant(m, 0);
     value head = masked(m, sub(m, zero, to), 7), has_head = compare(m, NOT_EQUAL, head, zero);
@@ -221,17 +202,36 @@ static void copy_by_words(machine *m, value *scratch)
     value second_last = plus(m, words_end, -16);
     value upper_bytes = bit_xor(m, shift_right(m, 64, false, constant(m, -1), shift), constant(m, -1));
 
-    keep_if(m, scratch, A3, has_head, read_again(m, 8, from, masked(m, plus(m, head, -1), 7)));
-    keep_if(m, scratch, A3, two_words, add(m, to, second_last));
-    keep_if(m, scratch, A3, merges, bit_and(m, read_again(m, 64, from, plus(m, words_end, -8)), upper_bytes));
-    keep_if(m, scratch, A6, merges, shift);
-    keep_if(m, scratch, A6, two_words, read_again(m, 64, from, choose(m, two_words, second_last, zero)));
-    keep_if(m, scratch, A7, merges_two, plus(m, masked(m, add(m, from, words_end), -8), 8));
-    keep_if(m, scratch, T1, merges, shift);
-    keep_if(m, scratch, T3, merges_three,
+    set_if(m, A3, has_head, read_again(m, 8, from, masked(m, plus(m, head, -1), 7)));
+    set_if(m, A3, two_words, add(m, to, second_last));
+    set_if(m, A3, merges, bit_and(m, read_again(m, 64, from, plus(m, words_end, -8)), upper_bytes));
+    set_if(m, A6, merges, shift);
+    set_if(m, A6, two_words, read_again(m, 64, from, choose(m, two_words, second_last, zero)));
+    set_if(m, A7, merges_two, plus(m, masked(m, add(m, from, words_end), -8), 8));
+    set_if(m, T1, merges, shift);
+    set_if(m, T3, merges_three,
             read_again(m, 64, from, choose(m, merges_three, plus(m, words_end, -24), zero)));
-    keep_if(m, scratch, T4, merges_two, add(m, to, second_last));
-    note_tail(m, scratch, compare(m, NOT_EQUAL, words_end, n));
+    set_if(m, T4, merges_two, add(m, to, second_last));
+    value has_tail = compare(m, NOT_EQUAL, words_end, n), last = plus(m, n, -1);
+    set_if(m, A3, has_tail, add(m, to, last));
+    set_x(m, A2, choose(m, has_tail, read_again(m, 8, from, last), zero));
+}
+
+static void copy_aligned_words(machine *m)
+{
+    value second_last = plus(m, length(m), -16);
+    write_bytes(m, x(m, A0), x(m, A1), length(m), COPY_USES_WORDS, UINT_MAX);
+    set_x(m, A6, read_again(m, 64, x(m, A1), second_last));
+    set_x(m, A3, add(m, x(m, A0), second_last));
+    set_x(m, A2, constant(m, 0));
+}
+
+static void copy_by_bytes(machine *m)
+{
+    value last = plus(m, length(m), -1);
+    write_bytes(m, x(m, A0), x(m, A1), length(m), 1, COPY_USES_WORDS);
+    set_x(m, A3, add(m, x(m, A0), last));
+    set_x(m, A2, read_again(m, 8, x(m, A1), last));
 }
 
 static void copy_memory(machine *m)
@@ -245,21 +245,9 @@ static void copy_memory(machine *m)
         store(m, 64, x(m, X_SP), saves[which].offset - COPY_FRAME, x(m, saves[which].r));
     }
 
-    value to = x(m, A0), from = x(m, A1), n = length(m), scratch[2][FIRST_F];
-    for (int k = 0; k < COPY_RESULTS; k++)
-        scratch[0][copy_results[k]] = scratch[1][copy_results[k]] = x(m, copy_results[k]);
-    struct fork fork = fork_with_odds(m, truth(m, below(m, n, COPY_USES_WORDS)), .5);
-    write_bytes(m, to, from, n, 1, COPY_USES_WORDS);
-    note_tail(m, scratch[0], constant(m, 1));
-    fork_switch(m, &fork);
-    copy_by_words(m, scratch[1]);
-    LLVMBasicBlockRef ends[] = { fork.first_end, LLVMGetInsertBlock(m->ir) };
-    fork_close(m, fork, NULL, NULL);
-    for (int k = 0; k < COPY_RESULTS; k++) {
-        value phi = LLVMBuildPhi(m->ir, m->mod->i64, "");
-        LLVMAddIncoming(phi, (value[]){ scratch[0][copy_results[k]], scratch[1][copy_results[k]] }, ends, 2);
-        set_x(m, copy_results[k], phi);
-    }
+    static void (*const ways[])(machine *) = { [COPY_WORDS] = copy_by_words, [COPY_BYTES] = copy_by_bytes, [COPY_ALIGNED] = copy_aligned_words };
+    value to = x(m, A0), from = x(m, A1), n = length(m);
+    ways[m->step->insn.rs3](m);
     set_x(m, A4, plus(m, sub(m, to, from), -1));
     set_x(m, A1, add(m, from, n));
     set_x(m, A5, x(m, A1));
@@ -421,6 +409,8 @@ void lower_model(machine *m, struct insn i)
     };
     if (i.op == OP_MODEL)
         models[i.imm](m);
+    else if (i.op == OP_MODEL_WAY)
+        m->condition = goes_that_way(m, i.rs3);
     else
-        m->condition = i.op == OP_MODEL_DOUBTS ? doubts(m) : declines(m);
+        m->condition = i.op == OP_MODEL_DOUBTS ? truth(m, doubts(m, i.rs3, alias_mask(m))) : declines(m);
 }

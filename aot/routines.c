@@ -28,6 +28,19 @@ const struct routine_facts routine_facts[ROUTINE_COUNT] = {
 };
 // clang-format on
 
+static registers left_alone(struct insn i)
+{
+    return i.rs3 == COPY_WORDS ? 0 : A(7) | T(1) | T(3) | T(4) | (i.rs3 == COPY_BYTES ? A(6) : 0);
+}
+
+registers model_reads(struct insn i)
+{
+    if (i.op != OP_MODEL) return A(0) | A(1) | A(2) | 1 << X_SP;
+    return routine_facts[i.imm].reads & ~(i.rs3 == COPY_WORDS ? 0 : left_alone(i) | A(3) | A(6));
+}
+
+registers model_writes(struct insn i) { return i.op == OP_MODEL ? routine_facts[i.imm].writes & ~left_alone(i) : 0; }
+
 enum { MAX_INSNS = 600, TABLE_ENTRIES = 8 };
 
 /* Hashes all code that a routine can reach, without what depends on where it was linked. */

@@ -26,9 +26,15 @@ enum routine {
 };
 
 /* In a graph, a model is an instruction past the end of the table. It has the routine in `imm`, and in `rm`
- * the length that it was made for, or 0. Before it stand two branches: a quick test, and if that is taken a
- * full one. */
-enum { OP_MODEL_DOUBTS = OP_COUNT, OP_MODEL_DECLINES, OP_MODEL };
+ * the length that it was made for, or 0. Before it stand branches: quick tests, and if one is taken a full one. A copy has a model
+ * for each way that it can go, and branches that choose it. `rs3` says which test or way. */
+enum { OP_MODEL_DOUBTS = OP_COUNT, OP_MODEL_DECLINES, OP_MODEL_WAY, OP_MODEL };
+enum doubt { DOUBT_PAGES, DOUBT_SOURCE, DOUBT_FRAME };
+enum copy_way { COPY_WORDS, COPY_ALIGNED, COPY_BYTES };
+enum { COPY_USES_WORDS = 16 }; /* from this length on */
+
+registers model_reads(struct insn i);
+registers model_writes(struct insn i);
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
