@@ -58,7 +58,8 @@ static bool root_is_safe(const struct check *c, LLVMValueRef root, int64_t offse
     bool in_helpers =
         within(c, offset, offsetof(struct context, helpers), offsetof(struct context, helpers[HELPER_COUNT]));
     if (c->use == USE_CALLEE) return in_helpers && offset % sizeof(void *) == 0;
-    bool is_readable = in_helpers || within(c, offset, offsetof(struct context, alias_mask), sizeof(struct context));
+    bool is_readable =
+        in_helpers || within(c, offset, offsetof(struct context, alias_mask), sizeof(struct context));
     return within(c, offset, 0, offsetof(struct context, host_sp)) || (c->use == USE_LOAD && is_readable);
 }
 
@@ -206,8 +207,10 @@ static LLVMValueRef expand_reach(struct module *mod, LLVMValueRef call)
 {
     LLVMValueRef address = LLVMGetOperand(call, 0);
     bool is_symbol = opcode(address) == LLVMPtrToInt && LLVMIsAGlobalVariable(LLVMGetOperand(address, 0)) &&
-                     !LLVMABISizeOfType(LLVMGetModuleDataLayout(mod->ir), LLVMGlobalGetValueType(LLVMGetOperand(address, 0)));
-    if (!mod->job->masks_by_prefix && !is_symbol) address = LLVMBuildAnd(mod->builder, address, mask(mod), "");
+                     !LLVMABISizeOfType(LLVMGetModuleDataLayout(mod->ir),
+                                        LLVMGlobalGetValueType(LLVMGetOperand(address, 0)));
+    if (!mod->job->masks_by_prefix && !is_symbol)
+        address = LLVMBuildAnd(mod->builder, address, mask(mod), "");
     if (mod->job->host->target == TARGET_X86_64)
         return LLVMBuildIntToPtr(mod->builder, address, LLVMTypeOf(call), "");
     return build_offset(
@@ -217,8 +220,8 @@ static LLVMValueRef expand_reach(struct module *mod, LLVMValueRef call)
 static int from_rbp(size_t offset) { return (int)offset - CONTEXT_BIAS; }
 #define FROM_RBP(field) from_rbp(offsetof(struct context, field))
 
-/* While the flags are watched it gives WATCH_ON, a bit that stands for none of RISC-V's. Otherwise MXCSR passes
- * through the pc in the context, which is written again before anything reads it. */
+/* While the flags are watched it gives WATCH_ON, a bit that stands for none of RISC-V's. Otherwise MXCSR
+ * passes through the pc in the context, which is written again before anything reads it. */
 static LLVMValueRef expand_mxcsr(struct module *mod, LLVMValueRef call)
 {
     char code[512];
@@ -234,7 +237,8 @@ static LLVMValueRef expand_mxcsr(struct module *mod, LLVMValueRef call)
              "stmxcsr %%fs:%d\n\t"
              "movl %%fs:%d, ${0:k}\n"
              ".Lknown${:uid}:",
-             FROM_RBP(flag_watch), WATCH_ON, FROM_RBP(reads_until_watch), FROM_RBP(limit.bytes[LIMIT_POKED_BYTE]), FROM_RBP(fp_limit.bytes[LIMIT_POKED_BYTE]),
+             FROM_RBP(flag_watch), WATCH_ON, FROM_RBP(reads_until_watch),
+             FROM_RBP(limit.bytes[LIMIT_POKED_BYTE]), FROM_RBP(fp_limit.bytes[LIMIT_POKED_BYTE]),
              FROM_RBP(cpu.pc), FROM_RBP(cpu.pc));
     return build_assembly(mod, LLVMTypeOf(call), code, "=r,~{flags}", NULL, true);
 }

@@ -1,4 +1,5 @@
 /* Builds one function's graph, with small callees copied in. */
+#include "callees.h"
 #include "function.h"
 #include "guess.h"
 #include "list.h"
@@ -9,11 +10,7 @@ enum {
      * costs 1, or more if its translation may branch. */
     MAX_COST = 24000,
     BRANCHING_COST = 10,
-    MAX_MODELLED_COPY = 32,     /* bytes, for memcpy to be modelled where it is called */
-    MAX_INLINED = 36,           /* instructions in a callee that is copied in */
-    INLINED_BRANCH_COST = 6,    /* for which a branch counts as this many more */
-    MAX_INLINED_MILLICODE = 64, /* likewise for one that links through another register than ra */
-    MAX_EARLY_EXIT = 8,         /* before a function's first branch, and from there to its return */
+    MAX_MODELLED_COPY = 32, /* bytes, for memcpy to be modelled where it is called */
 };
 
 /* An instruction, and the copy that it belongs to: the address that the copy returns to, or 0. */
@@ -27,7 +24,7 @@ enum { PAIRED = 1 };
 struct pending {
     int32_t node;
     uint64_t returns_to;
-    uint8_t link; /* the register that holds that address */
+    uint8_t link;  /* the register that holds that address */
     uint64_t rest; /* if not 0, the copy ends there by calling the rest of its function */
     uint64_t paired_target;
     struct guesses guesses;
@@ -87,73 +84,6 @@ static int32_t reach(struct explorer *e, const struct pending *from, uint64_t pc
     }
     hmput(e->found, place, node);
     return node;
-}
-
-static bool jumps_to_link(struct insn i, unsigned link)
-{
-    return i.op == OP_jalr && !i.rd && i.rs1 == link && !i.imm;
-}
-
-/* Whether every path from `pc` is short, has no loop and no call, and keeps the return address in `link`. */
-static bool can_inline(const struct program *p, uint64_t pc, unsigned link, int *budget)
-{
-    while (--*budget >= 0) {
-        struct insn i = program_insn(p, pc);
-        if (!i.length || (insn_needs_service(i) && i.op != OP_ecall) || (i.op == OP_ecall && link != X_RA) ||
-            (format_operands(i.format) & X_RD && (i.rd == link || i.rd == X_RA)))
-            return false;
-        if ((i.op == OP_jal || i.op == OP_jalr) && i.rd == X_T0) return false; /* calls millicode */
-        if (i.op == OP_jalr)
-            return jumps_to_link(i, link) || (link == X_RA && i.rs1 != X_RA && i.rd); /* as in a PLT */
-        if (i.op == OP_jal && link == X_RA && program_marks(p, pc + i.imm) & MARK_BOUNDARY) return true;
-        if (i.format == FORMAT_BRANCH) *budget -= INLINED_BRANCH_COST;
-        if (i.format == FORMAT_BRANCH && (i.imm <= 0 || !can_inline(p, pc + i.imm, link, budget)))
-            return false;
-        pc += i.op == OP_jal ? i.imm : i.length;
-    }
-    return false;
-}
-
-/* Where the rest of a function begins, if its first branch can take it straight back to its caller; or 0. The
- * rest is a function of its own, so it must lie ahead, and need no address from here to find its tables. */
-static uint64_t after_early_exit(struct program *p, uint64_t entry)
-{
-    uint64_t pc = entry;
-    struct insn i;
-    for (int k = 0; (i = program_insn(p, pc)).format != FORMAT_BRANCH; k++, pc += i.length) {
-        bool is_plain = i.format == FORMAT_REG || i.format == FORMAT_IMM || i.format == FORMAT_SHIFT || i.format == FORMAT_LOAD;
-        if (k == MAX_EARLY_EXIT || !i.length || !is_plain || i.rd == X_RA || i.rd == X_SP) return 0;
-    }
-    int budgets[] = { MAX_EARLY_EXIT, MAX_EARLY_EXIT };
-    uint64_t next = pc + i.length, taken = pc + i.imm;
-    if (i.imm <= 0 || program_marks(p, taken) & MARK_BOUNDARY) return 0;
-    bool next_exits = can_inline(p, next, X_RA, &budgets[0]), taken_exits = can_inline(p, taken, X_RA, &budgets[1]);
-    if (next_exits == taken_exits || (next_exits && i.imm > 4 * (MAX_EARLY_EXIT + 1))) return 0;
-    int whole = MAX_INLINED;
-    return can_inline(p, entry, X_RA, &whole) || routine_at(p, entry) ? 0 : next_exits ? taken : next;
-}
-
-/* What __riscv_restore_N does: it returns for the function that jumps to it. */
-static bool is_epilogue(const struct program *p, uint64_t pc)
-{
-    for (int k = 0; k < MAX_INLINED_MILLICODE; k++) {
-        struct insn i = program_insn(p, pc);
-        if (i.op != OP_ld && (i.op != OP_addi || insn_opens_frame(i))) return k && jumps_to_link(i, X_RA);
-        pc += i.length;
-    }
-    return false;
-}
-
-/* What setjmp and swapcontext do: they keep their return address outside their frame. */
-static bool keeps_return_address(const struct program *p, uint64_t pc)
-{
-    for (int k = 0; k < MAX_INLINED; k++) {
-        struct insn i = program_insn(p, pc);
-        if (i.op == OP_sd && i.rs2 == X_RA) return i.rs1 != X_SP;
-        if (i.op == OP_jalr || i.op == OP_illegal || (i.op == OP_jal && i.rd)) break;
-        pc += i.op == OP_jal ? i.imm : i.length;
-    }
-    return false;
 }
 
 static bool is_tail_call(const struct explorer *e, const struct guesses *g, uint64_t target, bool is_jump)
@@ -227,7 +157,8 @@ static int32_t add_model_step(struct explorer *e, struct node node, uint8_t op, 
 /* With nowhere else to go it returns by itself, so that ways that touch other registers need not meet. */
 static int32_t add_model_way(struct explorer *e, struct node node, int32_t then)
 {
-    return add_model_step(e, node, OP_MODEL, then == NO_NODE ? add_exit(e, END_RETURN, node.pc) : then, NO_NODE);
+    return add_model_step(e, node, OP_MODEL, then == NO_NODE ? add_exit(e, END_RETURN, node.pc) : then,
+                          NO_NODE);
 }
 
 /* Runs a routine's model and goes to `then`, unless the model declines, which goes to `otherwise`. */
@@ -238,7 +169,8 @@ static int32_t add_model(struct explorer *e, enum routine routine, uint8_t lengt
     if (length && length < COPY_USES_WORDS) node.insn.rs3 = COPY_BYTES;
     int32_t model = add_model_way(e, node, routine_facts[routine].use == MODEL_THEN_CODE ? otherwise : then);
     if (routine_facts[routine].use != MODEL_OR_CODE) return model;
-    for (node.insn.rs3 = COPY_ALIGNED; routine != ROUTINE_MEMSET && !length && node.insn.rs3 <= COPY_BYTES; node.insn.rs3++)
+    for (node.insn.rs3 = COPY_ALIGNED; routine != ROUTINE_MEMSET && !length && node.insn.rs3 <= COPY_BYTES;
+         node.insn.rs3++)
         model = add_model_step(e, node, OP_MODEL_WAY, model, add_model_way(e, node, then));
     otherwise = add_model_step(e, node, OP_MODEL_DECLINES, model, otherwise);
     for (int doubt = routine == ROUTINE_MEMSET ? DOUBT_PAGES : DOUBT_FRAME; doubt >= DOUBT_PAGES; doubt--) {
@@ -277,7 +209,6 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
 {
     struct insn i = n->insn;
     uint64_t target = n->target;
-    int budget = i.rd == X_RA ? MAX_INLINED : MAX_INLINED_MILLICODE;
     uint64_t rest = i.rd == X_RA && target != COMPUTED ? after_early_exit(e->p, target) : 0;
     if (at->returns_to) {
         if (jumps_to_link(i, at->link)) {
@@ -290,7 +221,7 @@ static void follow_jump(struct explorer *e, struct pending *at, struct node *n, 
     } else if (i.rd == X_RA && target != COMPUTED && keeps_return_address(e->p, target)) {
         make_call(e, at, n, n->pc + i.length);
         e->f.nodes[n->next].returned_to = e->f.nodes[n->next].insn.length;
-    } else if (i.rd && target != COMPUTED && (rest || can_inline(e->p, target, i.rd, &budget))) {
+    } else if (i.rd && target != COMPUTED && (rest || can_inline(e->p, target, i.rd))) {
         at->rest = rest;
         at->returns_to = n->pc + i.length;
         at->link = i.rd;
@@ -348,7 +279,8 @@ struct function function_explore(struct program *p, uint64_t entry)
     struct pending at = { .guesses.x[X_SP].kind = GUESS_STACK };
     program_mark(p, after_early_exit(p, entry), MARK_CUT);
     /* Apart from the code, a model needs no frame for it. */
-    if (routine_facts[routine_at(p, entry)].use == MODEL_OR_CODE) program_mark(p, entry + program_insn(p, entry).length, MARK_CUT);
+    if (routine_facts[routine_at(p, entry)].use == MODEL_OR_CODE)
+        program_mark(p, entry + program_insn(p, entry).length, MARK_CUT);
     reach(&e, &at, entry);
     while (arrlen(e.pending)) {
         at = arrpop(e.pending);

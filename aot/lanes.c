@@ -39,7 +39,8 @@ static bool has_lanes(struct insn i)
     }
 }
 
-static bool list_steps(const struct graph *g, const struct widening *wide, int32_t header, struct lane_loop *loop)
+static bool list_steps(const struct graph *g, const struct widening *wide, int32_t header,
+                       struct lane_loop *loop)
 {
     int32_t index = header;
     do {
@@ -48,8 +49,9 @@ static bool list_steps(const struct graph *g, const struct widening *wide, int32
         if (index != header && (b->is_header || arrlen(b->predecessors) > 1)) return false;
         for (uint32_t k = b->first_step; k < b->first_step + b->step_count; k++) {
             const struct step *s = &g->steps[k];
-            if ((s->role != ROLE_JOIN && !has_lanes(s->insn)) || s->raises_nothing || arrlen(loop->steps) == MAX_LANE_STEPS ||
-                wide->steps[k].piece_of != NO_GROUP || insn_writes(s->insn) & ALWAYS_STORED)
+            if ((s->role != ROLE_JOIN && !has_lanes(s->insn)) || s->raises_nothing ||
+                arrlen(loop->steps) == MAX_LANE_STEPS || wide->steps[k].piece_of != NO_GROUP ||
+                insn_writes(s->insn) & ALWAYS_STORED)
                 return false;
             arrput(loop->steps, ((struct lane_step){ .step = s }));
         }
@@ -80,7 +82,8 @@ static void trace_origins(const struct lane_loop *loop, struct origin *x)
         struct origin from = x[insn_copies(i) >= 0 ? insn_copies(i) : i.rs1];
         bool adds = i.op == OP_addiw || (i.op == OP_addi && !from.is_word);
         if (l->step->role != ROLE_PLAIN || (!adds && insn_copies(i) < 0)) from.root = 0;
-        x[i.rd] = (struct origin){ from.root, from.is_word || i.op == OP_addiw, from.offset + (adds ? i.imm : 0) };
+        x[i.rd] =
+            (struct origin){ from.root, from.is_word || i.op == OP_addiw, from.offset + (adds ? i.imm : 0) };
     }
 }
 
@@ -122,7 +125,8 @@ static bool sort_registers(struct lane_loop *loop)
 static struct shape shape_of_result(const struct step *s, const struct shape *x)
 {
     struct insn i = s->insn;
-    if (s->role != ROLE_PLAIN || format_operands(i.format) & (F_RD | F_RS1) || insn_accesses(i)) return VARYING;
+    if (s->role != ROLE_PLAIN || format_operands(i.format) & (F_RD | F_RS1) || insn_accesses(i))
+        return VARYING;
     if (insn_copies(i) >= 0) return x[insn_copies(i)];
     struct shape a = x[i.rs1], b = x[i.rs2], result = { .is_loaded = a.is_loaded || b.is_loaded };
     if (is_fixed(a) && is_fixed(b)) return result;
@@ -155,7 +159,8 @@ static void classify_exit(struct lane_step *l, const struct shape *x)
     struct shape moving = x[l->counts_rs2 ? i.rs2 : i.rs1], other = x[l->counts_rs2 ? i.rs1 : i.rs2];
     if (moving.kind || !moving.stride || !is_fixed(other) || moving.is_loaded) return;
     bool is_first_of_pair = (i.op - OP_beq) % 2 == 0; /* beq, blt, bltu; the others negate these */
-    bool stays_while_it_holds = is_first_of_pair != l->leaves_if_taken, rs1_gains = (moving.stride > 0) != l->counts_rs2;
+    bool stays_while_it_holds = is_first_of_pair != l->leaves_if_taken,
+         rs1_gains = (moving.stride > 0) != l->counts_rs2;
     if (i.op <= OP_bne ? stays_while_it_holds : stays_while_it_holds != rs1_gains) return;
     if (moving.is_word && i.op >= OP_bltu) return;
     if (i.op >= OP_blt && other.is_loaded) return; /* it may have changed since the last iteration passed */
@@ -215,6 +220,7 @@ static bool find_shapes(struct lane_loop *loop)
 struct lane_loop lane_loop_find(const struct graph *g, const struct widening *wide, int32_t header)
 {
     struct lane_loop loop = { 0 };
-    if (!list_steps(g, wide, header, &loop) || !sort_registers(&loop) || !find_shapes(&loop)) arrfree(loop.steps);
+    if (!list_steps(g, wide, header, &loop) || !sort_registers(&loop) || !find_shapes(&loop))
+        arrfree(loop.steps);
     return loop;
 }

@@ -1,7 +1,8 @@
 /* Finds loops whose iterations can run side by side, each in a lane of a vector.
  *
  * Such a loop is one path with ways out. Each register that it carries from one iteration to the next goes up
- * in equal steps or gathers a result such as a sum, and each access walks through an array or stays in one place. */
+ * in equal steps or gathers a result such as a sum, and each access walks through an array or stays in one
+ * place. */
 #pragma once
 
 #include "widen.h"
@@ -26,7 +27,17 @@ struct lane_step {
 };
 
 /* The last four are in this order for arithmetic on them. */
-enum gathering { GATHER_NOTHING, GATHER_SUM, GATHER_XOR, GATHER_OR, GATHER_AND, GATHER_MAX, GATHER_MAXU, GATHER_MIN, GATHER_MINU };
+enum gathering {
+    GATHER_NOTHING,
+    GATHER_SUM,
+    GATHER_XOR,
+    GATHER_OR,
+    GATHER_AND,
+    GATHER_MAX,
+    GATHER_MAXU,
+    GATHER_MIN,
+    GATHER_MINU
+};
 
 struct reduction {
     enum gathering how;
@@ -41,16 +52,14 @@ struct lane_loop {
     registers inductions, gatherers, invariants;
     unsigned counter; /* an induction that is no word */
     unsigned widest;  /* bytes in an element */
-    /* It has no effect but on registers, and may end anywhere. Others end only by counting, at their last step. */
+    /* It has no effect but on registers, and may end anywhere. Others end only by counting, at their last
+     * step. */
     bool is_search;
     bool keeps_old_values; /* an early exit leaves a register as the iteration before did */
 };
 
 struct lane_loop lane_loop_find(const struct graph *g, const struct widening *wide, int32_t header);
 
-/* How the loop gathers into `r`, which is one of the registers that are `carried` from iteration to iteration. */
+/* How the loop gathers into `r`, which is one of the registers that are `carried` from iteration to
+ * iteration. */
 struct reduction reduction_find(const struct lane_loop *loop, unsigned r, registers carried);
-
-static inline unsigned access_size(struct insn i) { return encodings[i.op].bits / 8; }
-static inline bool insn_accesses(struct insn i) { return format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY); }
-static inline bool insn_stores(struct insn i) { return format_operands(i.format) & WRITES_MEMORY; }

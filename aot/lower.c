@@ -14,8 +14,8 @@ static const double STOP_ODDS = .02;
 
 struct lowering {
     machine m;
-    value case_target;          /* the variable through which an END_SWITCH passes its target */
-    LLVMBasicBlockRef *starts;  /* for each block */
+    value case_target;         /* the variable through which an END_SWITCH passes its target */
+    LLVMBasicBlockRef *starts; /* for each block */
     struct loop {
         LLVMBasicBlockRef latch; /* where the back edges meet to poll */
         struct lane_loop lanes;
@@ -95,7 +95,8 @@ static void lower_latch(struct lowering *l, int32_t header)
     if (loop->body) {
         LLVMBasicBlockRef stopped = new_block(m);
         value stop = LLVMBuildLoad2(m->ir, m->mod->i64, loop->stop, "");
-        branch_with_odds(m, truth(m, compare(m, EQUAL, x(m, loop->lanes.counter), stop)), stopped, loop->body, STOP_ODDS);
+        branch_with_odds(m, truth(m, compare(m, EQUAL, x(m, loop->lanes.counter), stop)), stopped, loop->body,
+                         STOP_ODDS);
         LLVMPositionBuilderAtEnd(m->ir, stopped);
     }
     branch_with_odds(m, poll_fails(m, CONTEXT_FIELD(m, limit)), rare, passed, RARE_ODDS);
@@ -130,7 +131,10 @@ static struct loop plan_loop(machine *m, int32_t index)
     return loop;
 }
 
-static value before_clearing_bit_0(value target) { return LLVMIsAInstruction(target) ? LLVMGetOperand(target, 0) : target; }
+static value before_clearing_bit_0(value target)
+{
+    return LLVMIsAInstruction(target) ? LLVMGetOperand(target, 0) : target;
+}
 
 /* The switch is on the address itself, so it does not matter how the guest came by it. An odd one misses. */
 static void lower_cases(struct lowering *l, const struct block *b)

@@ -1,8 +1,9 @@
 /* Has a loop of lanes.h skip ahead, by doing iterations side by side.
  *
- * That happens on the back edge, so an iteration has just gone the whole way. It has shown that the page of each
- * of its accesses does not fault, and the lanes stay within those pages. At least one ordinary iteration follows
- * them, and gives the scratch registers their values. Whatever is unusual is left to ordinary iterations too. */
+ * That happens on the back edge, so an iteration has just gone the whole way. It has shown that the page of
+ * each of its accesses does not fault, and the lanes stay within those pages. At least one ordinary iteration
+ * follows them, and gives the scratch registers their values. Whatever is unusual is left to ordinary
+ * iterations too. */
 #include "list.h"
 #include "machine.h"
 
@@ -27,7 +28,10 @@ struct lanes {
     value stored[MAX_LANE_STEPS]; /* all stores wait until it is clear that there are none */
 };
 
-LLVMTypeRef in_lanes(const machine *m, LLVMTypeRef type) { return m->lanes ? LLVMVectorType(type, m->lanes->count) : type; }
+LLVMTypeRef in_lanes(const machine *m, LLVMTypeRef type)
+{
+    return m->lanes ? LLVMVectorType(type, m->lanes->count) : type;
+}
 
 static value lane_numbers(unsigned count, int64_t first, int64_t step, LLVMTypeRef type)
 {
@@ -52,12 +56,16 @@ value in_each_lane(machine *m, value v) { return m->lanes ? splat(m, v, m->lanes
 
 static value times(machine *m, value a, int64_t n) { return mul(m, a, constant(m, n)); }
 static value least(machine *m, value a, value b) { return a ? choose(m, compare(m, BELOW, a, b), a, b) : b; }
-static struct first *first_of(struct lanes *l, const struct lane_step *s) { return &l->firsts[s - l->loop->steps]; }
+static struct first *first_of(struct lanes *l, const struct lane_step *s)
+{
+    return &l->firsts[s - l->loop->steps];
+}
 
 /* ---- How far the lanes may go ---- */
 
 /* The address at which the access of a step for `count` iterations from `iteration` begins. */
-static value lowest_address(machine *m, struct lanes *l, const struct lane_step *s, value iteration, value count)
+static value lowest_address(machine *m, struct lanes *l, const struct lane_step *s, value iteration,
+                            value count)
 {
     if (s->stride < 0) iteration = add(m, iteration, add(m, count, constant(m, -1)));
     return add(m, first_of(l, s)->address, times(m, iteration, s->stride));
@@ -81,8 +89,8 @@ static value room_before_exit(machine *m, const struct lane_step *s)
     return LLVMBuildUDiv(m->ir, sub(m, distance, least(m, distance, one)), stride, "");
 }
 
-/* Goes through the steps that do not vary, for one iteration. Gives how many can go by with no exit that counts
- * and no new page. */
+/* Goes through the steps that do not vary, for one iteration. Gives how many can go by with no exit that
+ * counts and no new page. */
 static value survey(machine *m, struct lanes *l)
 {
     value room = NULL;
@@ -100,7 +108,8 @@ static value survey(machine *m, struct lanes *l)
 }
 
 /* Whether the lanes would change the order of two accesses to the same byte. The first is not a fixed one. */
-static value depends(machine *m, struct lanes *l, const struct lane_step *a, const struct lane_step *b, value room)
+static value depends(machine *m, struct lanes *l, const struct lane_step *a, const struct lane_step *b,
+                     value room)
 {
     if (b->stride == a->stride && b < a && !insn_stores(b->step->insn)) {
         value lead = sub(m, first_of(l, a)->address, first_of(l, b)->address);
@@ -124,7 +133,9 @@ static value is_refused(machine *m, struct lanes *l, value room)
             struct insn a = later->step->insn, b = earlier->step->insn;
             if (!insn_accesses(a) || !insn_accesses(b) || (!later->stride && !earlier->stride)) continue;
             value *verdict = insn_stores(a) || insn_stores(b) ? &refused : &in_company;
-            *verdict = bit_or(m, *verdict, later->stride ? depends(m, l, later, earlier, room) : depends(m, l, earlier, later, room));
+            *verdict = bit_or(m, *verdict,
+                              later->stride ? depends(m, l, later, earlier, room)
+                                            : depends(m, l, earlier, later, room));
         }
     return bit_or(m, refused, bit_and(m, in_company, bit_xor(m, is_alone(m), constant(m, 1))));
 }
@@ -187,7 +198,8 @@ static void lower_body(machine *m, struct lanes *l)
         while (from->role == ROLE_GUARD && s->step->role != ROLE_JOIN) s++;
         if (s->result.kind == SHAPE_STEADY && !s->exit) continue; /* it writes x0 */
         lower_steps(m, from, s->step + 1, 0);
-        if (s->exit) lanes_doubt(m, s->leaves_if_taken ? m->condition : LLVMBuildNot(m->ir, m->condition, ""));
+        if (s->exit)
+            lanes_doubt(m, s->leaves_if_taken ? m->condition : LLVMBuildNot(m->ir, m->condition, ""));
     }
 }
 
@@ -207,14 +219,11 @@ static value phi(machine *m, value *values, LLVMBasicBlockRef *blocks, unsigned 
     return result;
 }
 
-static const struct {
-    const char *intrinsic;
-    LLVMOpcode opcode;
-} gatherings[] = {
-    [GATHER_SUM] = { "llvm.vector.reduce.add", LLVMAdd }, [GATHER_XOR] = { "llvm.vector.reduce.xor", LLVMXor },
-    [GATHER_OR] = { "llvm.vector.reduce.or", LLVMOr },    [GATHER_AND] = { "llvm.vector.reduce.and", LLVMAnd },
-    [GATHER_MAX] = { "llvm.vector.reduce.smax", 0 },      [GATHER_MAXU] = { "llvm.vector.reduce.umax", 0 },
-    [GATHER_MIN] = { "llvm.vector.reduce.smin", 0 },      [GATHER_MINU] = { "llvm.vector.reduce.umin", 0 },
+static const char *const gatherings[] = {
+    [GATHER_SUM] = "llvm.vector.reduce.add",  [GATHER_XOR] = "llvm.vector.reduce.xor",
+    [GATHER_OR] = "llvm.vector.reduce.or",    [GATHER_AND] = "llvm.vector.reduce.and",
+    [GATHER_MAX] = "llvm.vector.reduce.smax", [GATHER_MAXU] = "llvm.vector.reduce.umax",
+    [GATHER_MIN] = "llvm.vector.reduce.smin", [GATHER_MINU] = "llvm.vector.reduce.umin",
 };
 
 static unsigned lane_bits(struct reduction r) { return r.wraps || !r.gathers_wide ? 32 : 64; }
@@ -222,37 +231,48 @@ static unsigned lane_bits(struct reduction r) { return r.wraps || !r.gathers_wid
 /* What each lane begins with. A value that the register already has is neutral to a minimum or a maximum. */
 static value neutral(machine *m, struct reduction r, value initial)
 {
-    return low_part(m, lane_bits(r), r.how >= GATHER_MAX ? in_each_lane(m, initial) : constant(m, r.how == GATHER_AND ? -1 : 0));
+    return low_part(m, lane_bits(r),
+                    r.how >= GATHER_MAX ? in_each_lane(m, initial)
+                                        : constant(m, r.how == GATHER_AND ? -1 : 0));
 }
 
 static value gathered(machine *m, struct reduction r, value initial, value lanes)
 {
     LLVMTypeRef type = LLVMTypeOf(lanes);
-    value all = sext(m, lane_bits(r), widen(m, build_intrinsic(m->mod, gatherings[r.how].intrinsic, &type, 1, &lanes, 1)));
+    value all =
+        sext(m, lane_bits(r), widen(m, build_intrinsic(m->mod, gatherings[r.how], &type, 1, &lanes, 1)));
     if (r.how >= GATHER_MAX) return all;
-    return sext(m, r.wraps ? 32 : 64, LLVMBuildBinOp(m->ir, gatherings[r.how].opcode, initial, all, ""));
+    static value (*const combine[])(machine *, value, value) = {
+        [GATHER_SUM] = add, [GATHER_XOR] = bit_xor, [GATHER_OR] = bit_or, [GATHER_AND] = bit_and
+    };
+    return sext(m, r.wraps ? 32 : 64, combine[r.how](m, initial, all));
 }
 
 /* Runs up to `room` iterations from registers that are `initial`. Gives how many, and what they gathered. */
 static value run_lanes(machine *m, struct lanes *l, value room, const value *initial, value *totals)
 {
     const struct lane_loop *loop = l->loop;
-    value zero = constant(m, 0), end = bit_and(m, room, constant(m, -(int)l->count)), before[FIRST_F], after[FIRST_F];
-    LLVMBasicBlockRef entry = LLVMGetInsertBlock(m->ir), head = new_block(m), sure = new_block(m), done = new_block(m);
+    value zero = constant(m, 0), end = bit_and(m, room, constant(m, -(int)l->count)), before[FIRST_F],
+          after[FIRST_F];
+    LLVMBasicBlockRef entry = LLVMGetInsertBlock(m->ir), head = new_block(m), sure = new_block(m),
+                      done = new_block(m);
     m->lanes = l;
     FOR_EACH_REGISTER (r, loop->gatherers) before[r] = neutral(m, loop->reductions[r], initial[r]);
     LLVMBuildBr(m->ir, head);
     LLVMPositionBuilderAtEnd(m->ir, head);
     l->iteration = phi(m, &zero, &entry, 1);
     FOR_EACH_REGISTER (r, loop->gatherers) before[r] = phi(m, &before[r], &entry, 1);
-    FOR_EACH_REGISTER (r, loop->gatherers) set_x(m, r, sext(m, lane_bits(loop->reductions[r]), widen(m, before[r])));
+    FOR_EACH_REGISTER (r, loop->gatherers)
+        set_x(m, r, sext(m, lane_bits(loop->reductions[r]), widen(m, before[r])));
     FOR_EACH_REGISTER (r, loop->inductions | loop->invariants)
         spread(m, r, initial[r], loop->carried[r < FIRST_F ? r : 0]);
     lower_body(m, l);
     FOR_EACH_REGISTER (r, loop->gatherers) after[r] = low_part(m, lane_bits(loop->reductions[r]), x(m, r));
     m->lanes = NULL;
 
-    value doubts = l->doubtful ? LLVMBuildBitCast(m->ir, l->doubtful, LLVMIntTypeInContext(m->mod->llvm, l->count), "") : zero;
+    value doubts =
+        l->doubtful ? LLVMBuildBitCast(m->ir, l->doubtful, LLVMIntTypeInContext(m->mod->llvm, l->count), "")
+                    : zero;
     branch_with_odds(m, LLVMBuildIsNull(m->ir, doubts, ""), sure, done, loop->is_search ? .7 : 1 - RARE_ODDS);
     LLVMPositionBuilderAtEnd(m->ir, sure);
     store_all(m, l);
@@ -266,7 +286,8 @@ static value run_lanes(machine *m, struct lanes *l, value room, const value *ini
     value count = phi(m, (value[]){ l->iteration, next }, ways, 2);
     doubts = phi(m, (value[]){ doubts, LLVMConstNull(LLVMTypeOf(doubts)) }, ways, 2);
     FOR_EACH_REGISTER (r, loop->gatherers) totals[r] = phi(m, (value[]){ before[r], after[r] }, ways, 2);
-    FOR_EACH_REGISTER (r, loop->gatherers) totals[r] = gathered(m, loop->reductions[r], initial[r], totals[r]);
+    FOR_EACH_REGISTER (r, loop->gatherers)
+        totals[r] = gathered(m, loop->reductions[r], initial[r], totals[r]);
     if (!loop->is_search) return count;
     /* The iteration before the one that leaves runs again. */
     doubts = widen(m, doubts);
@@ -283,16 +304,21 @@ static value counter_after(machine *m, const struct lane_loop *loop, value itera
 
 value lanes_first_stop(machine *m, const struct lane_loop *loop)
 {
-    return counter_after(m, loop, constant(m, loop->is_search && loop->widest == 1 ? TRIPS_BEFORE_BYTE_SEARCH : TRIPS_BEFORE_LANES));
+    return counter_after(
+        m, loop,
+        constant(m, loop->is_search && loop->widest == 1 ? TRIPS_BEFORE_BYTE_SEARCH : TRIPS_BEFORE_LANES));
 }
 
-/* Gives whether lanes cannot stand for them: a single that is stored is not boxed, or a word is not extended. */
+/* Gives whether lanes cannot stand for them: a single that is stored is not boxed, or a word is not extended.
+ */
 static value fetch_initial(machine *m, const struct lane_loop *loop, value *initial)
 {
     value differs = constant(m, 0);
-    FOR_EACH_REGISTER (r, (loop->inductions | loop->invariants | loop->gatherers) & X_REGISTERS) initial[r] = x(m, r);
+    FOR_EACH_REGISTER (r, (loop->inductions | loop->invariants | loop->gatherers) & X_REGISTERS)
+        initial[r] = x(m, r);
     FOR_EACH_REGISTER (r, loop->gatherers)
-        if (loop->reductions[r].wraps || (loop->reductions[r].how >= GATHER_MAX && !loop->reductions[r].gathers_wide))
+        if (loop->reductions[r].wraps ||
+            (loop->reductions[r].how >= GATHER_MAX && !loop->reductions[r].gathers_wide))
             differs = bit_or(m, differs, is_no_word(m, initial[r]));
     FOR_EACH (s, loop->steps) {
         struct insn i = s->step->insn;
@@ -316,7 +342,8 @@ value lanes_skip_ahead(machine *m, const struct lane_loop *loop)
     m->flag_bound = NULL; /* the ordinary iteration has seen to it */
 
     value room = survey(m, &l);
-    for (int r = 0; r < FIRST_F; r++) ends[0][r] = ends[1][r] = loop->gatherers & one_register(r) ? initial[r] : constant(m, 0);
+    for (int r = 0; r < FIRST_F; r++)
+        ends[0][r] = ends[1][r] = loop->gatherers & one_register(r) ? initial[r] : constant(m, 0);
     struct fork fork = fork_with_odds(m, truth(m, bit_or(m, differs, is_refused(m, &l, room))), .3);
     fork_switch(m, &fork);
     ends[1][0] = run_lanes(m, &l, room, initial, ends[1]); /* x0 stands for the iterations */

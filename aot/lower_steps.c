@@ -21,10 +21,8 @@ static void lower_step(machine *m, const struct step *s)
     if (lower_wide(m, s)) return;
     if (m->job->options->precise && insn_accesses(i)) registers_flush(m, ALL_REGISTERS);
     /* The two halves of an address change together when code moves, so they become one symbol. */
-    bool completes =
-        (i.op == OP_addi || format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY) || i.op == OP_jalr) &&
-        i.format != FORMAT_AMO && i.format != FORMAT_LR && i.rs1 != i.rs2 && !m->arm &&
-        h->addressed & one_register(i.rs1);
+    bool completes = (i.op == OP_addi || insn_accesses(i) || i.op == OP_jalr) && i.format != FORMAT_AMO &&
+                     i.format != FORMAT_LR && i.rs1 != i.rs2 && !m->arm && h->addressed & one_register(i.rs1);
     if (completes) {
         m->base = guest_address(m, h->addresses[i.rs1] + i.imm);
         i.imm = 0;

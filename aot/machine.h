@@ -16,7 +16,8 @@ typedef struct {
     int from;     /* the register that can supply that, or -1 to canonicalise the number */
 } fvalue;
 
-/* The forms of a floating-point register. An integer register has only the first, but see `word_variables`. */
+/* The forms of a floating-point register. An integer register has only the first, but see `word_variables`.
+ */
 enum view {
     VIEW_RAW,          /* its 64 bits */
     VIEW_DOUBLE,       /* as a number */
@@ -56,7 +57,7 @@ typedef struct {
     /* What carries registers from block to block, until LLVM turns them into SSA values. */
     value variables[REGISTER_COUNT][VIEW_COUNT];
     value word_variables[FIRST_F]; /* for those that some block has as words */
-    value flag_bound; /* see flags.c; only in a function that writes the flags */
+    value flag_bound;              /* see flags.c; only in a function that writes the flags */
     registers read_as_double, read_as_single;
 
     struct widening wide;
@@ -67,8 +68,8 @@ typedef struct {
     const struct block *block;
     const struct step *step;
     struct held held;
-    value *arm; /* while in an arm of a guard: what it has written, by register */
-    value base; /* if not NULL, stands for rs1 in this step */
+    value *arm;          /* while in an arm of a guard: what it has written, by register */
+    value base;          /* if not NULL, stands for rs1 in this step */
     struct lanes *lanes; /* if not NULL, each value is a vector over iterations of a loop */
 
     /* What the last step decided. */
@@ -80,11 +81,12 @@ typedef struct {
 
 /* ---- words.c ---- */
 
+LLVMTypeRef integer(const machine *m, unsigned bits);
 value truth(machine *m, value zero_or_one); /* as an i1 */
 value widen(machine *m, value a);           /* with zeroes */
 value is_no_word(machine *m, value a);      /* 1 unless it is sign-extended from 32 bits */
 value low_part(machine *m, unsigned bits, value a);
-value hide(machine *m, value v);            /* from the optimiser; an i64 or a float */
+value hide(machine *m, value v); /* from the optimiser; an i64 or a float */
 value guest_address(machine *m, uint64_t link_address);
 
 #define CONTEXT_FIELD(m, field) context_at(m, offsetof(struct context, field))
@@ -92,6 +94,8 @@ value context_at(machine *m, size_t offset);
 value context_load(machine *m, LLVMTypeRef type, value pointer);
 value helper_address(machine *m, enum helper which);
 value call_helper(machine *m, enum helper which, value a, value b, value c, value d);
+
+/* ---- words_memory.c ---- */
 
 value is_alone(machine *m);   /* 0 or 1 */
 value alias_mask(machine *m); /* two addresses that differ within it are not the same byte */
@@ -200,7 +204,8 @@ value is_allowed(machine *m, value address, value length, bool writes);
 
 /* ---- lower_lanes.c ---- */
 
-/* For the start of a loop, and for its back edge. These give the value of its counter at which to skip next. */
+/* For the start of a loop, and for its back edge. These give the value of its counter at which to skip next.
+ */
 value lanes_first_stop(machine *m, const struct lane_loop *loop);
 value lanes_skip_ahead(machine *m, const struct lane_loop *loop);
 

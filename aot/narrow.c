@@ -1,24 +1,28 @@
 /* Decides which registers pass from block to block as 32 bits.
  *
- * RV64 extends the sign of each 32-bit result, which takes the host an instruction. In a loop that would double
- * the time from one value of a counter or a hash to the next. */
+ * RV64 extends the sign of each 32-bit result, which takes the host an instruction. In a loop that would
+ * double the time from one value of a counter or a hash to the next. */
 #include "graph.h"
 #include "list.h"
 
 static bool computes_word(struct insn i)
 {
     bool computes = i.format == FORMAT_REG || i.format == FORMAT_IMM || i.format == FORMAT_SHIFT;
-    return computes && i.op < OP_COUNT && encodings[i.op].bits == 32 && (i.op < OP_add_uw || i.op > OP_slli_uw);
+    return computes && i.op < OP_COUNT && encodings[i.op].bits == 32 &&
+           (i.op < OP_add_uw || i.op > OP_slli_uw);
 }
 
 int insn_copies(struct insn i)
 {
-    return (i.op == OP_addi && !i.imm) || (i.op == OP_add && !i.rs2) ? i.rs1 : i.op == OP_add && !i.rs1 ? i.rs2 : -1;
+    return (i.op == OP_addi && !i.imm) || (i.op == OP_add && !i.rs2) ? i.rs1
+           : i.op == OP_add && !i.rs1                                ? i.rs2
+                                                                     : -1;
 }
 
 static bool is_bitwise(struct insn i)
 {
-    return i.op == OP_xor || i.op == OP_or || i.op == OP_and || (i.op >= OP_xori && i.op <= OP_andi) || insn_copies(i) >= 0;
+    return i.op == OP_xor || i.op == OP_or || i.op == OP_and || (i.op >= OP_xori && i.op <= OP_andi) ||
+           insn_copies(i) >= 0;
 }
 
 bool insn_gives_word(struct insn i, registers words)
@@ -37,7 +41,8 @@ struct state {
 
 static struct state state_after(const struct graph *g, const struct block *b, struct state s)
 {
-    for (const struct step *step = &g->steps[b->first_step], *end = step + b->step_count; step < end; step++) {
+    for (const struct step *step = &g->steps[b->first_step], *end = step + b->step_count; step < end;
+         step++) {
         struct insn i = step->insn;
         registers written = insn_writes(i), kept = step->role == ROLE_PLAIN ? ~written : ALL_REGISTERS;
         bool is_computed = computes_word(i) || (is_bitwise(i) && insn_reads(i) & s.computed);
@@ -116,7 +121,8 @@ void graph_find_words(struct graph *g)
     }
     FOR_EACH (b, g->blocks) {
         const struct facts *f = &facts[b - g->blocks];
-        if (b->loop != NO_LOOP) b->words = b->cached & f->in.computed & ~ALWAYS_STORED & (f->in.words | ~f->wide) & X_REGISTERS;
+        if (b->loop != NO_LOOP)
+            b->words = b->cached & f->in.computed & ~ALWAYS_STORED & (f->in.words | ~f->wide) & X_REGISTERS;
         b->assumed_words = b->words & f->wide;
     }
     spread_assumptions(g);

@@ -72,12 +72,13 @@ static bool follow(struct finder *f, struct insn i)
 }
 
 /* Where a guard compares the chain, its arms must choose between the two operands. */
-static bool choose_extreme(const struct finder *before, struct insn guard, struct part if_taken, struct part if_not,
-                           struct part *out)
+static bool choose_extreme(const struct finder *before, struct insn guard, struct part if_taken,
+                           struct part if_not, struct part *out)
 {
     bool chain_is_first = before->x[guard.rs1].in_chain;
     unsigned other = chain_is_first ? guard.rs2 : guard.rs1;
-    struct part compared = before->x[chain_is_first ? guard.rs1 : guard.rs2], apart = if_taken.in_chain ? if_not : if_taken;
+    struct part compared = before->x[chain_is_first ? guard.rs1 : guard.rs2],
+                apart = if_taken.in_chain ? if_not : if_taken;
     *out = if_taken.in_chain ? if_taken : if_not;
     if (guard.op < OP_blt || compared.reduction.how || out->reduction.how || before->x[other].in_chain ||
         !out->in_chain || apart.in_chain || apart.source != before->x[other].source)
@@ -127,7 +128,7 @@ static bool follow_guard(struct finder *f, const struct lane_step **at)
 
 struct reduction reduction_find(const struct lane_loop *loop, unsigned r, registers carried)
 {
-    static const struct reduction none = { GATHER_NOTHING };
+    static const struct reduction none = { .how = GATHER_NOTHING };
     struct finder f = { .sources = FIRST_F };
     for (int k = 0; k < FIRST_F; k++) f.x[k] = (struct part){ .in_chain = (unsigned)k == r, .source = k };
     for (const struct lane_step *l = loop->steps; l < loop->steps + arrlen(loop->steps); l++)

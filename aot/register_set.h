@@ -22,6 +22,13 @@ static inline registers one_register(unsigned r) { return (registers)1 << r; }
 registers insn_reads(struct insn i);
 registers insn_writes(struct insn i);
 
+static inline unsigned access_size(struct insn i) { return encodings[i.op].bits / 8; }
+static inline bool insn_accesses(struct insn i)
+{
+    return format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY);
+}
+static inline bool insn_stores(struct insn i) { return format_operands(i.format) & WRITES_MEMORY; }
+
 /* The register that an instruction only copies, or -1. */
 int insn_copies(struct insn i);
 

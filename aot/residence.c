@@ -117,7 +117,8 @@ static void plan_header(struct graph *g, struct facts *facts, int32_t header, re
         }
         f->may_stay_dirty = h->dirty & h->cached;
     }
-    /* The hot registers stay where they are, but a loop that only computes in floating point needs the room. */
+    /* The hot registers stay where they are, but a loop that only computes in floating point needs the room.
+     */
     bool needs_room = f->loop_touches & ~X_REGISTERS && !f->loop_calls;
     registers kept = (needs_room ? X_REGISTERS | f->used : ALL_REGISTERS) & hot;
     h->cached |= kept;

@@ -39,7 +39,10 @@ registers model_reads(struct insn i)
     return routine_facts[i.imm].reads & ~(i.rs3 == COPY_WORDS ? 0 : left_alone(i) | A(3) | A(6));
 }
 
-registers model_writes(struct insn i) { return i.op == OP_MODEL ? routine_facts[i.imm].writes & ~left_alone(i) : 0; }
+registers model_writes(struct insn i)
+{
+    return i.op == OP_MODEL ? routine_facts[i.imm].writes & ~left_alone(i) : 0;
+}
 
 enum { MAX_INSNS = 600, TABLE_ENTRIES = 8 };
 

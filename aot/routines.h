@@ -26,8 +26,9 @@ enum routine {
 };
 
 /* In a graph, a model is an instruction past the end of the table. It has the routine in `imm`, and in `rm`
- * the length that it was made for, or 0. Before it stand branches: quick tests, and if one is taken a full one. A copy has a model
- * for each way that it can go, and branches that choose it. `rs3` says which test or way. */
+ * the length that it was made for, or 0. Before it stand branches: quick tests, and if one is taken a full
+ * one. A copy has a model for each way that it can go, and branches that choose it. `rs3` says which test or
+ * way. */
 enum { OP_MODEL_DOUBTS = OP_COUNT, OP_MODEL_DECLINES, OP_MODEL_WAY, OP_MODEL };
 enum doubt { DOUBT_PAGES, DOUBT_SOURCE, DOUBT_FRAME };
 enum copy_way { COPY_WORDS, COPY_ALIGNED, COPY_BYTES };

@@ -37,7 +37,6 @@ struct finder {
 };
 
 static struct fact *fact(const struct finder *f, uint32_t step) { return &f->facts[step - f->first]; }
-static unsigned size_of(struct insn i) { return encodings[i.op].bits / 8; }
 
 static struct tracked opaque(int32_t source)
 {
@@ -79,7 +78,7 @@ static struct tracked track(const struct tracked *x, const struct step *s, int32
     struct tracked t = opaque(index);
     const struct tracked *a = &x[i.rs1], *b = &x[i.rs2];
     if (s->role != ROLE_PLAIN || i.op >= OP_COUNT) return t;
-    int width = size_of(i);
+    int width = access_size(i);
     switch (i.op) {
     case OP_lbu ... OP_lwu:
         for (int k = width; k < 8; k++) t.bytes[k] = zero;
@@ -122,7 +121,7 @@ static bool is_piece(const struct finder *f, int32_t step)
 /* Whether a byte was loaded by a piece, and from where. */
 static bool origin(const struct finder *f, struct byte byte, int32_t *root, int64_t *offset)
 {
-    if (!is_piece(f, byte.source) || byte.index >= size_of(f->steps[byte.source].insn)) return false;
+    if (!is_piece(f, byte.source) || byte.index >= access_size(f->steps[byte.source].insn)) return false;
     *root = fact(f, byte.source)->root;
     *offset = fact(f, byte.source)->offset + byte.index;
     return true;
@@ -130,8 +129,7 @@ static bool origin(const struct finder *f, struct byte byte, int32_t *root, int6
 
 static bool touches_memory(struct insn i)
 {
-    return format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY) || i.format == FORMAT_FENCE ||
-           i.op >= OP_COUNT;
+    return insn_accesses(i) || i.format == FORMAT_FENCE || i.op >= OP_COUNT;
 }
 
 /* Completes a group whose pieces are marked, from `first` to `last`, or unmarks them. */
@@ -147,7 +145,7 @@ static bool settle(struct finder *f, struct wide_group group, int64_t lowest)
             good = false; /* a fault would show the write too early, or not yet */
         } else if (f->w->steps[k].piece_of == id) {
             group.needs_check |= group.stores || fact(f, k)->offset != lowest + covered;
-            covered += size_of(i);
+            covered += access_size(i);
             pieces++;
             f->w->steps[k].position = fact(f, k)->offset - lowest;
         } else if (touches_memory(i)) {
@@ -203,18 +201,18 @@ static void store_group(struct finder *f, uint32_t first, unsigned size)
         if (k == f->end || k - first == MAX_SPAN) return;
         struct insn i = f->steps[k].insn;
         if (!touches_memory(i)) continue;
-        if (i.format != FORMAT_STORE || size_of(i) >= size || fact(f, k)->root != fact(f, first)->root ||
+        if (i.format != FORMAT_STORE || access_size(i) >= size || fact(f, k)->root != fact(f, first)->root ||
             f->w->steps[k].piece_of != NO_GROUP)
             return;
         pieces[count++] = k;
-        written += size_of(i);
+        written += access_size(i);
         if (fact(f, k)->offset < lowest) lowest = fact(f, k)->offset;
     }
     if (count < PIECES_WORTH_A_CHECK) return;
     struct byte bytes[8];
     unsigned filled = 0;
     for (uint32_t *k = pieces; k < pieces + count; k++)
-        for (unsigned index = 0; index < size_of(f->steps[*k].insn); index++) {
+        for (unsigned index = 0; index < access_size(f->steps[*k].insn); index++) {
             uint64_t at = fact(f, *k)->offset - lowest + index;
             if (at >= size || filled & 1 << at) return;
             filled |= 1 << at;
@@ -303,7 +301,7 @@ struct widening widening_find(const struct graph *g)
         int pieces = 0;
         for (uint32_t k = f.first; k < f.end; k++) {
             enum format format = g->steps[k].insn.format;
-            pieces += (format == FORMAT_LOAD || format == FORMAT_STORE) && size_of(g->steps[k].insn) < 8;
+            pieces += (format == FORMAT_LOAD || format == FORMAT_STORE) && access_size(g->steps[k].insn) < 8;
         }
         if (pieces < 2) continue;
         arrsetlen(f.facts, b->step_count);

@@ -1,13 +1,11 @@
-/* The vocabulary of isa/vocabulary.h over LLVM values, but for floating point. */
-#include "list.h"
+/* The vocabulary of isa/vocabulary.h over LLVM values, but for memory and floating point. */
 #include "machine.h"
 
-#include <llvm-c/DebugInfo.h>
 #include <stdlib.h>
 
 value constant(machine *m, int64_t c) { return in_each_lane(m, LLVMConstInt(m->mod->i64, c, false)); }
 
-static LLVMTypeRef integer(const machine *m, unsigned bits)
+LLVMTypeRef integer(const machine *m, unsigned bits)
 {
     return in_lanes(m, LLVMIntTypeInContext(m->mod->llvm, bits));
 }
@@ -34,7 +32,8 @@ void set_x(machine *m, unsigned r, value v)
 
 static value symbol_value(machine *m, uint64_t address)
 {
-    if (address - 1 >= SYMBOL_LIMIT - 1 || address >= m->job->options->memory_size) return constant(m, address);
+    if (address - 1 >= SYMBOL_LIMIT - 1 || address >= m->job->options->memory_size)
+        return constant(m, address);
     /* Half of an address equals another by chance, and sharing its symbol would make the module depend on
      * where the code lies. */
     bool is_half = m->step && m->step->insn.op == OP_auipc;
@@ -207,8 +206,7 @@ static value shift(machine *m, LLVMOpcode op, unsigned bits, value a, value amou
     a = low_part(m, bits, a);
     return widen(
         m, LLVMBuildBinOp(m->ir, op, a,
-                          bit_and(m, low_part(m, bits, amount), narrow(m, bits, constant(m, bits - 1))),
-                          ""));
+                          bit_and(m, low_part(m, bits, amount), narrow(m, bits, constant(m, bits - 1))), ""));
 }
 
 value shift_left(machine *m, unsigned bits, value a, value amount)
@@ -266,154 +264,4 @@ value choose(machine *m, value condition, value if_one, value if_zero)
         LLVMSetMetadata(choice, LLVMGetMDKindIDInContext(m->mod->llvm, keep, sizeof keep - 1),
                         LLVMMetadataAsValue(m->mod->llvm, LLVMMDNodeInContext2(m->mod->llvm, NULL, 0)));
     return choice;
-}
-
-/* ---- Memory ---- */
-
-value wrap(machine *m, value address)
-{
-    return bit_and(m, address, constant(m, m->job->options->memory_size - 1));
-}
-
-value is_alone(machine *m)
-{
-    return widen(m, LLVMBuildIsNotNull(m->ir, context_load(m, m->mod->i8, CONTEXT_FIELD(m, is_alone)), ""));
-}
-
-value alias_mask(machine *m) { return context_load(m, m->mod->i64, CONTEXT_FIELD(m, alias_mask)); }
-
-value ranges_overlap(machine *m, value a, value a_length, value b, value b_length, value mask)
-{
-    value last = add(m, a_length, constant(m, -1));
-    return compare(m, BELOW, bit_and(m, add(m, sub(m, a, b), last), mask), add(m, last, b_length));
-}
-
-unsigned vector_size(const machine *m)
-{
-    return m->job->host->target == TARGET_X86_64 && m->job->has_fma ? NATIVE_MAX_WIDTH : 16;
-}
-
-static value reach(machine *m, value base, int32_t offset)
-{
-    if (m->job->options->precise)
-        LLVMSetVolatile(LLVMBuildStore(m->ir, pc_plus(m, 0), CONTEXT_FIELD(m, cpu.pc)), true);
-    LLVMTypeRef pointer = LLVMPointerTypeInContext(m->mod->llvm, m->job->host->guest_space);
-    value function = module_pure_function(m->mod, REACH_NAME, pointer, 1);
-    return build_offset(m->mod,
-                        LLVMBuildCall2(m->ir, LLVMGlobalGetValueType(function), function, &base, 1, ""),
-                        constant(m, offset));
-}
-
-/* Volatile, or LLVM would drop it, reorder it or hoist it out of a loop that waits on it. */
-static value finish_access(machine *m, value access, unsigned alignment, unsigned column)
-{
-    LLVMSetVolatile(access, true);
-    LLVMSetAlignment(access, alignment);
-    arrput(m->mod->bindings.lines, m->step->pc);
-    LLVMInstructionSetDebugLoc(access,
-                               LLVMDIBuilderCreateDebugLocation(m->mod->llvm, arrlen(m->mod->bindings.lines),
-                                                                column, m->scope, NULL));
-    return access;
-}
-
-value access_load(machine *m, LLVMTypeRef type, value base, int32_t offset)
-{
-    if (m->lanes) return lanes_load(m, type);
-    return finish_access(m, LLVMBuildLoad2(m->ir, type, reach(m, base, offset), ""), 1, 0);
-}
-
-void access_store(machine *m, value v, value base, int32_t offset)
-{
-    if (m->lanes)
-        lanes_store(m, v);
-    else
-        finish_access(m, LLVMBuildStore(m->ir, v, reach(m, base, offset)), 1, 0);
-}
-
-value load(machine *m, unsigned bits, value base, int32_t offset)
-{
-    return widen(m, access_load(m, integer(m, bits), base, offset));
-}
-
-void store(machine *m, unsigned bits, value base, int32_t offset, value v)
-{
-    access_store(m, low_part(m, bits, v), base, offset);
-}
-
-static struct fork fork_if_alone(machine *m) { return fork_with_odds(m, truth(m, is_alone(m)), .5); }
-
-/* GCC puts a full fence after each load that acquires. */
-void fence(machine *m, bool orders_store_before_load)
-{
-    if (!orders_store_before_load) {
-        LLVMBuildFence(m->ir, LLVMAtomicOrderingAcquireRelease, false, "");
-        return;
-    }
-    struct fork fork = fork_if_alone(m);
-    fork_switch(m, &fork);
-    LLVMBuildFence(m->ir, LLVMAtomicOrderingSequentiallyConsistent, false, "");
-    fork_close(m, fork, NULL, NULL);
-}
-
-/* The helper does not return, but nothing rests on that. */
-bool require_aligned(machine *m, unsigned bits, value address)
-{
-    value misaligned = compare(m, NOT_EQUAL, bit_and(m, address, constant(m, bits / 8 - 1)), constant(m, 0));
-    struct detour detour = detour_if(m, truth(m, misaligned));
-    call_helper(m, HELPER_MISALIGNED, address, pc_plus(m, 0), NULL, NULL);
-    build_intrinsic(m->mod, "llvm.trap", NULL, 0, NULL, 0);
-    LLVMBuildUnreachable(m->ir);
-    detour_close(m, detour, NULL, NULL);
-    return true;
-}
-
-value load_acquire(machine *m, unsigned bits, value address)
-{
-    value access =
-        finish_access(m, LLVMBuildLoad2(m->ir, integer(m, bits), reach(m, address, 0), ""), bits / 8, 0);
-    LLVMSetOrdering(access, LLVMAtomicOrderingAcquire);
-    return widen(m, access);
-}
-
-/* The operand is hidden. Otherwise LLVM turns an update that changes nothing, such as adding 0, into a load,
- * which faults on fewer pages. And on x86-64 it turns one whose result is only tested into an intrinsic, such
- * as `lock bts`, that loses the segment prefix: an escape. */
-static value update_with_lock(machine *m, unsigned bits, enum amo how, value address, value v)
-{
-    static const LLVMAtomicRMWBinOp ops[] = {
-        [AMO_SWAP] = LLVMAtomicRMWBinOpXchg, [AMO_ADD] = LLVMAtomicRMWBinOpAdd,
-        [AMO_XOR] = LLVMAtomicRMWBinOpXor,   [AMO_AND] = LLVMAtomicRMWBinOpAnd,
-        [AMO_OR] = LLVMAtomicRMWBinOpOr,     [AMO_MIN] = LLVMAtomicRMWBinOpMin,
-        [AMO_MAX] = LLVMAtomicRMWBinOpMax,   [AMO_MINU] = LLVMAtomicRMWBinOpUMin,
-        [AMO_MAXU] = LLVMAtomicRMWBinOpUMax,
-    };
-    v = narrow(m, bits, hide(m, v));
-    value access = LLVMBuildAtomicRMW(m->ir, ops[how], reach(m, address, 0), v,
-                                      LLVMAtomicOrderingSequentiallyConsistent, false);
-    return widen(m, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE));
-}
-
-/* GCC 12 makes even a relaxed atomic store a swap, such as one in each free(). */
-value atomic_update(machine *m, unsigned bits, enum amo how, value address, value v)
-{
-    if (how != AMO_SWAP || m->step->insn.rd) return update_with_lock(m, bits, how, address, v);
-    struct fork fork = fork_if_alone(m);
-    store(m, bits, address, 0, v);
-    fork_switch(m, &fork);
-    update_with_lock(m, bits, how, address, v);
-    fork_close(m, fork, NULL, NULL);
-    return constant(m, 0);
-}
-
-value compare_exchange(machine *m, unsigned bits, value address, value expected, value v)
-{
-    /* There, a comparison that fails need not ask for the right to write. */
-    if (m->job->host->target == TARGET_AARCH64) atomic_update(m, bits, AMO_ADD, address, constant(m, 0));
-    expected = low_part(m, bits, expected);
-    v = low_part(m, bits, v);
-    value access = LLVMBuildAtomicCmpXchg(m->ir, reach(m, address, 0), expected, v,
-                                          LLVMAtomicOrderingSequentiallyConsistent,
-                                          LLVMAtomicOrderingSequentiallyConsistent, false);
-    return widen(
-        m, LLVMBuildExtractValue(m->ir, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE), 1, ""));
 }

@@ -260,17 +260,21 @@ static value arithmetic(machine *m, struct operation o)
     return detour_close(m, detour, in_software(m, o), result);
 }
 
-/* For operands that are ordered. Only a comparison of vectors gives a mask, which spares the choice a branch. */
+/* For operands that are ordered. Only a comparison of vectors gives a mask, which spares the choice a branch.
+ */
 static value pick_ordered(machine *m, struct operation o)
 {
     unsigned count = 128 / o.bits;
     value a = m->lanes ? o.a : splat(m, o.a, count), b = m->lanes ? o.b : splat(m, o.b, count);
-    LLVMTypeRef bits = LLVMVectorType(LLVMIntTypeInContext(m->mod->llvm, o.bits), LLVMGetVectorSize(LLVMTypeOf(a)));
+    LLVMTypeRef bits =
+        LLVMVectorType(LLVMIntTypeInContext(m->mod->llvm, o.bits), LLVMGetVectorSize(LLVMTypeOf(a)));
     value is_less = quiet(m, a, "olt", b), is_more = quiet(m, b, "olt", a);
     /* Equal operands differ at most in the sign of zero, so the two choices' bits settle it. */
     bool is_min = o.op == FP_MIN;
-    value one = LLVMBuildBitCast(m->ir, LLVMBuildSelect(m->ir, is_min ? is_less : is_more, a, b, ""), bits, "");
-    value other = LLVMBuildBitCast(m->ir, LLVMBuildSelect(m->ir, is_min ? is_more : is_less, b, a, ""), bits, "");
+    value one =
+        LLVMBuildBitCast(m->ir, LLVMBuildSelect(m->ir, is_min ? is_less : is_more, a, b, ""), bits, "");
+    value other =
+        LLVMBuildBitCast(m->ir, LLVMBuildSelect(m->ir, is_min ? is_more : is_less, b, a, ""), bits, "");
     value both_bits = LLVMBuildBinOp(m->ir, is_min ? LLVMOr : LLVMAnd, one, other, "");
     value result = LLVMBuildBitCast(m->ir, both_bits, LLVMTypeOf(a), "");
     return m->lanes ? result : LLVMBuildExtractElement(m->ir, result, constant(m, 0), "");
@@ -316,8 +320,11 @@ static value to_integer(machine *m, struct operation o)
     if (o.rm == ROUND_DYNAMIC) return truncated(m, constrained(m, "rint", NULL, &o.a, 1, DYNAMIC));
     value whole = truncated(m, o.a);
     if (o.rm == ROUND_ZERO) return whole;
-    static const char *const silent[] = { [ROUND_NEAREST] = "roundeven", [ROUND_DOWN] = "floor", [ROUND_UP] = "ceil" };
-    if (m->job->has_round && o.rm != ROUND_AWAY) return truncated(m, constrained(m, silent[o.rm], NULL, &o.a, 1, NULL));
+    static const char *const silent[] = { [ROUND_NEAREST] = "roundeven",
+                                          [ROUND_DOWN] = "floor",
+                                          [ROUND_UP] = "ceil" };
+    if (m->job->has_round && o.rm != ROUND_AWAY)
+        return truncated(m, constrained(m, silent[o.rm], NULL, &o.a, 1, NULL));
     value back =
         constrained(m, "sitofp", LLVMTypeOf(o.a), &whole, 1, DYNAMIC); /* exact, as is the difference */
     value rest = constrained(m, "fsub", NULL, (value[]){ o.a, back }, 2, DYNAMIC);
@@ -376,9 +383,7 @@ value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, f
 static value from_integer(machine *m, struct operation o)
 {
     LLVMTypeRef type = float_type(m, o.bits);
-    value v = o.op == FP_FROM_W    ? low_part(m, 32, o.a)
-              : o.op == FP_FROM_WU ? zext(m, 32, o.a)
-                                   : o.a;
+    value v = o.op == FP_FROM_W ? low_part(m, 32, o.a) : o.op == FP_FROM_WU ? zext(m, 32, o.a) : o.a;
     return constrained(m, o.op == FP_FROM_LU ? "uitofp" : "sitofp", type, &v, 1, DYNAMIC);
 }
 

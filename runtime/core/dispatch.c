@@ -134,7 +134,8 @@ static __attribute__((noinline)) bool serve_requests(rvbox_hart *hart, rvbox_run
     __atomic_store_n(&hart->context.fp_limit.bytes[LIMIT_POKED_BYTE], 0, __ATOMIC_SEQ_CST);
     unsigned requests = atomic_exchange(&hart->requests, 0);
     if (requests & REQUEST_NEW_CODE) hart_refresh_code(hart);
-    if (hart->context.flag_watch == WATCH_LATER && hart->context.reads_until_watch < 0) hart_watch_flags(hart);
+    if (hart->context.flag_watch == WATCH_LATER && hart->context.reads_until_watch < 0)
+        hart_watch_flags(hart);
     if (requests & REQUEST_STOP && requests & REQUEST_INTERRUPT) hart_request(hart, REQUEST_INTERRUPT);
     *result = requests & REQUEST_STOP ? RVBOX_RUN_STOPPED : RVBOX_RUN_INTERRUPTED;
     return requests & (REQUEST_STOP | REQUEST_INTERRUPT);

@@ -128,7 +128,8 @@ static inline void hart_set_fflags(rvbox_hart *hart, uint32_t flags)
     if (!hart->fp_on) return;
     struct fpu fpu = fpu_get();
     if (unwatched_is_cleared) hart_watch_later(hart);
-    if (unwatched_is_cleared || fpu_flags(fpu) & ~flags) fpu_set(fpu, fpu_for_guest(hart->context.frm, false));
+    if (unwatched_is_cleared || fpu_flags(fpu) & ~flags)
+        fpu_set(fpu, fpu_for_guest(hart->context.frm, false));
 }
 
 static inline void hart_set_frm(rvbox_hart *hart, uint32_t frm)

@@ -63,7 +63,8 @@ uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms)
     rvbox_sandbox *box = this_thread.hart->box;
     struct probe probe = { box, address, length, perms & PERM_W };
     struct host_fault fault;
-    if (probe.writes && box->alias_mask != box->mask && sandbox_shares(box, address & box->mask, length)) return false;
+    if (probe.writes && box->alias_mask != box->mask && sandbox_shares(box, address & box->mask, length))
+        return false;
     return fault_guard(probe.box, probe_pages, &probe, &fault);
 }
 

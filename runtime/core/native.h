@@ -48,7 +48,7 @@ enum helper {
     HELPER_SET_FFLAGS, /* (flags) */
     HELPER_COUNTER,    /* (csr) */
     HELPER_MISALIGNED, /* (address, pc): traps */
-    HELPER_ALLOWS,     /* (address, length, permissions): false if that access may fault or write shared pages */
+    HELPER_ALLOWS, /* (address, length, permissions): false if that access may fault or write shared pages */
     HELPER_COUNT,
 };
 
@@ -79,7 +79,7 @@ struct context {
     uint64_t reserved_value; /* and what it read */
     uint32_t resume;         /* nonzero while a function is being entered at that loop */
     uint32_t frm;
-    uint32_t fflags; /* without those that the host's FPU has gathered */
+    uint32_t fflags;           /* without those that the host's FPU has gathered */
     int16_t reads_until_watch; /* translated code pokes the limits when this runs out */
     uint8_t flag_watch;
     bool is_alone; /* nothing else can see the order of this hart's accesses */
@@ -87,7 +87,8 @@ struct context {
     uint8_t *base;
     void (*helpers[HELPER_COUNT])(void);
     _Alignas(16) struct target_slot targets[TARGET_COUNT];
-    uint64_t alias_mask; /* the sandbox's mask; or a page's, if pages that can be written may be mapped twice */
+    uint64_t
+        alias_mask; /* the sandbox's mask; or a page's, if pages that can be written may be mapped twice */
 };
 
 _Static_assert(offsetof(struct context, cpu.f) == CONTEXT_F && offsetof(struct context, cpu.x) == CONTEXT_X &&

@@ -37,14 +37,16 @@ RVBOX_API const rvbox_sandbox_config *rvbox_sandbox_config_of(const rvbox_sandbo
 
 /* What a personality can promise, to make guests faster. */
 enum {
-    /* Only one thread at a time touches the sandbox's memory, so fences need not wait. A writable shared mapping withdraws this. */
+    /* Only one thread at a time touches the sandbox's memory, so fences need not wait. A writable shared
+       mapping withdraws this. */
     RVBOX_ONE_THREAD = 1,
     /* A handler passes SIGFPE to rvbox_handle_signal(), and no thread blocks it while it runs a hart. A guest
      * that often reads its floating-point flags then does so faster. */
     RVBOX_PASSES_SIGFPE = 2,
 };
 
-/* Make promises before there is a hart or a mapping. The second call withdraws RVBOX_ONE_THREAD: make it from that thread, before another starts. */
+/* Make promises before there is a hart or a mapping. The second call withdraws RVBOX_ONE_THREAD: make it from
+ * that thread, before another starts. */
 RVBOX_API void rvbox_sandbox_promise(rvbox_sandbox *box, uint32_t promises);
 RVBOX_API void rvbox_sandbox_share(rvbox_sandbox *box);
 

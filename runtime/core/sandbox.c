@@ -80,7 +80,8 @@ rvbox_status rvbox_sandbox_new(const rvbox_sandbox_config *config, rvbox_sandbox
                             .mask = c.size - 1,
                             .config = c,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .mapping_bound = 1, .alias_mask = c.size - 1,
+                            .mapping_bound = 1,
+                            .alias_mask = c.size - 1,
                             .code = code };
     fault_install_handlers();
     *out = box;
@@ -109,7 +110,8 @@ void sandbox_note_shared_writes(rvbox_sandbox *box)
 {
     end_solitude(box);
     box->alias_mask = RVBOX_PAGE_SIZE - 1;
-    for (rvbox_hart *hart = box->harts; hart; hart = hart->next) hart->context.alias_mask = RVBOX_PAGE_SIZE - 1;
+    for (rvbox_hart *hart = box->harts; hart; hart = hart->next)
+        hart->context.alias_mask = RVBOX_PAGE_SIZE - 1;
 }
 
 void rvbox_sandbox_share(rvbox_sandbox *box)

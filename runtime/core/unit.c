@@ -17,7 +17,8 @@ static bool table_fits(const rvbox_unit *unit, struct unit_table table, size_t i
 static rvbox_status check_header(const rvbox_unit *unit)
 {
     const struct unit_header *h = unit->header;
-    if (unit->size < sizeof *h || h->abi_version < NATIVE_ABI_OLDEST || h->abi_version > NATIVE_ABI_VERSION || h->machine != PLATFORM_MACHINE)
+    if (unit->size < sizeof *h || h->abi_version < NATIVE_ABI_OLDEST || h->abi_version > NATIVE_ABI_VERSION ||
+        h->machine != PLATFORM_MACHINE)
         return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is for another machine or version of rvbox");
     if (!table_fits(unit, h->code, 1) || !table_fits(unit, h->entries, sizeof(struct unit_entry)) ||
         !table_fits(unit, h->extents, sizeof(struct unit_extent)) ||

@@ -11,8 +11,7 @@
      SIGNAL_BIT(SIGXCPU) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSYS))
 
 /* An instruction raises these, with a positive code. */
-#define SYNCHRONOUS_SIGNALS                                                                                  \
-    (FAULT_SIGNALS | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define SYNCHRONOUS_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
 
 static bool is_synchronous(int signal, const siginfo_t *info)
 {
@@ -37,7 +36,10 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     }
     if (!thread) return;
 
-    int slot = signal == SIGSEGV ? CAUGHT_SEGV : signal == SIGBUS ? CAUGHT_BUS : signal == SIGFPE ? CAUGHT_FPE : CAUGHT_OTHER;
+    int slot = signal == SIGSEGV  ? CAUGHT_SEGV
+               : signal == SIGBUS ? CAUGHT_BUS
+               : signal == SIGFPE ? CAUGHT_FPE
+                                  : CAUGHT_OTHER;
     struct caught_signal *caught = &thread->signals.caught[slot];
     if (!caught->waits) {
         caught->info = *info;

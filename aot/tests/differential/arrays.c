@@ -1,5 +1,5 @@
-/* Loops over arrays, whose iterations a translator may run side by side. They overlap, cross page ends, run off
- * the data, count in every way and meet NaNs; and some have a detail that rules it out. */
+/* Loops over arrays, whose iterations a translator may run side by side. They overlap, cross page ends, run
+ * off the data, count in every way and meet NaNs; and some have a detail that rules it out. */
 #include "generator.h"
 
 enum { MAX_STREAMS = 3, MAX_VALUES = 3, MAX_TRIPS = 63 };
@@ -27,7 +27,10 @@ static int any_value(struct array_loop *l)
     return ONE_OF(random, int, l->invariant, l->invariant, l->index, l->streams[0].pointer, X_ZERO);
 }
 
-static int fresh_value(struct array_loop *l) { return l->defined && percent(&l->s->random, 85) ? l->latest : any_value(l); }
+static int fresh_value(struct array_loop *l)
+{
+    return l->defined && percent(&l->s->random, 85) ? l->latest : any_value(l);
+}
 
 static int new_value(struct array_loop *l)
 {
@@ -39,7 +42,9 @@ static void emit_element(struct array_loop *l, bool stores)
     struct scope *s = l->s;
     struct stream stream = l->streams[below(&s->random, l->stream_count)];
     int base = percent(&s->random, stores ? 2 : 12) ? s->test->data_register : stream.pointer;
-    int offset = percent(&s->random, 60) ? 0 : between(&s->random, -5, 5) * (percent(&s->random, 90) ? stream.stride : 1);
+    int offset = percent(&s->random, 60)
+                     ? 0
+                     : between(&s->random, -5, 5) * (percent(&s->random, 90) ? stream.stride : 1);
     enum op load = stream.width < 3 && percent(&s->random, 50) ? OP_lbu + stream.width : OP_lb + stream.width,
             store = OP_sb + stream.width;
     if (l->float_bits) {
@@ -56,7 +61,9 @@ static void emit_float_operation(struct array_loop *l)
 {
     struct scope *s = l->s;
     int first = (l->float_bits == 32) != percent(&s->random, 2) ? OP_fmadd_s : OP_fmadd_d;
-    struct insn i = { .op = first + below(&s->random, percent(&s->random, 30) ? 4 : OP_fmax_s - OP_fmadd_s + 1), .rs1 = fresh_value(l) };
+    struct insn i = { .op =
+                          first + below(&s->random, percent(&s->random, 30) ? 4 : OP_fmax_s - OP_fmadd_s + 1),
+                      .rs1 = fresh_value(l) };
     unsigned has = format_operands(encodings[i.op].format);
     if (has & F_RS2) i.rs2 = has & RAISES || percent(&s->random, 10) ? any_value(l) : i.rs1;
     if (has & F_RS3) i.rs3 = any_value(l);
@@ -81,13 +88,15 @@ static void emit_integer_operation(struct array_loop *l, bool may_define)
     if (encodings[op].format == FORMAT_REG)
         emit_r(s->a, op, rd, left, right);
     else
-        emit_i(s->a, op, rd, left, encodings[op].format == FORMAT_IMM ? between(&s->random, -130, 130) : below(&s->random, 32));
+        emit_i(s->a, op, rd, left,
+               encodings[op].format == FORMAT_IMM ? between(&s->random, -130, 130) : below(&s->random, 32));
 }
 
 static void emit_operation(struct array_loop *l)
 {
     if (l->float_bits) return emit_float_operation(l);
-    int skipped = percent(&l->s->random, 20) ? new_label(l->s->a) : -1, left = any_value(l), right = any_value(l);
+    int skipped = percent(&l->s->random, 20) ? new_label(l->s->a) : -1, left = any_value(l),
+        right = any_value(l);
     if (skipped >= 0) emit_branch(l->s->a, between(&l->s->random, OP_beq, OP_bgeu), left, right, skipped);
     emit_integer_operation(l, skipped < 0);
     if (skipped >= 0) place(l->s->a, skipped);
@@ -98,7 +107,8 @@ static void emit_gathering(struct array_loop *l, int total)
 {
     struct scope *s = l->s;
     struct assembler *a = s->a;
-    int operand = fresh_value(l), other = any_value(l), copy = l->values[MAX_VALUES - 1], skipped = new_label(a);
+    int operand = fresh_value(l), other = any_value(l), copy = l->values[MAX_VALUES - 1],
+        skipped = new_label(a);
     enum op branch = between(&s->random, OP_beq, OP_bgeu);
     bool swapped = percent(&s->random, 40);
     switch (below(&s->random, 5)) {
@@ -117,7 +127,9 @@ static void emit_gathering(struct array_loop *l, int total)
         place(a, skipped);
         return emit_i(a, ONE_OF(&s->random, enum op, OP_addi, OP_addiw), total, copy, 0);
     default:
-        emit_r(a, ONE_OF(&s->random, enum op, OP_add, OP_addw, OP_sub, OP_subw, OP_xor, OP_or, OP_and, OP_max, OP_minu, OP_mul),
+        emit_r(a,
+               ONE_OF(&s->random, enum op, OP_add, OP_addw, OP_sub, OP_subw, OP_xor, OP_or, OP_and, OP_max,
+                      OP_minu, OP_mul),
                total, swapped ? operand : total, swapped ? total : operand);
     }
     place(a, skipped);
@@ -128,7 +140,8 @@ static void emit_gathering(struct array_loop *l, int total)
 static void emit_float_gathering(struct array_loop *l, int total)
 {
     struct scope inner = *l->s;
-    struct insn i = { .op = (l->float_bits == 32 ? OP_fle_s : OP_fle_d) + below(&l->s->random, 5), .rs1 = any_value(l) };
+    struct insn i = { .op = (l->float_bits == 32 ? OP_fle_s : OP_fle_d) + below(&l->s->random, 5),
+                      .rs1 = any_value(l) };
     i.rd = writable_x(&inner);
     if (encodings[i.op].format == FORMAT_F_COMPARE)
         i.rs2 = any_value(l);
@@ -148,12 +161,14 @@ static void emit_body(struct array_loop *l, int sum)
         if (percent(&s->random, 20)) emit_element(l, false);
         if (searches) {
             int left = fresh_value(l), right = percent(&s->random, 70) ? X_ZERO : any_value(l);
-            emit_branch(s->a, ONE_OF(&s->random, enum op, OP_beq, OP_beq, OP_beq, OP_bne, OP_bltu), left, right, l->done);
+            emit_branch(s->a, ONE_OF(&s->random, enum op, OP_beq, OP_beq, OP_beq, OP_bne, OP_bltu), left,
+                        right, l->done);
         }
         if (searches && percent(&s->random, 50)) emit_i(s->a, OP_xori, l->trail, l->streams[0].pointer, 1);
         if (percent(&s->random, searches ? 3 : 65)) emit_element(l, true);
     }
-    while (percent(&s->random, searches ? 3 : 40)) (l->float_bits ? emit_float_gathering : emit_gathering)(l, sum);
+    while (percent(&s->random, searches ? 3 : 40))
+        (l->float_bits ? emit_float_gathering : emit_gathering)(l, sum);
 }
 
 /* The last instruction of the loop, which goes on while `counter` has not reached `end`. */
@@ -172,13 +187,16 @@ static void emit_test(struct array_loop *l, int counter, int end, bool ascends)
 static void choose_streams(struct array_loop *l)
 {
     struct scope *s = l->s;
-    int width = l->float_bits ? l->float_bits / 32 + 1 : below(&s->random, 4), sign = percent(&s->random, 25) ? -1 : 1;
+    int width = l->float_bits ? l->float_bits / 32 + 1 : below(&s->random, 4),
+        sign = percent(&s->random, 25) ? -1 : 1;
     l->stream_count = between(&s->random, 1, MAX_STREAMS);
     for (struct stream *stream = l->streams; stream < l->streams + l->stream_count; stream++) {
         stream->width = !l->float_bits && percent(&s->random, 20) ? below(&s->random, 4) : width;
-        stream->stride = (percent(&s->random, 10) ? -sign : sign) * (percent(&s->random, 3) ? 2 : 1) * (1 << stream->width);
+        stream->stride = (percent(&s->random, 10) ? -sign : sign) * (percent(&s->random, 3) ? 2 : 1) *
+                         (1 << stream->width);
         stream->pointer = emit_pointer(s, 24 * stream->stride);
-        if (percent(&s->random, 60)) emit_i(s->a, OP_addi, stream->pointer, stream->pointer, between(&s->random, -2, 2) * 600);
+        if (percent(&s->random, 60))
+            emit_i(s->a, OP_addi, stream->pointer, stream->pointer, between(&s->random, -2, 2) * 600);
     }
 }
 
@@ -192,7 +210,8 @@ void node_array_loop(struct scope *s)
     l.index_step = ONE_OF(&s->random, int, 1, 1, -1, 3);
     bool index_is_word = percent(&s->random, 60), counts_index = percent(&s->random, 40);
     int end = reserve_x(s), sum = reserve_x(s), counter = counts_index ? l.index : l.streams[0].pointer;
-    int step = counts_index ? l.index_step : l.streams[0].stride, first_f = below(&s->random, 32 - MAX_VALUES);
+    int step = counts_index ? l.index_step : l.streams[0].stride,
+        first_f = below(&s->random, 32 - MAX_VALUES);
     for (int k = 0; k < MAX_VALUES; k++) l.values[k] = l.float_bits ? first_f + k : reserve_x(s);
     l.trail = sum;
     l.invariant = l.float_bits ? any_f(s) : any_x(s);
@@ -210,7 +229,8 @@ void node_array_loop(struct scope *s)
     place(a, l.head);
     bool steps_first = percent(&s->random, 30);
     if (!steps_first) emit_body(&l, sum);
-    for (int k = 0; k < l.stream_count; k++) emit_i(a, OP_addi, l.streams[k].pointer, l.streams[k].pointer, l.streams[k].stride);
+    for (int k = 0; k < l.stream_count; k++)
+        emit_i(a, OP_addi, l.streams[k].pointer, l.streams[k].pointer, l.streams[k].stride);
     emit_i(a, index_is_word ? OP_addiw : OP_addi, l.index, l.index, l.index_step);
     if (steps_first) emit_body(&l, sum);
     emit_test(&l, counter, end, step > 0);

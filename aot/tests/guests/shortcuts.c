@@ -1,5 +1,5 @@
-/* Where a shortcut of translated code must end: flags that are not read from the FPU, fences that do not wait,
- * and copies that take different addresses for different bytes. The argument names the case. */
+/* Where a shortcut of translated code must end: flags that are not read from the FPU, fences that do not
+ * wait, and copies that take different addresses for different bytes. The argument names the case. */
 #include <fenv.h>
 #include <float.h>
 #include <math.h>
@@ -33,7 +33,9 @@ static int read_flags_often(void)
 /* Each product raises a flag that is new; but the first, which is tiny and exact, raises none. */
 static void raise_each_flag(const char *when)
 {
-    static const double factors[][2] = { { DBL_MIN, .5 }, { .1, .1 }, { DBL_MIN, .1 }, { DBL_MAX, 2 }, { INFINITY, 0 } };
+    static const double factors[][2] = {
+        { DBL_MIN, .5 }, { .1, .1 }, { DBL_MIN, .1 }, { DBL_MAX, 2 }, { INFINITY, 0 }
+    };
     printf("%s:", when);
     feclearexcept(FE_ALL_EXCEPT);
     for (size_t i = 0; i < sizeof factors / sizeof *factors; i++) {
