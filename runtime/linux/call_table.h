@@ -147,7 +147,7 @@ enum call_flags {
     OWN(rt_sigaction, 134, IN_PLUGIN, INT, OPTIONAL(IN(24)), OPTIONAL(OUT(24)), LONG) \
     OWN(rt_sigprocmask, 135, IN_PLUGIN, INT, OPTIONAL(IN(8)), OPTIONAL(OUT(8)), LONG) \
     OWN(rt_sigpending, 136, 0, OUT(8), LONG) \
-    SAME(rt_sigtimedwait, 137, 0, SIGSET, OPTIONAL(OUT(128)), OPTIONAL(IN(16)), LONG) \
+    OWN(rt_sigtimedwait, 137, 0, IN(8), OPTIONAL(OUT(128)), OPTIONAL(IN(16)), LONG) \
     OWN(rt_sigqueueinfo, 138, 0, PID, INT, IN(128)) \
     OWN(rt_sigreturn, 139, BETWEEN_RUNS, NONE) \
     OWN(setpriority, 140, 0, INT, PID, INT) \

@@ -229,6 +229,19 @@ long sys_rt_sigpending(struct call *call)
     return result;
 }
 
+/* The host never blocks SIGFPE, so one that came before the call has been caught. */
+long sys_rt_sigtimedwait(struct call *call)
+{
+    uint64_t *set = call->arg[0].p;
+    struct caught_signal *caught = &call->thread->signals.caught[CAUGHT_FPE];
+    *set &= ~FAULT_SIGNALS | SIGNAL_BIT(SIGFPE);
+    if (!caught->waits || !(*set & SIGNAL_BIT(SIGFPE)) || call->raw[3] != sizeof *set)
+        return call_forward(call, SYS_rt_sigtimedwait);
+    if (call->arg[1].p) memcpy(call->arg[1].p, &caught->info, sizeof caught->info);
+    caught->waits = false;
+    return SIGFPE;
+}
+
 long sys_kill(struct call *call)
 {
     return guest.host ? call_forward(call, SYS_kill) : family_kill((int)call->raw[0], (int)call->raw[1]);

@@ -67,6 +67,9 @@ static void flags(void)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     raise(SIGFPE);
+    siginfo_t info;
+    printf("waited for %d\n", sigwaitinfo(&all, &info) == SIGFPE ? info.si_signo : 0);
+    raise(SIGFPE);
     raise_each_flag("with all signals blocked");
     printf("%d signals, then ", signals);
     sigprocmask(SIG_SETMASK, &before, NULL);
