@@ -42,6 +42,9 @@ static bool has_lanes(struct insn i)
 static bool list_steps(const struct graph *g, const struct widening *wide, int32_t header,
                        struct lane_loop *loop)
 {
+    int back_edges = 0; /* a second would come by way of an inner loop */
+    FOR_EACH (from, g->blocks[header].predecessors) back_edges += *from >= header;
+    if (back_edges > 1) return false;
     int32_t index = header;
     do {
         const struct block *b = &g->blocks[index];
