@@ -36,6 +36,8 @@ static const char *const hurried_options[] = {
     "-disable-machine-sink",
     "-disable-machine-licm",
     "-disable-machine-cse",
+    "-disable-early-taildup",
+    "-enable-shrink-wrap=false",
 };
 static bool is_hurried; /* LLVM's options are the process's, so the first job decides */
 

@@ -5,7 +5,7 @@ core_programs=(bzip2 zstd fp fib stb lua sqlite)
 wider_programs=(xml box2d sha regex)
 # Never profile these or tune for them: they show whether the speed of the others carries over.
 set_aside_programs=(brotli deflate duktape resize)
-small_programs=(longjmp exceptions swapcontext indirect)
+small_programs=(longjmp exceptions swapcontext indirect arrays rounding)
 
 # library_NAME adds to $inputs what the driver NAME.c or NAME.cc is compiled with. It runs in the folder of
 # the build, and may choose another $toolchain.
