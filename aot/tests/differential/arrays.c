@@ -110,7 +110,7 @@ static void emit_gathering(struct array_loop *l, int total)
     int operand = fresh_value(l), other = any_value(l), copy = l->values[MAX_VALUES - 1],
         skipped = new_label(a);
     enum op branch = between(&s->random, OP_beq, OP_bgeu);
-    bool swapped = percent(&s->random, 40);
+    bool swapped = percent(&s->random, 65);
     switch (below(&s->random, 5)) {
     case 0:
         emit_branch(a, branch, operand, other, skipped);
@@ -128,8 +128,8 @@ static void emit_gathering(struct array_loop *l, int total)
         return emit_i(a, ONE_OF(&s->random, enum op, OP_addi, OP_addiw), total, copy, 0);
     default:
         emit_r(a,
-               ONE_OF(&s->random, enum op, OP_add, OP_addw, OP_sub, OP_subw, OP_xor, OP_or, OP_and, OP_max,
-                      OP_minu, OP_mul),
+               ONE_OF(&s->random, enum op, OP_add, OP_addw, OP_sub, OP_subw, OP_sub, OP_subw, OP_sub, OP_xor,
+                      OP_or, OP_and, OP_max, OP_minu, OP_mul),
                total, swapped ? operand : total, swapped ? total : operand);
     }
     place(a, skipped);
