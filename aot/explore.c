@@ -194,10 +194,8 @@ static void model_call(struct explorer *e, struct node *call, struct guess lengt
 }
 
 /* Puts a routine's model before its code. Only one that skips ahead has a jump back to its start. */
-static void model_entry(struct explorer *e)
+static void model_entry(struct explorer *e, enum routine routine)
 {
-    enum routine routine = routine_at(e->p, e->f.entry);
-    if (!routine) return;
     int32_t code = arrlen(e->f.nodes);
     struct node first = e->f.nodes[0];
     arrput(e->f.nodes, first);
@@ -278,15 +276,16 @@ struct function function_explore(struct program *p, uint64_t entry)
                           .range = { entry, addresses_after(p->boundaries, entry) } };
     struct pending at = { .guesses.x[X_SP].kind = GUESS_STACK };
     program_mark(p, after_early_exit(p, entry), MARK_CUT);
+    enum routine routine = routine_at(p, entry);
     /* Apart from the code, a model needs no frame for it. */
-    if (routine_facts[routine_at(p, entry)].use == MODEL_OR_CODE)
+    if (routine_facts[routine].use == MODEL_OR_CODE)
         program_mark(p, entry + program_insn(p, entry).length, MARK_CUT);
     reach(&e, &at, entry);
     while (arrlen(e.pending)) {
         at = arrpop(e.pending);
         follow(&e, &at);
     }
-    model_entry(&e);
+    if (routine) model_entry(&e, routine);
     hmfree(e.found);
     hmfree(e.spills);
     arrfree(e.pending);

@@ -212,13 +212,6 @@ static void store_all(machine *m, struct lanes *l)
     }
 }
 
-static value phi(machine *m, value *values, LLVMBasicBlockRef *blocks, unsigned count)
-{
-    value result = LLVMBuildPhi(m->ir, LLVMTypeOf(values[0]), "");
-    LLVMAddIncoming(result, values, blocks, count);
-    return result;
-}
-
 static const char *const gatherings[] = {
     [GATHER_SUM] = "llvm.vector.reduce.add",  [GATHER_XOR] = "llvm.vector.reduce.xor",
     [GATHER_OR] = "llvm.vector.reduce.or",    [GATHER_AND] = "llvm.vector.reduce.and",

@@ -115,6 +115,7 @@ void access_store(machine *m, value v, value base, int32_t offset);
 #define RARE_ODDS 1e-5
 
 LLVMBasicBlockRef new_block(machine *m);
+value phi(machine *m, value *values, LLVMBasicBlockRef *blocks, unsigned count);
 void set_weights(machine *m, value terminator, const unsigned *weights, size_t count);
 void branch_with_odds(machine *m, value condition, LLVMBasicBlockRef if_true, LLVMBasicBlockRef if_false,
                       double odds);

@@ -29,6 +29,13 @@ void set_weights(machine *m, value terminator, const unsigned *weights, size_t c
     arrfree(operands);
 }
 
+value phi(machine *m, value *values, LLVMBasicBlockRef *blocks, unsigned count)
+{
+    value result = LLVMBuildPhi(m->ir, LLVMTypeOf(values[0]), "");
+    LLVMAddIncoming(result, values, blocks, count);
+    return result;
+}
+
 /* Each of `others` becomes a phi of itself and of what the block that is open gives. */
 static void join(machine *m, LLVMBasicBlockRef rest, LLVMBasicBlockRef other_block, value *others,
                  const value *own, size_t count)
@@ -36,11 +43,7 @@ static void join(machine *m, LLVMBasicBlockRef rest, LLVMBasicBlockRef other_blo
     LLVMBasicBlockRef blocks[] = { other_block, LLVMGetInsertBlock(m->ir) };
     if (!LLVMGetBasicBlockTerminator(blocks[1])) LLVMBuildBr(m->ir, rest);
     LLVMPositionBuilderAtEnd(m->ir, rest);
-    for (size_t k = 0; k < count; k++) {
-        value phi = LLVMBuildPhi(m->ir, LLVMTypeOf(own[k]), "");
-        LLVMAddIncoming(phi, (value[]){ others[k], own[k] }, blocks, 2);
-        others[k] = phi;
-    }
+    for (size_t k = 0; k < count; k++) others[k] = phi(m, (value[]){ others[k], own[k] }, blocks, 2);
 }
 
 struct detour detour_if(machine *m, value condition)

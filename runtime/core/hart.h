@@ -96,7 +96,8 @@ static inline void hart_fp_on(rvbox_hart *hart)
     fpu_set(hart->host_fpu, guest);
 }
 
-/* See enum flag_watch. Starting to watch and being trapped take about as long as a thousand reads. */
+/* See enum flag_watch. Starting to watch costs a signal, and so does each new flag; so it waits for many
+ * reads. */
 enum { READS_BEFORE_WATCH = 16384 };
 void hart_watch_flags(rvbox_hart *hart);
 
