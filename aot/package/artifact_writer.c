@@ -16,7 +16,7 @@ const char *translator_version(void)
     static char version[64];
     unsigned major, minor, patch;
     LLVMGetVersion(&major, &minor, &patch);
-    snprintf(version, sizeof version, "rvbox " RVBOX_VERSION ", LLVM %u.%u.%u", major, minor, patch);
+    snprintf(version, sizeof version, "rvbox %s, LLVM %u.%u.%u", rvbox_version(), major, minor, patch);
     return version;
 }
 

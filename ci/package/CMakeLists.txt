@@ -14,7 +14,7 @@ endif()
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rvbox)
 configure_package_config_file(rvboxConfig.cmake.in rvboxConfig.cmake INSTALL_DESTINATION ${config_dir}
   PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
-write_basic_package_version_file(rvboxConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(rvboxConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rvboxConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/rvboxConfigVersion.cmake
               rvboxGuest.cmake
         DESTINATION ${config_dir} COMPONENT dev)

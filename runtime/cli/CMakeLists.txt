@@ -1,7 +1,6 @@
 # What rvbox, rvbox-aot and rvbox-boot share.
 add_library(rvbox_command STATIC cache.c cache_files.c cpus.c guest.c memory_file.c message.c options.c programs.c
   quantity.c)
-target_compile_definitions(rvbox_command PUBLIC RVBOX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rvbox_command PUBLIC rvbox_core)
 
 add_executable(rvbox

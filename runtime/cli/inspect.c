@@ -100,7 +100,9 @@ static void show_artifact(struct outline *out, const struct artifact *artifact)
     outline_text(out, "target", artifact->target);
     outline_text(out, "cpu", artifact->cpu);
     outline_text(out, "cpu_needs", artifact->needs);
-    outline_flag(out, "runs_here", !artifact_check_cpu(artifact));
+    bool runs_here = !artifact_check_unit(artifact, 0);
+    outline_flag(out, "runs_here", runs_here);
+    if (!runs_here) outline_text(out, "why_not", rvbox_last_error());
     outline_flag(out, "precise", artifact->precise);
     show_images(out, artifact);
 }

@@ -2,6 +2,7 @@
 #include "cli/message.h"
 #include "cli/options.h"
 #include "cli/programs.h"
+#include "core/rvbox.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static int boot_main(int argc, char **argv)
 static int version_main(int argc, char **argv)
 {
     (void)argc, (void)argv;
-    puts("rvbox " RVBOX_VERSION);
+    printf("rvbox %s\n", rvbox_version());
     return finish_output();
 }
 

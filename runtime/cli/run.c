@@ -225,7 +225,7 @@ int resume_main(int argc, char **argv)
     options = options_parse(COMMAND_RESUME, argc, argv);
     fill_streams();
     if (options.artifact_fd)
-        shipped = shipped_load((int)options.artifact_fd, "the running artifact", !options.interpret);
+        shipped = shipped_load((int)options.artifact_fd, NULL, !options.interpret);
     units_init(&options);
     rvbox_linux_config config = lasting_config();
     rvbox_linux_resume(options.operands.items[0], &config);

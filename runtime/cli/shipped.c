@@ -17,6 +17,7 @@ enum { WORTH_A_THREAD = 256 << 10 };
 
 static struct artifact artifact;
 static const char *name;
+static bool is_first_load;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t one_more_ready = PTHREAD_COND_INITIALIZER;
@@ -42,10 +43,10 @@ int shipped_open(const char *path, bool seal)
     return fd;
 }
 
-static void *map_or_die(size_t size, int protection, int flags, int fd, const char *path)
+static void *map_or_die(size_t size, int protection, int flags, int fd)
 {
     void *bytes = size ? mmap(NULL, size, protection, flags | MAP_PRIVATE | MAP_POPULATE, fd, 0) : "";
-    if (bytes == MAP_FAILED) die("%s: %m", path);
+    if (bytes == MAP_FAILED) die("%s: %m", name);
     return bytes;
 }
 
@@ -61,6 +62,7 @@ static void *unpack_units(void *unused)
     for (uint32_t i = 0; i < artifact.image_count; i++) {
         rvbox_unit *unit;
         if (artifact_load_unit(&artifact, i, &unit)) die("%s: %s", name, rvbox_last_error());
+        if (!unit && !i && is_first_load) say("%s: its native code is not used: %s", name, rvbox_last_error());
         let_go(artifact_image(&artifact, i).unit);
         pthread_mutex_lock(&lock);
         slots[i].unit = unit;
@@ -74,19 +76,19 @@ static void *unpack_units(void *unused)
 
 struct shipped shipped_load(int fd, const char *path, bool native)
 {
+    is_first_load = path;
+    name = path ?: "the running artifact";
     size_t size = lseek(fd, 0, SEEK_END);
-    if (artifact_parse(map_or_die(size, PROT_READ, 0, fd, path), size, &artifact) ||
-        (native && artifact_check_cpu(&artifact)) || artifact_verify_all(&artifact))
-        die("%s: %s", path, rvbox_last_error());
+    if (artifact_parse(map_or_die(size, PROT_READ, 0, fd), size, &artifact) || artifact_verify_all(&artifact))
+        die("%s: %s", name, rvbox_last_error());
 
-    name = path;
     slots = native ? must(calloc(artifact.image_count, sizeof *slots)) : NULL;
     if (native && (size < WORTH_A_THREAD || !thread_start(unpack_units, NULL))) unpack_units(NULL);
     rvbox_linux_file *files = must(calloc(artifact.image_count, sizeof *files));
     for (uint32_t i = 0; i < artifact.image_count; i++) {
         struct artifact_image image = artifact_image(&artifact, i);
-        void *elf = map_or_die(image.elf.size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1, path);
-        if (artifact_unpack(&artifact, &image.elf, elf)) die("%s: %s", path, rvbox_last_error());
+        void *elf = map_or_die(image.elf.size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1);
+        if (artifact_unpack(&artifact, &image.elf, elf)) die("%s: %s", name, rvbox_last_error());
         let_go(image.elf);
         files[i] = (rvbox_linux_file){ image.name, elf, image.elf.size };
     }

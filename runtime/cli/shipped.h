@@ -13,7 +13,8 @@ struct shipped {
 int shipped_open(const char *path, bool seal);
 
 /* Verifies all of it, once in a process. With `native`, the units are unpacked in order on another thread.
- * Without, any target is accepted. `path` is for messages. */
+ * Without, any target is accepted. `path` is for messages, and NULL after a guest's execve, when the user
+ * has been told of any native code that is not used. */
 struct shipped shipped_load(int fd, const char *path, bool native);
 
 /* Waits for a file's unit. NULL if the file needs translating again, or if no native code was loaded. */

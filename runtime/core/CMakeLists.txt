@@ -7,6 +7,8 @@ add_library(rvbox_core STATIC
   plugin/instance.c plugin/memory.c plugin/module.c plugin/names.c plugin/pagemap.c plugin/run.c plugin/snapshot.c
   plugin/start.c plugin/trap.c plugin/watchdog.c)
 target_link_libraries(rvbox_core PUBLIC rvbox_abi rvbox_isa zstd)
+set_source_files_properties(unit.c PROPERTIES COMPILE_DEFINITIONS
+  "VERSION=\"${PROJECT_VERSION}\";VERSION_MINOR=${PROJECT_VERSION_MINOR}")
 
 option(RVBOX_CHECKED "Make guest memory unreadable while an RVBOX_CHECK runs" OFF)
 target_compile_definitions(rvbox_core PUBLIC $<$<BOOL:${RVBOX_CHECKED}>:RVBOX_CHECKED>)

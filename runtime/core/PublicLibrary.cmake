@@ -17,8 +17,8 @@ function(rvbox_public_library target name archive)
   add_library(${target} SHARED ${object})
   add_dependencies(${target} ${target}_twin)
   set_target_properties(${target} ${target}_twin PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
-  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} INSTALL_RPATH $ORIGIN
-                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # The soname is that of the oldest release whose hosts still run unchanged.
+  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1 INSTALL_RPATH $ORIGIN)
   # Signal handlers and a thread point into the library, so it must stay loaded.
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete,-z,now,--gc-sections)
   install(TARGETS ${target} ${target}_twin

@@ -4,9 +4,11 @@
 #include "core/error.h"
 #include "core/host_cpu.h"
 #include "core/text.h"
+#include "core/unit.h"
 
 #include <elf.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -142,7 +144,7 @@ rvbox_status artifact_unpack(const struct artifact *artifact, const struct artif
     return size == blob->size ? RVBOX_OK : damaged("its contents do not decompress");
 }
 
-rvbox_status artifact_check_cpu(const struct artifact *artifact)
+static rvbox_status check_cpu(const struct artifact *artifact)
 {
     char target[32], missing[256];
     if (strcmp(artifact->target, HOST_TARGET))
@@ -159,25 +161,33 @@ rvbox_status artifact_check_cpu(const struct artifact *artifact)
 struct unit_source {
     const struct artifact *artifact;
     struct artifact_extent blob;
-    bool intact;
+    bool has_other_abi;
 };
 
+/* The CPU matters only to code that will run, so the ABI comes first. */
 static rvbox_status fill_unit(void *to, size_t size, void *user)
 {
-    (void)size;
     struct unit_source *source = user;
     rvbox_status status = artifact_unpack(source->artifact, &source->blob, to);
-    source->intact = !status;
+    if (status) return status;
+    source->has_other_abi = unit_check_abi(to, size);
+    return source->has_other_abi ? RVBOX_ERR_FORMAT : check_cpu(source->artifact);
+}
+
+rvbox_status artifact_check_unit(const struct artifact *artifact, uint32_t index)
+{
+    struct unit_source source = { .artifact = artifact, .blob = artifact_image(artifact, index).unit };
+    void *bytes = malloc(source.blob.size);
+    rvbox_status status = bytes ? fill_unit(bytes, source.blob.size, &source) : fail_out_of_memory();
+    free(bytes);
     return status;
 }
 
 rvbox_status artifact_load_unit(const struct artifact *artifact, uint32_t index, rvbox_unit **out)
 {
-    rvbox_status status = artifact_check_cpu(artifact);
-    if (status) return status;
     struct unit_source source = { .artifact = artifact, .blob = artifact_image(artifact, index).unit };
-    status = rvbox_unit_new(source.blob.size, fill_unit, &source, out);
-    if (status != RVBOX_ERR_FORMAT || !source.intact) return status;
+    rvbox_status status = rvbox_unit_new(source.blob.size, fill_unit, &source, out);
+    if (!source.has_other_abi) return status;
     *out = NULL;
     return RVBOX_OK;
 }

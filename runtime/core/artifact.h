@@ -1,7 +1,7 @@
 /* The reader of artifacts, whose format docs/artifacts.md describes.
  *
  * An artifact holds IMAGES: first the program, then the libraries bundled with it. Each is an ELF file and
- * its native unit. The reader is safe on any bytes, allocates nothing and borrows the bytes, which need not
+ * its native unit. The reader is safe on any bytes, and borrows the bytes, which need not
  * be aligned. Checksums catch damage, not malice: running a unit trusts it like a shared library. */
 #pragma once
 
@@ -88,10 +88,11 @@ rvbox_status artifact_verify_all(const struct artifact *artifact);
 /* Verifies a blob and writes its `size` bytes. Errors: RVBOX_ERR_FORMAT, RVBOX_ERR_NOMEM. */
 rvbox_status artifact_unpack(const struct artifact *artifact, const struct artifact_extent *blob, void *to);
 
-/* Errors: RVBOX_ERR_CPU, naming the target or the features that this machine lacks. */
-rvbox_status artifact_check_cpu(const struct artifact *artifact);
+/* Succeeds if an image's native code can run here, and maps none of it. Errors: those of artifact_unpack();
+ * RVBOX_ERR_FORMAT for another native ABI; RVBOX_ERR_CPU, naming what this machine lacks. */
+rvbox_status artifact_check_unit(const struct artifact *artifact, uint32_t index);
 
-/* Loads an image's native code, after artifact_check_cpu(). The unit does not borrow the artifact.
- * Sets `*out` to NULL, and succeeds, if the code is intact but made for a runtime with another native ABI:
- * the image then runs from its ELF file. Errors: those of artifact_check_cpu() and artifact_unpack(). */
+/* Loads an image's native code, which does not borrow the artifact. The errors are the same, except that
+ * another native ABI is a success with `*out` NULL and the cause in rvbox_last_error(): the image then runs
+ * from its ELF file. */
 rvbox_status artifact_load_unit(const struct artifact *artifact, uint32_t index, rvbox_unit **out);

@@ -1,10 +1,8 @@
 /* The native ABI: all that a unit and the runtime know of each other. docs/translator.md describes it. */
 #pragma once
 
-/* Raise the first with any change to this file, or to the calling convention of translated code. Raise the
- * second to match if older units cannot run after that change. */
-#define NATIVE_ABI_VERSION 3
-#define NATIVE_ABI_OLDEST 2
+/* Raise this with any change to this file, or to the calling convention of translated code. */
+#define NATIVE_ABI_VERSION 4
 
 /* Offsets in struct context, for the stubs. */
 #define CONTEXT_F 8

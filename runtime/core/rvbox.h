@@ -43,6 +43,10 @@ typedef struct rvbox_instance rvbox_instance;
 typedef struct rvbox_snapshot rvbox_snapshot;
 typedef struct rvbox_system rvbox_system;
 
+/* The library's release, such as "0.3.0". It runs the native code of artifacts from releases with the same
+ * first two numbers, and interprets other artifacts. */
+RVBOX_API const char *rvbox_version(void);
+
 /* ---- Errors ---- */
 
 typedef enum {
@@ -92,13 +96,17 @@ RVBOX_API rvbox_status rvbox_module_find(const rvbox_module *module, const char 
 
 typedef struct {
     uint64_t memory_size;
-    bool is_native; /* false for an ELF file, or an artifact whose code is for another version of rvbox */
+    bool is_native; /* if not, see rvbox_module_why_interpreted() */
     bool has_libc;  /* it starts as a C program does, and needs a system */
     size_t export_count, import_count;
     const char *const *exports, *const *imports; /* the guest's text; they last as long as the module */
 } rvbox_module_info;
 
 RVBOX_API rvbox_module_info rvbox_module_info_of(const rvbox_module *module);
+
+/* NULL if the module runs as native code, else one line for the host's log: interpreting is many times
+ * slower. It lasts as long as the module. */
+RVBOX_API const char *rvbox_module_why_interpreted(const rvbox_module *module);
 
 /* ---- Host functions ---- */
 

@@ -9,17 +9,31 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+_Static_assert(NATIVE_ABI_VERSION == VERSION_MINOR + 1, "each native ABI has a minor version of its own");
+
+const char *rvbox_version(void) { return VERSION; }
+
 static bool table_fits(const rvbox_unit *unit, struct unit_table table, size_t item_size)
 {
     return span_fits(table.offset, table.count * item_size, unit->size);
 }
 
+rvbox_status unit_check_abi(const void *bytes, size_t size)
+{
+    uint32_t abi = 0;
+    if (size >= sizeof abi) memcpy(&abi, bytes, sizeof abi);
+    if (abi == NATIVE_ABI_VERSION) return RVBOX_OK;
+    return rvbox_fail(RVBOX_ERR_FORMAT,
+                      "compiled for native ABI %u, but rvbox " VERSION " has ABI %d; compile it again", abi,
+                      NATIVE_ABI_VERSION);
+}
+
 static rvbox_status check_header(const rvbox_unit *unit)
 {
     const struct unit_header *h = unit->header;
-    if (unit->size < sizeof *h || h->abi_version < NATIVE_ABI_OLDEST || h->abi_version > NATIVE_ABI_VERSION ||
-        h->machine != PLATFORM_MACHINE)
-        return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is for another machine or version of rvbox");
+    if (unit_check_abi(h, unit->size)) return RVBOX_ERR_FORMAT;
+    if (unit->size < sizeof *h || h->machine != PLATFORM_MACHINE)
+        return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is for another machine");
     if (!table_fits(unit, h->code, 1) || !table_fits(unit, h->entries, sizeof(struct unit_entry)) ||
         !table_fits(unit, h->extents, sizeof(struct unit_extent)) ||
         !table_fits(unit, h->marks, sizeof(struct unit_mark)) || !table_fits(unit, h->lines, 1))

@@ -20,6 +20,9 @@ static inline const void *unit_table(const rvbox_unit *unit, struct unit_table t
     return (const uint8_t *)unit->header + table.offset;
 }
 
+/* Errors: RVBOX_ERR_FORMAT unless the bytes are a unit of this runtime's native ABI. */
+rvbox_status unit_check_abi(const void *bytes, size_t size);
+
 /* A new reference to this unit, or to a copy if it already runs at another bias. */
 rvbox_status unit_place(rvbox_unit *unit, uint64_t bias, rvbox_unit **out);
 

@@ -1,7 +1,8 @@
-/* librvbox-linux: Linux for RV64 guests, built on rvbox_system.h alone. It comes in two sizes.
+/* Linux for RV64 guests, built on rvbox_system.h alone. This header is internal, and has two parts.
  *
- * A PROCESS turns the calling host process into the guest: its threads, signals and children are the host's.
- * A PLUGIN gets the few calls that a C library needs, and leaves the host process as it is. */
+ * A PROCESS turns the rvbox command into the guest: its threads, signals and children are the host's.
+ * A PLUGIN gets the few calls that a C library needs, and leaves the host process as it is. Only this part is
+ * in librvbox-linux, behind rvbox_linux_system(). */
 #ifndef RVBOX_LINUX_H
 #define RVBOX_LINUX_H
 

@@ -53,8 +53,7 @@ static rvbox_status read_all(const uint8_t *bytes, size_t size)
         assert_true(strlen(image.name) + strlen(artifact.cpu) + strlen(artifact.translator) < 3 * size);
         static uint8_t room[sizeof zeroes];
         if (image.elf.size > sizeof room || image.unit.size > sizeof room) return RVBOX_ERR_LIMIT;
-        if (!(status = artifact_unpack(&artifact, &image.elf, room)) &&
-            !(status = artifact_check_cpu(&artifact)))
+        if (!(status = artifact_unpack(&artifact, &image.elf, room)))
             status = artifact_unpack(&artifact, &image.unit, room);
     }
     return status;

@@ -6,6 +6,7 @@
 #include "core/text.h"
 
 #include <elf.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -49,7 +50,7 @@ done:
 }
 
 /* Takes over `bytes`. */
-static rvbox_status adopt(uint8_t *bytes, const rvbox_module_parts *parts, rvbox_module **out)
+static rvbox_status adopt(uint8_t *bytes, const rvbox_module_parts *parts, const char *why_interpreted, rvbox_module **out)
 {
     rvbox_module *module = bytes ? malloc(sizeof *module) : NULL;
     if (!module) {
@@ -64,6 +65,7 @@ static rvbox_status adopt(uint8_t *bytes, const rvbox_module_parts *parts, rvbox
                               .page_size = parts->page_size ?: (uint32_t)getpagesize(),
                               .unit = parts->unit };
     if (module->unit) module->unit->references++;
+    snprintf(module->why_interpreted, sizeof module->why_interpreted, "%s", why_interpreted);
     rvbox_status st;
     if ((st = parse(module)) || (st = examine(module)))
         rvbox_module_free(module);
@@ -76,7 +78,7 @@ rvbox_status rvbox_module_from_parts(const rvbox_module_parts *parts, rvbox_modu
 {
     uint8_t *bytes = malloc(parts->size ?: 1);
     if (bytes && parts->size) memcpy(bytes, parts->elf, parts->size);
-    return adopt(bytes, parts, out);
+    return adopt(bytes, parts, "loaded from an ELF file; `rvbox compile` makes native code", out);
 }
 
 rvbox_status rvbox_module_from_elf(const void *elf, size_t size, uint64_t memory_size, rvbox_module **out)
@@ -99,7 +101,7 @@ rvbox_status rvbox_module_new(const void *artifact, size_t size, rvbox_module **
     if (bytes && (st = artifact_unpack(&parsed, &elf, bytes)))
         free(bytes);
     else
-        st = adopt(bytes, &parts, out);
+        st = adopt(bytes, &parts, rvbox_last_error(), out);
     rvbox_unit_free(parts.unit);
     return st;
 }
@@ -124,6 +126,11 @@ void rvbox_module_free(rvbox_module *module)
     rvbox_unit_free(module->unit);
     free(module->bytes);
     free(module);
+}
+
+const char *rvbox_module_why_interpreted(const rvbox_module *module)
+{
+    return module->unit ? NULL : module->why_interpreted;
 }
 
 rvbox_module_info rvbox_module_info_of(const rvbox_module *module)

@@ -29,6 +29,7 @@ struct rvbox_module {
     uint64_t imports_start, imports_size;
     uint64_t gp; /* or 0 */
     bool has_libc, soft_float;
+    char why_interpreted[MAX_NAME]; /* if there is no unit */
 };
 
 /* ---- names.c ---- */

@@ -67,6 +67,7 @@ rvbox_module *open_module(const char *name)
                          : rvbox_module_from_elf(bytes, size, 0, &module));
     free(bytes);
     assert_int_equal(rvbox_module_info_of(module).is_native, translated);
+    assert_int_equal(!rvbox_module_why_interpreted(module), translated);
     return module;
 }
 

@@ -27,7 +27,6 @@ static void read_all(const uint8_t *bytes, size_t size)
     struct artifact artifact;
     if (artifact_parse(bytes, size, &artifact)) return;
     require(strlen(artifact.translator) + strlen(artifact.cpu) < 2 * size);
-    if (artifact_check_cpu(&artifact)) require_plain_text(rvbox_last_error());
     for (uint32_t k = 0; k < artifact.image_count && k < 4; k++) {
         struct artifact_image image = artifact_image(&artifact, k);
         require(strlen(image.name) < size);
@@ -36,7 +35,9 @@ static void read_all(const uint8_t *bytes, size_t size)
         artifact_unpack(&artifact, &image.elf, elf);
         free(elf);
         rvbox_unit *unit = NULL;
-        if (!artifact_load_unit(&artifact, k, &unit) && unit)
+        if (artifact_load_unit(&artifact, k, &unit) || !unit)
+            require_plain_text(rvbox_last_error());
+        else
             require(rvbox_unit_info_of(unit).code_size <= image.unit.size);
         rvbox_unit_free(unit);
     }
