@@ -92,7 +92,7 @@ static void cache_store(const char *path, struct buffer object)
     uint8_t *entry = malloc(object.size + sizeof checksum);
     if (!entry) return;
     memcpy(mempcpy(entry, object.bytes, object.size), &checksum, sizeof checksum);
-    replace_file(AT_FDCWD, path, entry, object.size + sizeof checksum, 0644);
+    replace_file(AT_FDCWD, path, entry, object.size + sizeof checksum, CACHE_FILE_MODE);
     free(entry);
 }
 

@@ -6,6 +6,7 @@
 #include "linux/rvbox_linux.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -23,6 +24,7 @@ static const char system_folders[] =
 struct search {
     struct bundle bundle;
     const char *sysroot;
+    struct words library_dirs;
 };
 
 static const char *last_part(const char *path)
@@ -75,9 +77,36 @@ static bool try_file(struct search *search, const char *name, char *path)
     return true;
 }
 
+static bool lies_in(const char *real_path, const char *folder)
+{
+    char real[PATH_MAX];
+    if (!realpath(folder, real)) return false;
+    size_t length = real[1] ? strlen(real) : 0;
+    return !strncmp(real_path, real, length) && real_path[length] == '/';
+}
+
+/* Like try_file(), for a path that an ELF file had a say in. What counts is where its links and ".." end. */
+static bool try_permitted(struct search *search, const char *name, char *path)
+{
+    char *real = realpath(path, NULL);
+    bool permitted = real && lies_in(real, search->sysroot);
+    for (size_t i = 0; real && i < search->library_dirs.count; i++)
+        permitted |= lies_in(real, search->library_dirs.items[i]);
+    free(real);
+    if (!permitted) free(path);
+    return permitted && try_file(search, name, path);
+}
+
+static bool try_library_dirs(struct search *search, const char *name)
+{
+    for (size_t i = 0; i < search->library_dirs.count; i++)
+        if (try_permitted(search, name, text_of("%s/%s", search->library_dirs.items[i], name))) return true;
+    return false;
+}
+
 static bool try_sysroot(struct search *search, const char *name, const char *path)
 {
-    return try_file(search, name, resolve_in_sysroot(search->sysroot, path));
+    return try_permitted(search, name, resolve_in_sysroot(search->sysroot, path));
 }
 
 /* The folder that holds the file, followed by `rest`. */
@@ -93,9 +122,9 @@ static bool try_path(struct search *search, const char *name, const char *path, 
     static const char *const origins[] = { "$ORIGIN", "${ORIGIN}" };
     for (size_t i = 0; owner && i < sizeof origins / sizeof *origins; i++)
         if (!strncmp(path, origins[i], strlen(origins[i])))
-            return try_file(search, name, beside(owner, path + strlen(origins[i])));
+            return try_permitted(search, name, beside(owner, path + strlen(origins[i])));
     return (*path == '/' && try_sysroot(search, name, path)) ||
-           (owner && try_file(search, name, text_of("%s", path)));
+           (owner && try_permitted(search, name, text_of("%s", path)));
 }
 
 /* `folders` has colons between. Those that a file names, as its `owner`, are also tried on the host. */
@@ -135,22 +164,29 @@ static void add_library(struct search *search, const char *wanted, const struct 
     if (name != wanted
             ? try_path(search, name, wanted, user)
             : try_run_paths(search, name, user, DT_RUNPATH) || try_run_paths(search, name, user, DT_RPATH) ||
-                  try_run_paths(search, name, program, DT_RPATH) ||
+                  try_run_paths(search, name, program, DT_RPATH) || try_library_dirs(search, name) ||
                   try_folders(search, name, system_folders, NULL))
         return;
-    die("%s needs %s, which is not in the sysroot %s; name another with --sysroot, or the file with --bundle",
+    die("%s needs %s, which is not in the sysroot %s; name its folder with --library-dir, the file with "
+        "--bundle, or another root with --sysroot",
         user->path, wanted, search->sysroot);
 }
 
 struct bundle bundle_collect(const char *path, const struct options *options)
 {
     struct search search = { .bundle = { must(calloc(ARTIFACT_MAX_IMAGES, sizeof(struct bundle_file))), 1 },
-                             .sysroot = options->sysroot ? options->sysroot : RVBOX_LINUX_DEFAULT_SYSROOT };
+                             .sysroot = options->sysroot ? options->sysroot : RVBOX_LINUX_DEFAULT_SYSROOT,
+                             .library_dirs = options->library_dirs };
     struct bundle *bundle = &search.bundle;
     bundle->files[0] = (struct bundle_file){ text_of("%s", ""), guest_read(text_of("%s", path)) };
     const struct guest *program = &bundle->files[0].guest;
     guest_check(program, options);
     if (options->sysroot && access(options->sysroot, X_OK)) die("--sysroot %s: %m", options->sysroot);
+    for (size_t i = 0; i < search.library_dirs.count; i++) {
+        int folder = open(search.library_dirs.items[i], O_PATH | O_DIRECTORY);
+        if (folder < 0) die("--library-dir %s: %m", search.library_dirs.items[i]);
+        close(folder);
+    }
 
     /* A file that the user names comes first, and so stands in for a library of its name. */
     for (size_t i = 0; i < options->bundle.count; i++) {

@@ -1,4 +1,5 @@
-/* Finds the libraries that a program needs, where its dynamic linker would. */
+/* Finds the libraries that a program needs, where its dynamic linker would. The program is untrusted, so
+ * whatever paths it names, a library comes only from the sysroot or from where the user says. */
 #pragma once
 
 #include "cli/guest.h"

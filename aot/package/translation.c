@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_JOBS = 1024 };
@@ -64,12 +63,9 @@ static struct buffer translate_with(const struct translation *translation, const
     options.progress = progress_update;
 
     struct buffer out;
-    mode_t mask = umask(022); /* nobody else may write to a partition */
-    umask(mask | 022);
     progress_begin(guest->path);
     rvbox_status status = translate(guest->bytes, guest->size, &options, &out);
     progress_end();
-    umask(mask);
     if (status) die("%s: %s", guest->path, rvbox_last_error());
     return out;
 }
@@ -93,7 +89,7 @@ static bool store(const struct translation *translation, const struct cache_name
     if (translation->folder_fd < 0) return false;
     struct buffer file = artifact_write(&(struct packed_artifact){
         .settings = translation->settings, .images = images, .image_count = count });
-    bool stored = replace_file(translation->folder_fd, name->text, file.bytes, file.size, 0644);
+    bool stored = replace_file(translation->folder_fd, name->text, file.bytes, file.size, CACHE_FILE_MODE);
     free(file.bytes);
     return stored;
 }

@@ -5,7 +5,8 @@
 # Cross-compiles the SOURCES into NAME.elf, or takes a finished ELF file, and translates it with
 # `rvbox compile OPTIONS` into NAME.rvbox in the current binary folder. The target NAME has the two paths in its
 # properties RVBOX_ELF and RVBOX_ARTIFACT. With OBJECT, NAME is instead a static library that holds the artifact,
-# and a target that links it can include "NAME.h".
+# and a target that links it can include "NAME.h". A finished ELF file may take libraries from its own folder and
+# from the project's.
 cmake_policy(VERSION 3.25)
 
 set(RVBOX_GUEST_CC riscv64-linux-gnu-gcc CACHE STRING "C compiler for guests")
@@ -49,6 +50,9 @@ function(rvbox_add_guest name)
   endif()
   if(arg_ELF)
     cmake_path(ABSOLUTE_PATH arg_ELF OUTPUT_VARIABLE elf)
+    cmake_path(GET elf PARENT_PATH elf_folder)
+    list(APPEND arg_OPTIONS --library-dir "${elf_folder}" --library-dir "${CMAKE_BINARY_DIR}"
+                            --library-dir "${CMAKE_SOURCE_DIR}")
   else()
     set(elf "${CMAKE_CURRENT_BINARY_DIR}/${name}.elf")
     _rvbox_cross_compile(${name} "${elf}")

@@ -15,19 +15,37 @@
 
 enum { TOUCH_AFTER_SECONDS = 600 };
 
+static char *named_root(const char *name)
+{
+    if (!name || !*name || !strcasecmp(name, "none")) return NULL;
+    if (*name == '/') return must(strdup(name));
+    char *here = getcwd(NULL, 0), *root = here ? text_of("%s/%s", here, name) : NULL;
+    free(here);
+    return root;
+}
+
+static char *root_below(const char *variable, const char *rest)
+{
+    const char *folder = getenv(variable);
+    return folder && *folder == '/' ? text_of("%s/%s", folder, rest) : NULL;
+}
+
+static char *xdg_root(void) { return root_below("XDG_CACHE_HOME", "rvbox"); }
+static char *home_root(void) { return root_below("HOME", ".cache/rvbox"); }
+
 char *cache_root(const char *option)
 {
-    const char *named = option ? option : getenv("RVBOX_CACHE_DIR");
-    if (named && !strcmp(named, "none")) return NULL;
-    if (named && *named == '/') return must(strdup(named));
-    if (named && *named) {
-        char *here = getcwd(NULL, 0), *root = here ? text_of("%s/%s", here, named) : NULL;
-        free(here);
-        return root;
-    }
-    const char *xdg = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    if (xdg && *xdg == '/') return text_of("%s/rvbox", xdg);
-    return home && *home == '/' ? text_of("%s/.cache/rvbox", home) : NULL;
+    const char *name = option ?: getenv("RVBOX_CACHE_DIR");
+    return name && *name ? named_root(name) : xdg_root() ?: home_root();
+}
+
+struct words cache_roots(const char *option)
+{
+    char *roots[] = { named_root(option), named_root(getenv("RVBOX_CACHE_DIR")), xdg_root(), home_root() };
+    struct words found = { 0 };
+    for (size_t i = 0; i < sizeof roots / sizeof *roots; i++)
+        if (roots[i]) words_add(&found, roots[i]);
+    return found;
 }
 
 /* A list of access rights shows in the group bits. */
@@ -59,12 +77,18 @@ static int open_folder(int parent, const char *path, const char *root)
 
 int cache_open_root(const char *root) { return open_folder(AT_FDCWD, root, root); }
 
+/* The umask may be a guest's, so it has no say. */
+static void make_folder(int parent, const char *path, mode_t mode)
+{
+    if (!mkdirat(parent, path, mode)) fchmodat(parent, path, mode, 0);
+}
+
 static void make_folders(const char *root)
 {
     char *path = text_of("%s/", root);
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = 0;
-        mkdir(path, 0700);
+        make_folder(AT_FDCWD, path, 0700);
     }
     free(path);
 }
@@ -80,7 +104,7 @@ int cache_open(const char *root, int compiler_fd, bool create)
     if (create) make_folders(root);
     int root_fd = cache_open_root(root);
     if (root_fd < 0) return -1;
-    if (create) mkdirat(root_fd, name, 0755);
+    if (create) make_folder(root_fd, name, 0755);
     int fd = open_folder(root_fd, name, root);
     close(root_fd);
     return fd;

@@ -16,7 +16,8 @@
 
 #define CACHE_FOLDER_PREFIX "translator-"
 
-enum { MAX_HOT_UNITS = 64 }; /* in one entry */
+enum { MAX_HOT_UNITS = 64 };     /* in one entry */
+enum { CACHE_FILE_MODE = 0444 }; /* running guests map entries, so a write would change their code */
 
 /* All that a unit depends on, besides the file and the translator. */
 struct unit_settings {
@@ -35,6 +36,9 @@ struct cache_key {
 
 /* The absolute path of the cache, which need not exist, or NULL if there is none. `option` may be NULL. */
 char *cache_root(const char *option);
+
+/* That one, and each that a run with less in its options or environment would use. */
+struct words cache_roots(const char *option);
 
 /* Opens for reading what only this user and root can change. Otherwise returns -1, with errno EPERM. */
 int cache_open_trusted(int folder, const char *path, int flags, struct stat *about);

@@ -138,6 +138,7 @@ static rvbox_module *load(struct options *options)
         rvbox_module_free(trial);
         units_init(options);
         parts.unit = units_require(&guest);
+        options_charge_timeout(options);
     }
     rvbox_module *module;
     if (rvbox_module_from_parts(&parts, &module)) die("%s: %s", path, rvbox_last_error());
@@ -174,6 +175,7 @@ static void grant(const struct options *options)
                                    .fd = -1,
                                    .grants = grants.items,
                                    .grant_count = grants.count,
+                                   .protected_paths = grants_protected(options),
                                    .sysroot = options->sysroot,
                                    .host = options->host,
                                    .timeout_ns = options->timeout_ns };

@@ -9,11 +9,11 @@ struct grants {
     size_t count;
 };
 
-/* The folders of --dir. Refuses one through which the guest could put native code into the cache. */
+/* The folders of --dir. */
 struct grants grants_parse(const struct options *options);
 
-/* Whether the guest could change what the absolute `path` names. */
-bool grants_can_write(const struct grants *grants, const char *path);
+/* The paths from which this run or a later one takes native code, ending in NULL. */
+const char **grants_protected(const struct options *options);
 
 /* The guest's whole environment, ending in NULL. */
 const char **grants_environment(const struct options *options);

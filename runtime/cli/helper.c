@@ -3,6 +3,10 @@
  * thread-local storage of the calling thread, which sleeps until it ends. */
 #include "cli/helper.h"
 
+#include "cli/memory_file.h"
+#include "cli/message.h"
+#include "cli/quantity.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -10,20 +14,38 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { KEEPER_STACK_SIZE = 64 << 10, NOT_STARTED = 127, REAP_NS = 50 * 1000 * 1000 };
+enum {
+    KEEPER_STACK_SIZE = 64 << 10,
+    NOT_STARTED = 127,
+    NS_PER_SECOND = 1000000000,
+    REAP_NS = NS_PER_SECOND / 20
+};
 
 struct launch {
     struct helper *helper;
-    const char *const *argv;
-    const int *streams;
+    const struct helper_task *task;
     pid_t parent;
 };
 
-static bool take_streams(const int *streams)
+/* These are the limits that a guest sets on its host process, and that could stop a translator. */
+static void lift_soft_limits(void)
 {
+    static const int resources[] = { RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_NPROC };
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+        struct rlimit limit;
+        if (!getrlimit(resources[i], &limit))
+            setrlimit(resources[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+    }
+}
+
+static bool take_streams(const struct helper_task *task)
+{
+    int streams[3] = { memory_file("input", task->input, task->input_size), task->output, task->errors };
     int copies[3];
     for (int i = 0; i < 3; i++) copies[i] = fcntl(streams[i], F_DUPFD, 3);
     for (int i = 0; i < 3; i++)
@@ -55,36 +77,53 @@ static void end_group(pid_t leader, const sigset_t *events)
 static int keep(void *argument)
 {
     const struct launch *launch = argument;
+    const struct helper_task *task = launch->task;
+    sigset_t events;
+    sigfillset(&events);
+    sigprocmask(SIG_SETMASK, &events, NULL);
+    lift_soft_limits();
+    umask(task->umask);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGCHLD, SIG_DFL);
-    if (getppid() != launch->parent || launch->helper->cancelled || !take_streams(launch->streams))
-        return NOT_STARTED;
-    pid_t pid = spawn_group(launch->argv);
+    if (getppid() != launch->parent || launch->helper->cancelled || !take_streams(task)) return NOT_STARTED;
+    pid_t pid = spawn_group(task->argv);
     if (pid < 0) return NOT_STARTED;
 
-    sigset_t events;
     sigemptyset(&events);
     sigaddset(&events, SIGCHLD);
     sigaddset(&events, SIGTERM);
     int status;
     while (waitpid(pid, &status, WNOHANG) != pid) {
-        if (sigwaitinfo(&events, NULL) != SIGTERM) continue;
+        uint64_t left = ns_until(task->deadline_ns ?: INT64_MAX);
+        struct timespec wait = { left / NS_PER_SECOND, left % NS_PER_SECOND };
+        if (left && sigtimedwait(&events, NULL, &wait) != SIGTERM) continue;
         end_group(pid, &events);
-        return 128 + SIGTERM;
+        return left ? 128 + SIGTERM : STATUS_TIMEOUT;
     }
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-int helper_run(struct helper *helper, const char *const *argv, const int streams[static 3])
+/* No handler may run in the keeper. The other signals stay as they are, so that Ctrl-C ends a long wait. */
+static void block_handled_signals(sigset_t *before)
+{
+    sigset_t handled;
+    sigfillset(&handled);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_DFL) sigdelset(&handled, number);
+    }
+    pthread_sigmask(SIG_BLOCK, &handled, before);
+}
+
+int helper_run(struct helper *helper, const struct helper_task *task)
 {
     char *stack = malloc(KEEPER_STACK_SIZE);
     if (!stack) return -1;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before;
+    block_handled_signals(&before);
 
-    struct launch launch = { helper, argv, streams, getpid() };
+    struct launch launch = { helper, task, getpid() };
     int flags = CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID;
     pid_t pid = clone(keep, stack + KEEPER_STACK_SIZE, flags, &launch, &helper->pid);
     if (pid < 0 && errno == EINVAL) /* qemu-user knows no other exit signal */

@@ -1,8 +1,9 @@
 /* Runs a program from a process that belongs to a guest. The guest's wait4() and SIGCHLD never see it, it
- * holds none of the guest's descriptors, and it ends with the thread that started it. */
+ * has none of the guest's descriptors, umask or soft limits, and it ends with the thread that started it. */
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Zero it before a run. */
@@ -11,9 +12,18 @@ struct helper {
     _Atomic bool cancelled;
 };
 
-/* Runs argv[0] with `streams` as its standard ones, and waits. Returns its exit status, 128 plus the signal
- * that ended it, or -1 if it could not start. */
-int helper_run(struct helper *helper, const char *const *argv, const int streams[static 3]);
+struct helper_task {
+    const char *const *argv;
+    const void *input; /* the bytes of its standard input */
+    size_t input_size;
+    int output, errors;
+    mode_t umask;
+    uint64_t deadline_ns; /* on the monotonic clock, or 0 */
+};
+
+/* Runs argv[0], and waits. Returns its exit status, 128 plus the signal that ended it, STATUS_TIMEOUT if the
+ * deadline did, or -1 if it could not start. */
+int helper_run(struct helper *helper, const struct helper_task *task);
 
 /* Makes helper_run() return soon. Any thread may call it, also just before the run. */
 void helper_cancel(struct helper *helper);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static const struct usage {
     const char *name, *operands, *summary;
@@ -93,6 +94,8 @@ static const struct option {
     { "name", 0, "SYMBOL", COMPILE, INTO(TEXT, name), "the C name for --emit obj (from OUT)" },
     { "bundle", 0, "LIBRARY", COMPILE | WARM, INTO(LIST, bundle),
       "add a library that the guest opens with dlopen" },
+    { "library-dir", 0, "DIR", COMPILE | WARM, INTO(LIST, library_dirs),
+      "take libraries from this folder too, besides the sysroot" },
     { "no-bundle", 0, NULL, COMPILE, INTO(FLAG, no_bundle), "leave the libraries in the sysroot" },
     { "depfile", 0, "FILE", COMPILE, INTO(TEXT, depfile), "list the inputs, for Make and Ninja" },
     { "artifact", 0, NULL, CALL, INTO(FLAG, artifact), "the guest is an artifact" },
@@ -116,7 +119,8 @@ static const struct option {
     { "done", 0, "PC,...", UNIT, INTO(TEXT, done), "but none that starts at one of these" },
     { "background", 0, NULL, UNIT, INTO(FLAG, background), "yield to all other work" },
     { "artifact-fd", 0, "FD", RESUME, INTO(COUNT, artifact_fd), "the artifact that is running" },
-    { "compiler-fd", 0, "FD", RESUME, INTO(COUNT, compiler_fd), "a sealed copy of rvbox-aot" },
+    { "umask", 0, "N", RESUME, INTO(COUNT, umask), "the user's umask" },
+    { "deadline", 0, "NS", RESUME, INTO(COUNT, deadline_ns), "when --timeout ends" },
     { "started", 0, "NS", RESUME, INTO(COUNT, started_ns), "when the run began" },
 };
 static const struct option *const table_end = table + sizeof table / sizeof *table;
@@ -232,5 +236,13 @@ struct options options_parse(enum command command, int argc, char **argv)
     check_sizes(&options);
     if (!options.sysroot) options.sysroot = getenv("QEMU_LD_PREFIX");
     if (options.sysroot && !*options.sysroot) options.sysroot = NULL;
+    if (options.cache && !*options.cache) die("--cache takes a folder or none, not ''");
+    if (options.timeout_ns) options.deadline_ns = monotonic_ns() + options.timeout_ns;
+    if (command != COMMAND_RESUME) umask(options.umask = umask(0));
     return options;
+}
+
+void options_charge_timeout(struct options *options)
+{
+    if (options->deadline_ns) options->timeout_ns = ns_until(options->deadline_ns) ?: 1; /* 0 is no limit */
 }

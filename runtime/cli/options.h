@@ -35,7 +35,7 @@ struct options {
     uint64_t jobs;
 
     const char *output, *target, *cpu, *emit, *name, *depfile;
-    struct words bundle;
+    struct words bundle, library_dirs;
     bool no_bundle;
 
     struct words dirs, env;
@@ -47,12 +47,17 @@ struct options {
 
     const char *samples, *done;
     bool background;
-    uint64_t artifact_fd, compiler_fd, started_ns;
+    uint64_t artifact_fd, started_ns;
+    uint64_t umask;       /* the user's, whatever a guest has made the process's */
+    uint64_t deadline_ns; /* when --timeout ends, on the monotonic clock */
 
     struct words operands; /* the guest, then its arguments */
 };
 
 /* `argv[0]` is the command's name. Exits after --help, and dies on a mistake or on too few operands. */
 struct options options_parse(enum command command, int argc, char **argv);
+
+/* Shortens `timeout_ns` to what is left until the deadline. */
+void options_charge_timeout(struct options *options);
 
 void options_print_commands(void);

@@ -69,3 +69,9 @@ uint64_t monotonic_ns(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }
+
+uint64_t ns_until(uint64_t deadline_ns)
+{
+    uint64_t now = monotonic_ns();
+    return deadline_ns > now ? deadline_ns - now : 0;
+}

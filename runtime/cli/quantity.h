@@ -17,3 +17,6 @@ struct size_text {
 struct size_text size_text(uint64_t bytes);
 
 uint64_t monotonic_ns(void);
+
+/* 0 once the monotonic clock has reached the deadline. */
+uint64_t ns_until(uint64_t deadline_ns);

@@ -1,16 +1,13 @@
 /* `rvbox run` and `rvbox exec`, and their continuation after a guest's execve. */
 #include "cli/commands.h"
 #include "cli/grants.h"
-#include "cli/memory_file.h"
 #include "cli/message.h"
 #include "cli/native_symbols.h"
-#include "cli/programs.h"
 #include "cli/quantity.h"
 #include "cli/report.h"
 #include "cli/shipped.h"
 #include "cli/tiering.h"
 #include "cli/units.h"
-#include "core/file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -19,7 +16,7 @@
 
 static struct options options;
 static struct shipped shipped;
-static rvbox_unit *program_unit; /* translated before the start, so that --timeout does not count the wait */
+static rvbox_unit *program_unit; /* translated for --wait before the guest takes over the signals */
 static uint64_t interpreter_ns;
 
 static rvbox_unit *ready_unit(const rvbox_linux_image *image)
@@ -106,7 +103,8 @@ static const char *const *resume_argv(void)
     add_number(&argv, "--memory", options.memory_size);
     add_number(&argv, "--jobs", options.jobs);
     add_number(&argv, "--artifact-fd", options.artifact_fd);
-    add_number(&argv, "--compiler-fd", options.compiler_fd);
+    add_number(&argv, "--umask", options.umask);
+    add_number(&argv, "--deadline", options.deadline_ns);
     add_number(&argv, "--started", options.started_ns);
     words_add(&argv, "--");
     return argv.items;
@@ -115,41 +113,23 @@ static const char *const *resume_argv(void)
 /* The part of the configuration that outlasts an execve. */
 static rvbox_linux_config lasting_config(void)
 {
-    static int fds[2];
-    size_t fd_count = 0;
-    if (options.artifact_fd) fds[fd_count++] = (int)options.artifact_fd;
-    if (options.compiler_fd) fds[fd_count++] = (int)options.compiler_fd;
+    static int artifact_fd;
+    artifact_fd = (int)options.artifact_fd;
     if (options.stats && !options.started_ns) options.started_ns = monotonic_ns();
     return (rvbox_linux_config){
+        .protected_paths = grants_protected(&options),
         .bundle = shipped.files ? shipped.files + 1 : NULL,
         .bundle_count = shipped.files ? shipped.artifact.image_count - 1 : 0,
         .interpreter_ns = options.stats ? &interpreter_ns : NULL,
         .resume_argv = resume_argv(),
-        .resume_fds = fds,
-        .resume_fd_count = fd_count,
+        .resume_fds = &artifact_fd,
+        .resume_fd_count = artifact_fd != 0,
         .hooks = { .code_mapped = options.interpret ? NULL : code_mapped,
                    .before_fork = before_fork,
                    .after_fork = after_fork,
                    .before_exec = before_exec,
                    .finish = finish },
     };
-}
-
-/* A guest that could replace rvbox-aot must not get its own program started in the background. */
-static void seal_compiler(const struct grants *grants)
-{
-    if (!grants->count || options.host || options.interpret) return;
-    char *path = program_path(COMPILER_NAME);
-    if (grants_can_write(grants, path)) {
-        uint8_t *bytes = NULL;
-        size_t size = 0;
-        file_read(path, &bytes, &size); /* if it is missing, an empty copy keeps it so */
-        int fd = memory_file(COMPILER_NAME, bytes, size);
-        if (fd < 0) die("cannot hold %s in memory: %m", path);
-        options.compiler_fd = fd;
-        free(bytes);
-    }
-    free(path);
 }
 
 /* Takes the numbers of closed standard streams, which the guest would otherwise share with files of ours. */
@@ -162,9 +142,9 @@ static void fill_streams(void)
 
 static __attribute__((noreturn)) void start(const struct guest *guest, int fd, const struct grants *grants)
 {
-    seal_compiler(grants);
     units_init(&options);
     if (options.wait && !options.interpret && !shipped_unit(0)) program_unit = units_require(guest);
+    options_charge_timeout(&options);
     if (options.argv0) options.operands.items[0] = options.argv0;
 
     rvbox_linux_config config = lasting_config();
@@ -224,8 +204,7 @@ int resume_main(int argc, char **argv)
 {
     options = options_parse(COMMAND_RESUME, argc, argv);
     fill_streams();
-    if (options.artifact_fd)
-        shipped = shipped_load((int)options.artifact_fd, NULL, !options.interpret);
+    if (options.artifact_fd) shipped = shipped_load((int)options.artifact_fd, NULL, !options.interpret);
     units_init(&options);
     rvbox_linux_config config = lasting_config();
     rvbox_linux_resume(options.operands.items[0], &config);

@@ -62,7 +62,8 @@ static void *unpack_units(void *unused)
     for (uint32_t i = 0; i < artifact.image_count; i++) {
         rvbox_unit *unit;
         if (artifact_load_unit(&artifact, i, &unit)) die("%s: %s", name, rvbox_last_error());
-        if (!unit && !i && is_first_load) say("%s: its native code is not used: %s", name, rvbox_last_error());
+        if (!unit && !i && is_first_load)
+            say("%s: its native code is not used: %s", name, rvbox_last_error());
         let_go(artifact_image(&artifact, i).unit);
         pthread_mutex_lock(&lock);
         slots[i].unit = unit;

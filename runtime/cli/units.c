@@ -1,6 +1,5 @@
 #include "cli/units.h"
 
-#include "cli/memory_file.h"
 #include "cli/message.h"
 #include "cli/native_symbols.h"
 #include "cli/programs.h"
@@ -31,6 +30,7 @@ void units_init(const struct options *given)
 {
     options = given;
     root = cache_root(options->cache);
+    cache_limit(); /* a translator in the background could not say that it is wrong */
     settings = (struct unit_settings){ cpu_choose(NULL, options->cpu, true), options->memory_size,
                                        options->precise };
 }
@@ -38,8 +38,7 @@ void units_init(const struct options *given)
 static void find_compiler(void)
 {
     compiler_path = program_path(COMPILER_NAME);
-    compiler_fd =
-        options->compiler_fd ? (int)options->compiler_fd : open(compiler_path, O_RDONLY | O_CLOEXEC);
+    compiler_fd = open(compiler_path, O_RDONLY | O_CLOEXEC);
 }
 
 bool units_have_compiler(void)
@@ -118,24 +117,17 @@ static uint64_t job_count(bool spare_a_core)
     return count > 1 ? count - spare_a_core : 1;
 }
 
-static int run_compiler(const struct guest *guest, struct translation *translation, const int *streams)
+static int run_compiler(const struct guest *guest, struct translation *translation, int output, int errors)
 {
-    char memory[24], jobs[24], sealed[48];
+    char memory[24], jobs[24];
     snprintf(memory, sizeof memory, "%" PRIu64, settings.memory_size);
     snprintf(jobs, sizeof jobs, "%" PRIu64, job_count(translation->spares_a_core));
-    snprintf(sealed, sizeof sealed, "/proc/%d/fd/%d", getpid(), compiler_fd);
-    const char *argv[24] = { options->compiler_fd ? sealed : compiler_path,
-                             "--unit",
-                             "--memory",
-                             memory,
-                             "-j",
-                             jobs,
-                             "--target",
-                             settings.cpu->target,
-                             "--cpu",
-                             settings.cpu->name,
-                             "--cache",
-                             units_cache_option() };
+    const char *argv[24] = { compiler_path, "--unit",
+                             "--memory",    memory,
+                             "-j",          jobs,
+                             "--target",    settings.cpu->target,
+                             "--cpu",       settings.cpu->name,
+                             "--cache",     units_cache_option() };
     const char **next = argv;
     while (*next) next++;
     if (settings.precise) *next++ = "--precise";
@@ -149,30 +141,34 @@ static int run_compiler(const struct guest *guest, struct translation *translati
     }
     *next++ = "--";
     *next = guest->path;
-    return helper_run(&translation->helper, argv, streams);
+    return helper_run(&translation->helper,
+                      &(struct helper_task){ argv, guest->bytes, guest->size, output, errors, options->umask,
+                                             translation->deadline_ns });
 }
 
 rvbox_unit *units_translate(const struct guest *guest, struct translation *translation)
 {
     if (!units_have_compiler()) return NULL;
-    int streams[3] = {
-        memory_file("guest", guest->bytes, guest->size),
-        memfd_create("unit", MFD_CLOEXEC),
-        translation->is_quiet ? -1 : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3),
-    };
-    if (streams[2] < 0) streams[2] = memfd_create("messages", MFD_CLOEXEC);
-    int status = run_compiler(guest, translation, streams);
+    int output = memfd_create("unit", MFD_CLOEXEC);
+    int errors = translation->is_quiet ? -1 : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
+    if (errors < 0) errors = memfd_create("messages", MFD_CLOEXEC);
+    int status = run_compiler(guest, translation, output, errors);
+    if (status == STATUS_TIMEOUT && translation->deadline_ns) {
+        say("timeout: %s was still being translated at --timeout", guest->path);
+        _exit(STATUS_TIMEOUT);
+    }
 
     rvbox_unit *unit = NULL;
     if (!status)
-        rvbox_unit_new(lseek(streams[1], 0, SEEK_END), read_unit, &streams[1], &unit);
+        rvbox_unit_new(lseek(output, 0, SEEK_END), read_unit, &output, &unit);
     else if (status == STATUS_ERROR && !translation->is_quiet)
         _exit(STATUS_ERROR); /* it has said why */
     else if (status > 128)
         rvbox_fail(RVBOX_ERR_SYSTEM, "%s died by signal %d", compiler_path, status - 128);
     else
         rvbox_fail(RVBOX_ERR_SYSTEM, "%s cannot run", compiler_path);
-    for (int i = 0; i < 3; i++) close(streams[i]);
+    close(output);
+    close(errors);
     unit_counts.translated += unit != NULL;
     unit_counts.failed += !unit && !translation->helper.cancelled;
     return unit;
@@ -184,7 +180,7 @@ rvbox_unit *units_require(const struct guest *guest)
         die("%s is missing; install rvbox-compiler, or pass --interpret", compiler_path);
     struct cache_key key = units_key(guest);
     rvbox_unit *unit = units_find_whole(guest, &key);
-    if (!unit) unit = units_translate(guest, &(struct translation){ 0 });
+    if (!unit) unit = units_translate(guest, &(struct translation){ .deadline_ns = options->deadline_ns });
     if (!unit) die("cannot translate %s: %s", guest->path, rvbox_last_error());
     return unit;
 }

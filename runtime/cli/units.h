@@ -5,7 +5,7 @@
 #include "cli/cache.h"
 #include "cli/helper.h"
 
-/* Comes first. Borrows the options, whose `compiler_fd` stands in for rvbox-aot if it is set. */
+/* Comes first. Borrows the options. */
 void units_init(const struct options *given);
 
 bool units_have_compiler(void);
@@ -33,13 +33,14 @@ struct translation {
     const char *done;    /* likewise, the functions that are native already */
     bool is_quiet;       /* prints nothing */
     bool spares_a_core;
+    uint64_t deadline_ns; /* or 0; the process ends if it passes */
     struct helper helper;
 };
 
 /* Runs rvbox-aot, which also fills the cache. NULL if it fails. */
 rvbox_unit *units_translate(const struct guest *guest, struct translation *translation);
 
-/* The unit for all of the file, translated now if it is not cached. Dies if that fails. */
+/* The unit for all of the file, translated now if it is not cached. Dies if that fails, or at --timeout. */
 rvbox_unit *units_require(const struct guest *guest);
 
 struct unit_counts {

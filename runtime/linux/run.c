@@ -58,7 +58,7 @@ static rvbox_status mount_all(const rvbox_linux_config *config)
     for (size_t i = 0; !status && i < config->grant_count; i++)
         status = view_mount(config->grants[i].host, config->grants[i].guest, -1, config->grants[i].read_only,
                             false);
-    return status;
+    return status ?: view_protect(config->protected_paths);
 }
 
 /* Decides where the guest finds its own program. */
@@ -161,7 +161,7 @@ rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *con
     long fd = strtol(token, &end, 10);
     rvbox_status status =
         handover_read(*token && !*end && fd <= INT_MAX ? (int)fd : -1, &first_thread, &execfn);
-    if (status) return status;
+    if (status || (status = view_protect(config->protected_paths))) return status;
     fds_release_streams(&first_process.fds);
 
     rvbox_linux_image program = {

@@ -109,6 +109,9 @@ typedef struct {
     const char *sysroot; /* NULL for the cross toolchain's, if the program needs one */
     bool host;           /* grants all that the user has */
 
+    /* Absolute host paths that no grant lets the guest change, or make lead elsewhere; ends in NULL. */
+    const char *const *protected_paths;
+
     const rvbox_linux_file *bundle;
     size_t bundle_count;
 
@@ -134,7 +137,8 @@ typedef struct {
 RVBOX_API rvbox_status rvbox_linux_run(const rvbox_linux_config *config);
 
 /* The same, after a guest's execve. The program, its arguments, descriptors, grants, sizes, deadline and
- * budgets come from `token`; `config` gives only bundle, interpreter_ns, hooks and the resume_ fields. */
+ * budgets come from `token`; `config` gives only protected_paths, bundle, interpreter_ns, hooks and the
+ * resume_ fields. */
 RVBOX_API rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *config);
 
 /* The sysroot that is used when none is named. */

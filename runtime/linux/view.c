@@ -107,6 +107,91 @@ rvbox_status view_mount(const char *host, const char *guest_path, int fd, bool r
     return RVBOX_OK;
 }
 
+/* The part of `path` below `folder`, or NULL. It compares inodes, since a bind mount gives a second name. */
+static const char *host_path_below(const char *path, const char *folder)
+{
+    char prefix[PATH_MAX];
+    struct stat wanted, info;
+    if (stat(*folder ? folder : "/", &wanted)) return NULL;
+    for (const char *rest = path; rest; rest = strchr(rest + 1, '/')) {
+        snprintf(prefix, sizeof prefix, "%.*s/", (int)(rest - path), path);
+        if (!stat(prefix, &info) && info.st_dev == wanted.st_dev && info.st_ino == wanted.st_ino) return rest;
+    }
+    return NULL;
+}
+
+/* Protects a host path in each writable mount that shows it. Only its last name may be a link or `..`. */
+static long protect_name(char *path)
+{
+    for (const struct mount *mount = view.mounts; mount < view.mounts + view.mount_count; mount++) {
+        const char *rest = mount->read_only ? NULL : host_path_below(path, mount->host);
+        if (!rest) continue;
+        /* The guest will not be able to make the folders on the way, but may need them. */
+        for (char *slash = path + (rest - path); (slash = strchr(slash + 1, '/')); *slash = '/') {
+            *slash = 0;
+            mkdir(path, 0700);
+        }
+        char **grown = reallocarray(view.protected, view.protected_count + 1, sizeof *grown);
+        if (grown) view.protected = grown;
+        if (!grown || asprintf(&grown[view.protected_count], "%s%s", mount->guest, rest) < 0) return -ENOMEM;
+        view.protected_count++;
+    }
+    return 0;
+}
+
+/* Extends `resolved` by `path` as the host would, and protects each link and `..` that it passes: those are
+ * the names that the look-up depends on but the result lacks. */
+static long protect_detours(char *resolved, const char *path, int *links)
+{
+    const char *name;
+    long error = 0;
+    for (size_t length; !error && (length = next_name(&path, &name));) {
+        char target[PATH_MAX] = "";
+        if ((error = append_name(resolved, name, length))) break;
+        bool is_link = *links < MAX_LINKS && readlink(resolved, target, sizeof target - 1) > 0;
+        if ((!is_link && !is_parent(name, length)) || (error = protect_name(resolved))) continue;
+        remove_name(resolved);
+        if (!is_link) remove_name(resolved);
+        if (*target == '/') *resolved = 0;
+        *links += is_link;
+        error = protect_detours(resolved, target, links);
+    }
+    return error;
+}
+
+static rvbox_status protect(const char *path)
+{
+    char resolved[PATH_MAX] = "", inside[PATH_MAX + 1], shown[2][256];
+    text_escape(shown[0], sizeof shown[0], path);
+    for (const struct mount *mount = view.mounts; mount < view.mounts + view.mount_count; mount++) {
+        snprintf(inside, sizeof inside, "%s/", mount->host);
+        if (!mount->read_only && host_path_below(inside, path))
+            return rvbox_fail(
+                RVBOX_ERR_ARGUMENT,
+                "a grant of %s would let the guest write native code into the cache %s; add :ro",
+                text_escape(shown[1], sizeof shown[1], inside), shown[0]);
+    }
+    long error = protect_detours(resolved, path, &(int){ 0 }) ?: protect_name(resolved);
+    return error ? rvbox_fail(RVBOX_ERR_SYSTEM, "cannot protect %s: %s", shown[0], strerror((int)-error))
+                 : RVBOX_OK;
+}
+
+rvbox_status view_protect(const char *const *host_paths)
+{
+    bool can_write = false;
+    for (int i = 0; i < view.mount_count; i++) can_write |= !view.mounts[i].read_only;
+    rvbox_status status = RVBOX_OK;
+    while (can_write && !guest.host && !status && *host_paths) status = protect(*host_paths++);
+    return status;
+}
+
+static bool is_protected(const char *path)
+{
+    for (int i = 0; i < view.protected_count; i++)
+        if (path_below(path, view.protected[i])) return true;
+    return false;
+}
+
 /* The innermost mount of one kind that holds a path, and of two equals the later. */
 static const struct mount *mount_of(const char *path, bool is_sysroot, bool by_host_path)
 {
@@ -229,10 +314,10 @@ static long open_in_mount(const struct mount *mount, const char *path, int flags
                           struct file **out)
 {
     const char *rest = path + strlen(mount->guest);
-    long fd = mount->read_only ? open_read_only(mount, rest, flags)
-                               : open_beneath(mount, rest, flags & ~VIEW_CHANGE, mode);
-    struct file_origin origin = { (int)(mount - view.mounts), RVBOX_LINUX_NOT_BUNDLED, mount->read_only,
-                                  false };
+    bool read_only = mount->read_only || is_protected(path);
+    long fd = read_only ? open_read_only(mount, rest, flags)
+                        : open_beneath(mount, rest, flags & ~VIEW_CHANGE, mode);
+    struct file_origin origin = { (int)(mount - view.mounts), RVBOX_LINUX_NOT_BUNDLED, read_only, false };
     return file_new(fd, origin, NULL, out);
 }
 
@@ -369,7 +454,7 @@ long view_open(struct process *process, struct file *dir, const char *path, int 
     long result = open_in_view(process, dir, path, flags & O_PATH ? flags : (flags | O_NOCTTY) & ~O_ASYNC,
                                mode, out, at);
     bool is_search = flags & O_PATH && called_by_linker(current_thread);
-    if ((result == -ENOENT || result == -EROFS) && !is_search) {
+    if ((result == -ENOENT || result == -EROFS) && !is_search && !is_protected(at)) {
         const struct mount *grant = mount_of(at, false, false);
         if (!grant || result == -EROFS) view_note_refusal(path, flags & (O_CREAT | VIEW_CHANGE), grant);
     }
@@ -390,13 +475,15 @@ long view_open_parent(struct process *process, struct file *dir, const char *pat
     char folder[PATH_MAX] = ".";
     if (start) snprintf(folder, sizeof folder, "%.*s", (int)start, path);
     long result = view_open(process, dir, folder, O_PATH | O_DIRECTORY | VIEW_CHANGE, 0, out);
-    if (result || guest.host || view.mount_count < 2) return result;
+    if (result || guest.host || view.mount_count + view.protected_count < 2) return result;
 
     /* Moving a folder that leads to another mount would bring that one's files under this one's rights. */
     if (!(result = starting_point(process, *out, "", folder)))
         result = append_name(folder, *name, end - start);
     for (int i = 0; !result && i < view.mount_count; i++)
         if (path_below(view.mounts[i].guest, folder)) result = -EBUSY;
+    for (int i = 0; !result && i < view.protected_count; i++)
+        if (path_below(view.protected[i], folder)) result = -EBUSY;
     if (result) file_put(*out);
     return result;
 }

@@ -16,6 +16,8 @@ struct mount {
 struct view {
     struct mount *mounts;
     int mount_count;
+    char **protected; /* guest paths: all below one is read-only, and no name on the way to one can change */
+    int protected_count;
     const char *program;     /* the path of /proc/self/exe */
     bool program_is_ours;    /* the host has no such file in the view, so we serve it there */
     struct file *executable; /* NULL until needed, if the program came as bytes */
@@ -26,6 +28,9 @@ extern struct view view;
 /* Takes over `fd`, or open `host` if that is -1. */
 rvbox_status view_mount(const char *host, const char *guest_path, int fd, bool read_only, bool is_sysroot);
 bool view_has_sysroot(void);
+
+/* Applies the configuration's `protected_paths` to the mounts. Refuses a writable one that lies in them. */
+rvbox_status view_protect(const char *const *host_paths);
 
 /* Opens a folder of the view, or else its root, as the guest's first working directory. */
 long view_enter(struct process *process, const char *host_path);

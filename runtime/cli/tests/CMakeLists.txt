@@ -1,8 +1,9 @@
 rvbox_guest(greeter BARE SOURCES greeter.c)
 rvbox_guest(farewell BARE SOURCES greeter.c FLAGS [[-DGREETING="adieu"]])
+rvbox_guest(steps BARE SOURCES steps.c)
 
-foreach(script options cache mounts tiering inspect native-symbols)
-  rvbox_command_test(cli-${script} ${script} greeter.elf farewell.elf)
+foreach(script options grants cache mounts tiering inspect native-symbols)
+  rvbox_command_test(cli-${script} ${script} greeter.elf farewell.elf steps.elf)
 endforeach()
 
 rvbox_cmocka_test(quantity SOURCES test_quantity.c LIBS rvbox_command)

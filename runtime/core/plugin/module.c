@@ -50,7 +50,8 @@ done:
 }
 
 /* Takes over `bytes`. */
-static rvbox_status adopt(uint8_t *bytes, const rvbox_module_parts *parts, const char *why_interpreted, rvbox_module **out)
+static rvbox_status adopt(uint8_t *bytes, const rvbox_module_parts *parts, const char *why_interpreted,
+                          rvbox_module **out)
 {
     rvbox_module *module = bytes ? malloc(sizeof *module) : NULL;
     if (!module) {
