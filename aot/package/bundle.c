@@ -156,20 +156,36 @@ static bool is_bundled(const struct bundle *bundle, const char *name)
     return false;
 }
 
-static void add_library(struct search *search, const char *wanted, const struct guest *user)
+static bool try_library(struct search *search, const char *wanted, const struct guest *user)
 {
     const struct guest *program = &search->bundle.files[0].guest;
     const char *name = last_part(wanted);
-    if (is_bundled(&search->bundle, name)) return;
-    if (name != wanted
-            ? try_path(search, name, wanted, user)
-            : try_run_paths(search, name, user, DT_RUNPATH) || try_run_paths(search, name, user, DT_RPATH) ||
-                  try_run_paths(search, name, program, DT_RPATH) || try_library_dirs(search, name) ||
-                  try_folders(search, name, system_folders, NULL))
-        return;
+    if (is_bundled(&search->bundle, name)) return true;
+    if (name != wanted) return try_path(search, name, wanted, user);
+    return try_run_paths(search, name, user, DT_RUNPATH) || try_run_paths(search, name, user, DT_RPATH) ||
+           try_run_paths(search, name, program, DT_RPATH) || try_library_dirs(search, name) ||
+           try_folders(search, name, system_folders, NULL);
+}
+
+static void add_library(struct search *search, const char *wanted, const struct guest *user)
+{
+    if (try_library(search, wanted, user)) return;
     die("%s needs %s, which is not in the sysroot %s; name its folder with --library-dir, the file with "
         "--bundle, or another root with --sysroot",
         user->path, wanted, search->sysroot);
+}
+
+/* glibc opens libgcc_s with dlopen() when one of these functions is first called. A file that imports one
+ * holds its name. */
+static bool makes_libc_unwind(const struct bundle_file *file)
+{
+    static const char *const functions[] = { "backtrace", "pthread_cancel", "pthread_exit", "thrd_exit" };
+    if (!strcmp(file->name, "libc.so.6")) return false;
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        if (memmem(file->guest.bytes, guest_loaded_size(&file->guest), functions[i],
+                   strlen(functions[i]) + 1))
+            return true;
+    return false;
 }
 
 struct bundle bundle_collect(const char *path, const struct options *options)
@@ -203,6 +219,7 @@ struct bundle bundle_collect(const char *path, const struct options *options)
         for (size_t k = 0; k < needed.count; k++)
             add_library(&search, needed.items[k], &bundle->files[i].guest);
         free(needed.items);
+        if (makes_libc_unwind(&bundle->files[i])) try_library(&search, "libgcc_s.so.1", program);
     }
     return *bundle;
 }
