@@ -138,7 +138,6 @@ static rvbox_module *load(struct options *options)
         rvbox_module_free(trial);
         units_init(options);
         parts.unit = units_require(&guest);
-        options_charge_timeout(options);
     }
     rvbox_module *module;
     if (rvbox_module_from_parts(&parts, &module)) die("%s: %s", path, rvbox_last_error());
@@ -209,7 +208,7 @@ static rvbox_status instantiate(rvbox_module *module, const struct options *opti
                             .argv = (const char *[]){ options->argv0 ?: options->operands.items[0], NULL },
                             .envp = grants_environment(options),
                             .streams = (int[]){ 0, 1, 2 },
-                            .timeout_ns = options->timeout_ns,
+                            .timeout_ns = options_time_left(options),
                             .stack_size = options->stack_size };
     rvbox_status status = rvbox_instance_new(module, &config, out);
     free(imports);
@@ -246,12 +245,13 @@ int call_main(int argc, char **argv)
     rvbox_instance *instance = NULL;
     rvbox_result result;
     rvbox_status status = instantiate(module, &options, &instance);
+    if (!status) status = rvbox_set_timeout(instance, options_time_left(&options));
     if (!status) status = rvbox_call(instance, function, arguments.values, arguments.count, &result);
     if (status) return report_failure(instance, status);
 
     /* The guest's own output comes first, but its exit handlers may free a string. */
     const char *string = type == STRING ? read_string(instance, result.i) : "";
-    status = rvbox_instance_finish(instance);
+    status = rvbox_set_timeout(instance, options_time_left(&options)) ?: rvbox_instance_finish(instance);
     print_result(type, result, string);
     uint64_t run_ns = monotonic_ns() - started;
     if (options.stats)

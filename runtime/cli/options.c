@@ -242,7 +242,7 @@ struct options options_parse(enum command command, int argc, char **argv)
     return options;
 }
 
-void options_charge_timeout(struct options *options)
+uint64_t options_time_left(const struct options *options)
 {
-    if (options->deadline_ns) options->timeout_ns = ns_until(options->deadline_ns) ?: 1; /* 0 is no limit */
+    return options->deadline_ns ? ns_until(options->deadline_ns) ?: 1 : 0;
 }

@@ -57,7 +57,7 @@ struct options {
 /* `argv[0]` is the command's name. Exits after --help, and dies on a mistake or on too few operands. */
 struct options options_parse(enum command command, int argc, char **argv);
 
-/* Shortens `timeout_ns` to what is left until the deadline. */
-void options_charge_timeout(struct options *options);
+/* What remains of --timeout, in nanoseconds: at least 1, or 0 if there is no limit. */
+uint64_t options_time_left(const struct options *options);
 
 void options_print_commands(void);

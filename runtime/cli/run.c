@@ -117,7 +117,6 @@ static rvbox_linux_config lasting_config(void)
     artifact_fd = (int)options.artifact_fd;
     if (options.stats && !options.started_ns) options.started_ns = monotonic_ns();
     return (rvbox_linux_config){
-        .protected_paths = grants_protected(&options),
         .bundle = shipped.files ? shipped.files + 1 : NULL,
         .bundle_count = shipped.files ? shipped.artifact.image_count - 1 : 0,
         .interpreter_ns = options.stats ? &interpreter_ns : NULL,
@@ -144,7 +143,6 @@ static __attribute__((noreturn)) void start(const struct guest *guest, int fd, c
 {
     units_init(&options);
     if (options.wait && !options.interpret && !shipped_unit(0)) program_unit = units_require(guest);
-    options_charge_timeout(&options);
     if (options.argv0) options.operands.items[0] = options.argv0;
 
     rvbox_linux_config config = lasting_config();
@@ -159,9 +157,10 @@ static __attribute__((noreturn)) void start(const struct guest *guest, int fd, c
     config.page_size = options.page_size;
     config.grants = grants->items;
     config.grant_count = grants->count;
+    config.protected_paths = grants_protected(&options);
     config.sysroot = options.sysroot;
     config.host = options.host;
-    config.timeout_ns = options.timeout_ns;
+    config.timeout_ns = options_time_left(&options);
     config.strace = options.strace;
     config.allow_fork = true;
     rvbox_linux_run(&config);

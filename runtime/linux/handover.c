@@ -8,12 +8,13 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-/* The file is this header, then the program's path and name, argv, envp, the mounts and the open files. The
- * same executable writes and reads it. */
+/* The file is this header, then the program's path and name, argv, envp, the protected paths, the mounts
+ * and the open files. The same executable writes and reads it. */
 struct header {
     uint64_t magic;
     uint64_t memory_size, stack_size, deadline_ns, signal_mask;
     struct memory_limits limits;
+    int protected_count;
     uint32_t page_size;
     int family_fd, mount_count, argument_count, variable_count;
     bool ignores_segv, ignores_bus, ignores_fpe; /* the host knows of the other signals */
@@ -84,6 +85,7 @@ static void write_all(FILE *to, const struct thread *thread, const struct next_p
         .mount_count = view.mount_count,
         .argument_count = count_strings(next->argv),
         .variable_count = count_strings(next->envp),
+        .protected_count = view.protected_count,
         .ignores_segv = thread->process->actions[SIGSEGV].handler == GUEST_SIG_IGN,
         .ignores_bus = thread->process->actions[SIGBUS].handler == GUEST_SIG_IGN,
         .ignores_fpe = thread->process->actions[SIGFPE].handler == GUEST_SIG_IGN,
@@ -98,6 +100,7 @@ static void write_all(FILE *to, const struct thread *thread, const struct next_p
     write_string(to, next->execfn);
     for (int i = 0; i < header.argument_count; i++) write_string(to, next->argv[i]);
     for (int i = 0; i < header.variable_count; i++) write_string(to, next->envp[i]);
+    for (int i = 0; i < header.protected_count; i++) write_string(to, view.protected[i]);
     for (const struct mount *mount = view.mounts; mount < view.mounts + view.mount_count; mount++) {
         struct saved_mount saved = { mount->fd, mount->read_only, mount->is_sysroot };
         fwrite(&saved, sizeof saved, 1, to);
@@ -162,7 +165,7 @@ static const char *read_string(struct reader *reader)
     return end ? text : "";
 }
 
-static const char *const *read_strings(struct reader *reader, int count)
+static const char **read_strings(struct reader *reader, int count)
 {
     const char **strings = calloc((size_t)count + 1, sizeof *strings);
     reader->failed |= !strings;
@@ -218,6 +221,7 @@ rvbox_status handover_read(int fd, struct thread *thread, const char **execfn)
     *execfn = read_string(&reader);
     guest.config.argv = read_strings(&reader, header.argument_count);
     guest.config.envp = read_strings(&reader, header.variable_count);
+    view.protected = read_strings(&reader, view.protected_count = header.protected_count);
     struct saved_mount saved;
     for (int i = 0; i < header.mount_count && read_bytes(&reader, &saved, sizeof saved); i++) {
         keep_fd(saved.fd, false);

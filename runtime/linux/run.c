@@ -161,7 +161,7 @@ rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *con
     long fd = strtol(token, &end, 10);
     rvbox_status status =
         handover_read(*token && !*end && fd <= INT_MAX ? (int)fd : -1, &first_thread, &execfn);
-    if (status || (status = view_protect(config->protected_paths))) return status;
+    if (status) return status;
     fds_release_streams(&first_process.fds);
 
     rvbox_linux_image program = {

@@ -137,7 +137,7 @@ typedef struct {
 RVBOX_API rvbox_status rvbox_linux_run(const rvbox_linux_config *config);
 
 /* The same, after a guest's execve. The program, its arguments, descriptors, grants, sizes, deadline and
- * budgets come from `token`; `config` gives only protected_paths, bundle, interpreter_ns, hooks and the
+ * budgets come from `token`; `config` gives only bundle, interpreter_ns, hooks and the
  * resume_ fields. */
 RVBOX_API rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *config);
 

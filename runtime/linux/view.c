@@ -131,12 +131,21 @@ static long protect_name(char *path)
             *slash = 0;
             mkdir(path, 0700);
         }
-        char **grown = reallocarray(view.protected, view.protected_count + 1, sizeof *grown);
+        char *guest_path;
+        const char **grown = reallocarray(view.protected, view.protected_count + 1, sizeof *grown);
         if (grown) view.protected = grown;
-        if (!grown || asprintf(&grown[view.protected_count], "%s%s", mount->guest, rest) < 0) return -ENOMEM;
-        view.protected_count++;
+        if (!grown || asprintf(&guest_path, "%s%s", mount->guest, rest) < 0) return -ENOMEM;
+        view.protected[view.protected_count++] = guest_path;
     }
     return 0;
+}
+
+/* A folder of ours that cannot be searched may hide a link, and a guest could open it up again. */
+static bool hides_names(const char *path)
+{
+    struct stat info;
+    return !stat(path, &info) && S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
+           !(info.st_mode & S_IXUSR);
 }
 
 /* Extends `resolved` by `path` as the host would, and protects each link and `..` that it passes: those are
@@ -147,6 +156,7 @@ static long protect_detours(char *resolved, const char *path, int *links)
     long error = 0;
     for (size_t length; !error && (length = next_name(&path, &name));) {
         char target[PATH_MAX] = "";
+        if (hides_names(resolved)) return -EACCES;
         if ((error = append_name(resolved, name, length))) break;
         bool is_link = *links < MAX_LINKS && readlink(resolved, target, sizeof target - 1) > 0;
         if ((!is_link && !is_parent(name, length)) || (error = protect_name(resolved))) continue;
@@ -163,17 +173,16 @@ static rvbox_status protect(const char *path)
 {
     char resolved[PATH_MAX] = "", inside[PATH_MAX + 1], shown[2][256];
     text_escape(shown[0], sizeof shown[0], path);
+    long error = protect_detours(resolved, path, &(int){ 0 }) ?: protect_name(resolved);
+    if (error) return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot protect %s: %s", shown[0], strerror((int)-error));
+
     for (const struct mount *mount = view.mounts; mount < view.mounts + view.mount_count; mount++) {
         snprintf(inside, sizeof inside, "%s/", mount->host);
-        if (!mount->read_only && host_path_below(inside, path))
-            return rvbox_fail(
-                RVBOX_ERR_ARGUMENT,
-                "a grant of %s would let the guest write native code into the cache %s; add :ro",
-                text_escape(shown[1], sizeof shown[1], inside), shown[0]);
+        if (!mount->read_only && host_path_below(inside, resolved))
+            return rvbox_fail(RVBOX_ERR_ARGUMENT, "%s would let the guest write into the cache %s; add :ro",
+                              text_escape(shown[1], sizeof shown[1], inside), shown[0]);
     }
-    long error = protect_detours(resolved, path, &(int){ 0 }) ?: protect_name(resolved);
-    return error ? rvbox_fail(RVBOX_ERR_SYSTEM, "cannot protect %s: %s", shown[0], strerror((int)-error))
-                 : RVBOX_OK;
+    return RVBOX_OK;
 }
 
 rvbox_status view_protect(const char *const *host_paths)

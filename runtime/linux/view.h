@@ -16,7 +16,8 @@ struct mount {
 struct view {
     struct mount *mounts;
     int mount_count;
-    char **protected; /* guest paths: all below one is read-only, and no name on the way to one can change */
+    /* Guest paths. All below one is read-only, and no name on the way to one can change. */
+    const char **protected;
     int protected_count;
     const char *program;     /* the path of /proc/self/exe */
     bool program_is_ours;    /* the host has no such file in the view, so we serve it there */
