@@ -2,7 +2,7 @@ include(PublicLibrary.cmake)
 
 add_library(rvbox_core STATIC
   artifact.c code.c decoded.c dispatch.c error.c fault.c file.c hart.c helpers.c host_cpu.c interpreter.c load.c
-  mapping.c pages.c platform_${CMAKE_SYSTEM_PROCESSOR}.S sandbox.c symbols.c text.c unit.c
+  mapping.c origins.c pages.c platform_${CMAKE_SYSTEM_PROCESSOR}.S sandbox.c symbols.c text.c unit.c
   plugin/arguments.c plugin/backtrace.c plugin/call.c plugin/ecall.c plugin/frozen.c plugin/handles.c plugin/image.c
   plugin/instance.c plugin/memory.c plugin/module.c plugin/names.c plugin/pagemap.c plugin/run.c plugin/snapshot.c
   plugin/start.c plugin/trap.c plugin/watchdog.c)

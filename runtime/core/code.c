@@ -160,15 +160,21 @@ size_t rvbox_sandbox_sample(rvbox_sandbox *box, uint64_t *pcs, size_t room)
     return count;
 }
 
-void rvbox_sandbox_flush_code(rvbox_sandbox *box)
+void code_recheck(rvbox_sandbox *box, uint64_t start, uint64_t end)
 {
     /* Stale code would be a wrong result, so a lack of memory retires every unit instead. */
-    pthread_mutex_lock(&box->lock);
     struct code_map *map = code_map_new(box->code->count);
     for (uint32_t k = 0; map && k < box->code->count; k++) {
         struct attachment a = box->code->attached[k];
-        if (!a.writable || code_matches(box, &a)) keep(map, a);
+        if (!(a.writable || (start < end && unit_overlaps(a.unit, start, end))) || code_matches(box, &a))
+            keep(map, a);
     }
     publish(box, map ?: code_map_retain(&code_map_of_last_resort));
+}
+
+void rvbox_sandbox_flush_code(rvbox_sandbox *box)
+{
+    pthread_mutex_lock(&box->lock);
+    code_recheck(box, 0, 0);
     pthread_mutex_unlock(&box->lock);
 }

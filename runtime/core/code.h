@@ -53,3 +53,7 @@ extern struct code_map code_map_of_last_resort;
 /* Retires the units with code in a range that is about to change. If it becomes writable, so do its host
  * pages. The caller holds the lock. */
 rvbox_status code_retire(rvbox_sandbox *box, uint64_t start, uint64_t end, bool becomes_writable);
+
+/* Retires the units whose code has changed, of those that are writable or have code in the range. The caller
+ * holds the lock. */
+void code_recheck(rvbox_sandbox *box, uint64_t start, uint64_t end);

@@ -77,7 +77,7 @@ bool rvbox_handle_signal(int number, void *signal_info, void *uc)
         hart->can_reenter = signal_state_size(uc) <= SAVED_STATE_SIZE;
         if (hart->can_reenter) signal_save(uc, hart_saved_state(hart));
         signal_unwind(uc, hart->context.host_sp);
-    } else if (guard && sandbox_spans(guard->box, address)) {
+    } else if (guard && (sandbox_spans(guard->box, address) || number == SIGBUS)) {
         *guard->fault = describe(guard->box, info, uc);
         guard->fault_sp = signal_sp(uc);
         signal_unwind(uc, guard->sp);

@@ -1,5 +1,6 @@
 /* Puts a planned ELF image into a sandbox. */
 #include "abi/plan.h"
+#include "core/error.h"
 #include "core/sandbox.h"
 
 #include <sys/mman.h>
@@ -7,6 +8,12 @@
 static rvbox_status copy_in(rvbox_sandbox *box, uint64_t start, uint64_t end, const uint8_t *from)
 {
     if (start == end) return RVBOX_OK;
+    pthread_mutex_lock(&box->lock);
+    bool has_room = origins_reserve(&box->origins);
+    if (has_room) origins_add(&box->origins, (struct origin){ start, end, .bytes = from });
+    pthread_mutex_unlock(&box->lock);
+    if (!has_room) return fail_out_of_memory();
+
     /* One call is cheaper than a fault for each page. An old kernel's refusal costs only that. */
     uint64_t low = align_down(start, box->config.page_size);
     madvise(box->base + low, end - low, MADV_POPULATE_WRITE);

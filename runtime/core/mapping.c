@@ -34,6 +34,12 @@ static rvbox_status host_failure(void)
                       errno == ENOMEM ? " (see vm.max_map_count)" : "");
 }
 
+static rvbox_status over_budget(const rvbox_sandbox *box)
+{
+    return rvbox_fail(RVBOX_ERR_LIMIT, "the sandbox has used its budget of %u host mappings",
+                      box->config.max_mappings);
+}
+
 static rvbox_status bad_range(uint64_t address, uint64_t length, const char *why)
 {
     return rvbox_fail(RVBOX_ERR_RANGE, "%" PRIu64 " bytes at guest address 0x%" PRIx64 " %s", length, address,
@@ -77,14 +83,21 @@ static rvbox_status prepare(rvbox_sandbox *box, uint64_t start, uint64_t end, ui
 {
     struct ranges *set = &box->mapped;
     if (new_flags & RVBOX_SHARED && new_flags & PERM_W) sandbox_note_shared_writes(box);
-    if (!pages_charge(box, allowance))
-        return rvbox_fail(RVBOX_ERR_LIMIT, "the sandbox has used its budget of %u host mappings",
-                          box->config.max_mappings);
-    if (!ranges_reserve(set, set->count + 2 * RANGES_MAX_GROWTH)) return fail_out_of_memory();
+    if (!pages_charge(box, allowance)) return over_budget(box);
+    if (!ranges_reserve(set, set->count + 2 * RANGES_MAX_GROWTH) || !origins_reserve(&box->origins))
+        return fail_out_of_memory();
     uint64_t page = box->config.page_size;
     if (!(new_flags & RVBOX_EXEC) && !any_has(box, align_down(start, page), align_up(end, page), RVBOX_EXEC))
         return RVBOX_OK;
     return code_retire(box, start, end, new_flags & RVBOX_WRITE);
+}
+
+/* Empties a prepared range. */
+static bool release(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    ranges_clear(&box->mapped, start, end);
+    origins_clear(&box->origins, start, end);
+    return pages_release(box, start, end);
 }
 
 static rvbox_status unmap(rvbox_sandbox *box, uint64_t address, uint64_t length)
@@ -95,8 +108,7 @@ static rvbox_status unmap(rvbox_sandbox *box, uint64_t address, uint64_t length)
     const struct range *first = ranges_find(&box->mapped, address);
     bool splits = first && first->start < address && first->end > address + length;
     if ((st = prepare(box, address, address + length, 0, splits ? 0 : SHED_ALLOWANCE))) return st;
-    ranges_clear(&box->mapped, address, address + length);
-    return pages_release(box, address, address + length) ? RVBOX_OK : host_failure();
+    return release(box, address, address + length) ? RVBOX_OK : host_failure();
 }
 
 /* Settles mapping->address. */
@@ -128,6 +140,16 @@ shared:
                       page);
 }
 
+/* Reports the host's failure to fill a range, and leaves that empty. */
+static rvbox_status abandon(rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    rvbox_status st = host_failure();
+    int cause = errno;
+    release(box, start, end);
+    errno = cause;
+    return st;
+}
+
 /* Puts `staged`, or else zeroes, in a prepared range. */
 static rvbox_status commit(rvbox_sandbox *box, const rvbox_mapping *mapping, void *staged)
 {
@@ -138,12 +160,7 @@ static rvbox_status commit(rvbox_sandbox *box, const rvbox_mapping *mapping, voi
                          : (was_free || pages_release(box, start, end)) && pages_zero_edges(box, start, end);
     ranges_set(&box->mapped, start, end, perm_effective(mapping->flags));
     if (filled && pages_protect(box, start, end)) return RVBOX_OK;
-    rvbox_status st = host_failure();
-    int cause = errno;
-    ranges_clear(&box->mapped, start, end);
-    pages_release(box, start, end);
-    errno = cause;
-    return st;
+    return abandon(box, start, end);
 }
 
 static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placement placement, int fd,
@@ -159,7 +176,13 @@ static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placem
     void *staged = NULL;
     if (m.flags & (RVBOX_FILE | RVBOX_SHARED) && !(staged = pages_stage(box, &m, fd, offset)))
         return host_failure();
+    uint64_t end = m.address + m.length;
+    origins_clear(&box->origins, m.address, end);
     if ((st = commit(box, &m, staged))) return st;
+    /* Where host pages are larger, the guest can discard a part of one. */
+    if (fd >= 0 && !(m.flags & RVBOX_SHARED) && box->config.page_size != RVBOX_PAGE_SIZE &&
+        !origins_add_file(&box->origins, m.address, end, fd, offset, pages_can_map(box, &m, offset)))
+        return abandon(box, m.address, end);
     mapping->address = m.address;
     return RVBOX_OK;
 }
@@ -186,20 +209,19 @@ static rvbox_status protect(rvbox_sandbox *box, uint64_t address, uint64_t lengt
 
 static rvbox_status discard(rvbox_sandbox *box, uint64_t address, uint64_t length)
 {
-    uint64_t end = address + length, page = box->config.page_size;
+    uint64_t end = address + length;
     rvbox_status st = check_mapped(box, address, length);
-    if (st || (any_has(box, address, end, RVBOX_EXEC) && (st = code_retire(box, address, end, false))))
-        return st;
-    if (box->from_snapshot) {
-        if ((st = prepare(box, address, end, 0, 0))) return st;
-        return pages_replace(box, address, end) ? RVBOX_OK : host_failure();
+    if (st) return st;
+    for (struct range part = { .end = address }; !st && part.end < end;) {
+        const struct range *r = ranges_find(&box->mapped, part.end);
+        part = (struct range){ part.end, r->end < end ? r->end : end, r->attrs };
+        if (pages_may_hide_files(box) && !pages_charge(box, 0))
+            st = over_budget(box);
+        else if (!pages_discard(box, part))
+            st = host_failure();
     }
-    uint64_t low = align_up(address, page), high = align_down(end, page);
-    if (low < high && madvise(box->base + low, high - low, MADV_DONTNEED)) return host_failure();
-    if ((low == address && high == end) || any_has(box, address, end, RVBOX_FILE | RVBOX_SHARED))
-        return RVBOX_OK;
-    return pages_zero_edges(box, address, end) && pages_protect(box, address, end) ? RVBOX_OK
-                                                                                   : host_failure();
+    if (any_has(box, address, end, RVBOX_EXEC)) code_recheck(box, address, end);
+    return st;
 }
 
 static rvbox_status remap(rvbox_sandbox *box, uint64_t address, uint64_t length, rvbox_mapping *to,
@@ -232,12 +254,14 @@ static rvbox_status remap(rvbox_sandbox *box, uint64_t address, uint64_t length,
     if ((st = prepare(box, m.address, m.address + m.length, m.flags, 0)) ||
         (st = prepare(box, address, address + length, 0, 0)))
         return st;
-    void *staged = pages_stage_from(box, address, length < m.length ? length : m.length, m.length, m.flags);
+    uint64_t kept = length < m.length ? length : m.length;
+    void *staged = pages_stage_from(box, address, kept, m.length, m.flags);
     if (!staged) return host_failure();
     if ((st = commit(box, &m, staged))) return st;
     if (!in_place) {
-        ranges_clear(&box->mapped, address, address + length);
-        if (!pages_release(box, address, address + length)) return host_failure();
+        origins_clear(&box->origins, m.address, m.address + m.length);
+        origins_repeat(&box->origins, address, address + kept, m.address);
+        if (!release(box, address, address + length)) return host_failure();
     }
 done:
     to->address = m.address;

@@ -65,9 +65,9 @@ bool pages_protect(rvbox_sandbox *box, uint64_t start, uint64_t end)
     return true;
 }
 
-static bool reserve_again(rvbox_sandbox *box, uint64_t start, uint64_t end)
+static bool map_zeroes(rvbox_sandbox *box, uint64_t start, uint64_t end, uint32_t protection)
 {
-    return mmap(box->base + start, end - start, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+    return mmap(box->base + start, end - start, protection, ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
 }
 
 bool pages_release(rvbox_sandbox *box, uint64_t start, uint64_t end)
@@ -77,7 +77,7 @@ bool pages_release(rvbox_sandbox *box, uint64_t start, uint64_t end)
     bool keep_high = !ranges_is_free(&box->mapped, high - page, high);
     low += keep_low ? page : 0;
     high -= keep_high ? page : 0;
-    if (low < high && !reserve_again(box, low, high)) return false;
+    if (low < high && !map_zeroes(box, low, high, PROT_NONE)) return false;
     return (!keep_low || pages_protect(box, start, start + 1)) &&
            (!keep_high || pages_protect(box, end - 1, end));
 }
@@ -102,11 +102,68 @@ bool pages_zero_edges(rvbox_sandbox *box, uint64_t start, uint64_t end)
     return overwrite(box, start, low, NULL) && overwrite(box, high, end, NULL);
 }
 
-bool pages_replace(rvbox_sandbox *box, uint64_t start, uint64_t end)
+bool pages_may_hide_files(const rvbox_sandbox *box)
 {
-    uint64_t low = align_up(start, box->config.page_size), high = align_down(end, box->config.page_size);
-    return (low >= high || reserve_again(box, low, high)) && pages_zero_edges(box, start, end) &&
-           pages_protect(box, start, end);
+    return box->from_snapshot || box->config.page_size != RVBOX_PAGE_SIZE;
+}
+
+struct guest_page {
+    const rvbox_sandbox *box;
+    uint64_t address;
+    bool is_anonymous;
+};
+
+static void restore_page(void *argument)
+{
+    const struct guest_page *page = argument;
+    const struct origins *origins = &page->box->origins;
+    uint8_t first[RVBOX_PAGE_SIZE] = { 0 }, *now = page->box->base + page->address;
+    bool is_known = page->is_anonymous;
+    for (size_t k = 0; k < origins->count; k++) {
+        struct origin part = origin_within(origins->items[k], page->address, page->address + sizeof first);
+        if (part.start >= part.end) continue;
+        memcpy(first + (part.start - page->address), part.bytes, part.end - part.start);
+        is_known = true;
+    }
+    if (is_known && memcmp(now, first, sizeof first) != 0) memcpy(now, first, sizeof first);
+}
+
+/* The range is within one host page. A guest page past the end of its file faults, and stays as it is. */
+static bool restore(rvbox_sandbox *box, uint64_t start, uint64_t end, bool is_anonymous)
+{
+    uint64_t page = box->config.page_size;
+    if (mprotect(box->base + align_down(start, page), page, READ_WRITE)) return false;
+    for (uint64_t at = start; at < end; at += RVBOX_PAGE_SIZE)
+        rvbox_guard(box, restore_page, &(struct guest_page){ box, at, is_anonymous });
+    return pages_protect(box, start, end);
+}
+
+/* The end of the host pages from `start` that the host's kernel can restore; not above `start` if it cannot.
+ */
+static uint64_t droppable_until(const rvbox_sandbox *box, uint64_t start, uint64_t end)
+{
+    if (start % box->config.page_size) return start;
+    for (size_t k = 0; k < box->origins.count; k++) {
+        struct origin part = origin_within(box->origins.items[k], start, end);
+        if (part.start < part.end) end = part.is_mapped && part.start == start ? part.end : part.start;
+    }
+    return align_down(end, box->config.page_size);
+}
+
+bool pages_discard(rvbox_sandbox *box, struct range range)
+{
+    bool is_anonymous = !(range.attrs & (RVBOX_FILE | RVBOX_SHARED)), done = true;
+    for (uint64_t at = range.start, next; done && at < range.end; at = next) {
+        if ((next = droppable_until(box, at, range.end)) <= at) {
+            next = align_up(at + 1, box->config.page_size);
+            done = restore(box, at, next < range.end ? next : range.end, is_anonymous);
+        } else if (is_anonymous && pages_may_hide_files(box)) {
+            done = map_zeroes(box, at, next, host_protection(range.attrs));
+        } else {
+            done = !madvise(box->base + at, next - at, MADV_DONTNEED);
+        }
+    }
+    return done;
 }
 
 static bool whole_pages(const rvbox_sandbox *box, uint64_t numbers)
@@ -114,9 +171,14 @@ static bool whole_pages(const rvbox_sandbox *box, uint64_t numbers)
     return numbers % box->config.page_size == 0;
 }
 
+bool pages_can_map(const rvbox_sandbox *box, const rvbox_mapping *mapping, uint64_t offset)
+{
+    return whole_pages(box, mapping->address | mapping->length | offset);
+}
+
 void *pages_stage(rvbox_sandbox *box, const rvbox_mapping *mapping, int fd, uint64_t offset)
 {
-    if (whole_pages(box, mapping->address | mapping->length | offset)) {
+    if (pages_can_map(box, mapping, offset)) {
         int kind = (mapping->flags & RVBOX_SHARED ? MAP_SHARED : MAP_PRIVATE) | (fd < 0 ? MAP_ANONYMOUS : 0);
         void *staged =
             mmap(NULL, mapping->length, host_protection(mapping->flags), kind | MAP_NORESERVE, fd, offset);
@@ -165,7 +227,8 @@ void *pages_stage_from(rvbox_sandbox *box, uint64_t address, uint64_t length, ui
 /* A kernel that is out of memory may clear a destination and then fail. Confinement rests on this. */
 static bool close_hole(rvbox_sandbox *box, uint64_t start, uint64_t end)
 {
-    if (!reserve_again(box, start, end) && msync(box->base + start, end - start, MS_ASYNC)) __builtin_trap();
+    if (!map_zeroes(box, start, end, PROT_NONE) && msync(box->base + start, end - start, MS_ASYNC))
+        __builtin_trap();
     return errno = ENOMEM, false;
 }
 

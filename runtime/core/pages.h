@@ -18,8 +18,16 @@ bool pages_release(rvbox_sandbox *box, uint64_t start, uint64_t end);
 /* Zeroes the parts of a range that share a host page with other guest pages; pages_protect() must follow. */
 bool pages_zero_edges(rvbox_sandbox *box, uint64_t start, uint64_t end);
 
-/* Puts anonymous zeroes in a range that stays in the record. */
-bool pages_replace(rvbox_sandbox *box, uint64_t start, uint64_t end);
+/* Whether a host page whose guest pages are all anonymous may still be a mapping of a file. Discarding it
+ * then takes a new host mapping. */
+bool pages_may_hide_files(const rvbox_sandbox *box);
+
+/* Returns a part of one range of the record to its first contents. Other threads see the old bytes or the
+ * new, so a page of code stays fit to run. */
+bool pages_discard(rvbox_sandbox *box, struct range range);
+
+/* Whether the host can map a file there, which must otherwise be copied. */
+bool pages_can_map(const rvbox_sandbox *box, const rvbox_mapping *mapping, uint64_t offset);
 
 /* Builds a mapping of a file, or of shared zeroes, outside the sandbox. Returns NULL on failure. */
 void *pages_stage(rvbox_sandbox *box, const rvbox_mapping *mapping, int fd, uint64_t offset);

@@ -92,8 +92,8 @@ RVBOX_API rvbox_status rvbox_unmap(rvbox_sandbox *box, uint64_t address, uint64_
  * RVBOX_ERR_SYSTEM. */
 RVBOX_API rvbox_status rvbox_protect(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t flags);
 
-/* Drops private pages: anonymous ones read as zero afterwards, a file's as the file.
- * Errors: RVBOX_ERR_RANGE at a hole. */
+/* Drops what was written to private pages: those of a file or a loaded program read as the file afterwards,
+ * and anonymous ones as zero. Errors: RVBOX_ERR_RANGE at a hole, RVBOX_ERR_LIMIT. */
 RVBOX_API rvbox_status rvbox_discard(rvbox_sandbox *box, uint64_t address, uint64_t length);
 
 /* Resizes and moves pages of one mapping to to->length bytes, and sets to->address to where. RVBOX_ANYWHERE
@@ -110,8 +110,9 @@ RVBOX_API bool rvbox_find_mapping(rvbox_sandbox *box, uint64_t address, rvbox_ma
 struct elf_program;
 struct plan_image;
 
-/* Maps an ELF file's segments where abi/plan.h placed them, copying them from `file`. With a descriptor of
- * that file in `fd`, rather than -1, it maps the pages that it can from there. The pages must be free. */
+/* Maps an ELF file's segments where abi/plan.h placed them, copying them from `file`, which must outlast the
+ * sandbox. With a descriptor of that file in `fd`, rather than -1, it maps the pages that it can from there.
+ * The pages must be free. */
 RVBOX_API rvbox_status rvbox_sandbox_load(rvbox_sandbox *box, const void *file, int fd,
                                           const struct elf_program *elf, const struct plan_image *image);
 
@@ -126,8 +127,8 @@ RVBOX_API rvbox_status rvbox_write(rvbox_sandbox *box, uint64_t address, const v
  * any time: hand it to the host kernel, or touch it under rvbox_guard(). */
 RVBOX_API void *rvbox_host_address(rvbox_sandbox *box, uint64_t address, uint64_t length);
 
-/* Calls `function`. A fault in the sandbox abandons it and gives RVBOX_ERR_RANGE, so it must hold no
- * resource. */
+/* Calls `function`. A fault in the sandbox, or past the end of any mapped file, abandons it and gives
+ * RVBOX_ERR_RANGE, so it must hold no resource. */
 RVBOX_API rvbox_status rvbox_guard(rvbox_sandbox *box, void (*function)(void *), void *argument);
 
 /* ---- Units ---- */

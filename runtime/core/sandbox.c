@@ -94,6 +94,7 @@ void rvbox_sandbox_free(rvbox_sandbox *box)
     munmap(box->base - OUTER_GUARD, box->config.size + 2 * OUTER_GUARD);
     code_map_release(box->code);
     free(box->mapped.items);
+    origins_free(&box->origins);
     free(box);
 }
 

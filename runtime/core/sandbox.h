@@ -2,6 +2,7 @@
 
 #include "abi/ranges.h"
 #include "core/native.h"
+#include "core/origins.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -21,6 +22,7 @@ struct rvbox_sandbox {
     pthread_mutex_t lock; /* guards the rest */
     /* Invariant: a host page with no guest page in this set is anonymous, zero and PROT_NONE. */
     struct ranges mapped;
+    struct origins origins;
     uint32_t mapping_bound; /* the reservation has at most this many host mappings */
     uint64_t changes;       /* grows with each mapping call */
     bool from_snapshot;     /* pages that the guest takes for anonymous may be a private mapping of a file */

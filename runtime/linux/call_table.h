@@ -224,7 +224,7 @@ enum call_flags {
     SAME(getrandom, 278, IN_PLUGIN, SINK, LONG, HEX) \
     SAME(memfd_create, 279, GIVES_FD, STRING, MEMFD_FLAGS) \
     OWN(execveat, 281, BETWEEN_RUNS, DIR, STRING, HEX, HEX, HEX) \
-    SAME(membarrier, 283, 0, INT, HEX, INT) \
+    OWN(membarrier, 283, 0, INT, HEX, INT) \
     SAME(copy_file_range, 285, 0, FD, OPTIONAL(INOUT(8)), FD, OPTIONAL(INOUT(8)), LONG, HEX) \
     OWN(preadv2, 286, 0, FD, HEX, INT, LONG, LONG, HEX) \
     OWN(pwritev2, 287, 0, FD, HEX, INT, LONG, LONG, HEX) \

@@ -214,7 +214,7 @@ static rvbox_status load_linker_image(struct process *process, rvbox_linux_image
     guest.linker_start = placed->start;
     guest.linker_end = placed->end;
     image->bias = placed->bias;
-    announce(process, image, &elf, image->bundled < 0);
+    announce(process, image, &elf, false);
     return RVBOX_OK;
 }
 

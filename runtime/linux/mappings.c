@@ -2,6 +2,7 @@
 #include "abi/page.h"
 #include "linux/call.h"
 
+#include <linux/membarrier.h>
 #include <sys/mman.h>
 
 static long under_lock(struct call *call, long (*serve)(struct memory *, const uint64_t *))
@@ -81,4 +82,13 @@ long sys_riscv_flush_icache(struct call *call)
     if (call->raw[2] & ~(uint64_t)LOCAL) return -EINVAL;
     rvbox_sandbox_flush_code(guest.memory.box);
     return 0;
+}
+
+long sys_membarrier(struct call *call)
+{
+    long result = call_forward(call, SYS_membarrier);
+    /* It stands for a fence.i on every hart. */
+    if (!result && (int)call->raw[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)
+        rvbox_sandbox_flush_code(guest.memory.box);
+    return result;
 }

@@ -26,16 +26,21 @@ static long no_room(struct memory *memory)
     return -ENOMEM;
 }
 
+/* Finds the first mapped part of [*start, end), and moves `*start` past it. */
+static bool next_part(rvbox_sandbox *box, uint64_t *start, uint64_t end, rvbox_mapping *part)
+{
+    if (*start >= end || !rvbox_find_mapping(box, *start, part) || part->address >= end) return false;
+    uint64_t from = part->address > *start ? part->address : *start;
+    *start = part->address + part->length;
+    *part = (rvbox_mapping){ from, (*start < end ? *start : end) - from, part->flags };
+    return true;
+}
+
 /* How many bytes of [start, end) are mapped. */
 static uint64_t mapped_bytes(rvbox_sandbox *box, uint64_t start, uint64_t end)
 {
     uint64_t total = 0;
-    rvbox_mapping found;
-    while (start < end && rvbox_find_mapping(box, start, &found) && found.address < end) {
-        uint64_t from = found.address > start ? found.address : start;
-        start = found.address + found.length;
-        total += (start < end ? start : end) - from;
-    }
+    for (rvbox_mapping part; next_part(box, &start, end, &part);) total += part.length;
     return total;
 }
 
@@ -160,13 +165,25 @@ long memory_mprotect(struct memory *memory, const uint64_t *args)
     return errno_of(rvbox_protect(memory->box, address, length, perm_effective(prot & PERM_ALL)));
 }
 
+/* As on Linux, a hole does not keep the pages around it from being discarded. */
+static long discard(rvbox_sandbox *box, uint64_t start, uint64_t end, uint32_t refused_flags)
+{
+    long error = 0;
+    for (rvbox_mapping part; !error && next_part(box, &start, end, &part);)
+        error =
+            part.flags & refused_flags ? -EINVAL : errno_of(rvbox_discard(box, part.address, part.length));
+    return error;
+}
+
 long memory_madvise(struct memory *memory, const uint64_t *args)
 {
     uint64_t address = args[0], length = args[1];
     long error = memory_check_mapped(memory->box, address, &length);
+    if (error == -EINVAL || !span_fits(address, length, UINT64_MAX - PAGE)) return -EINVAL;
+    uint64_t end = align_up(address + length, PAGE);
     switch ((int)args[2]) {
-    case MADV_DONTNEED:
-    case MADV_FREE: return error || !length ? error : errno_of(rvbox_discard(memory->box, address, length));
+    case MADV_DONTNEED: return discard(memory->box, address, end, 0) ?: error;
+    case MADV_FREE: return discard(memory->box, address, end, RVBOX_FILE | RVBOX_SHARED) ?: error;
     /* Hints, which change no result. */
     case MADV_NORMAL:
     case MADV_RANDOM:

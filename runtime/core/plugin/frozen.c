@@ -105,7 +105,7 @@ rvbox_status frozen_take(struct frozen *frozen, rvbox_sandbox *box, const struct
     frozen->code = code_map_to_share(box);
     frozen->shares_code = frozen->code;
     if (!frozen->code) frozen->code = code_map_copy(box->code);
-    return frozen->code ? RVBOX_OK : fail_out_of_memory();
+    return frozen->code && origins_copy(&frozen->origins, &box->origins) ? RVBOX_OK : fail_out_of_memory();
 }
 
 void frozen_release(struct frozen *frozen)
@@ -113,6 +113,7 @@ void frozen_release(struct frozen *frozen)
     if (frozen->view != MAP_FAILED) munmap((void *)frozen->view, frozen->size);
     if (frozen->fd >= 0) close(frozen->fd);
     free(frozen->mapped.items);
+    origins_free(&frozen->origins);
     free(frozen->runs.items);
     free(frozen->content.items);
     code_map_release(frozen->code);
@@ -168,7 +169,7 @@ static bool map_again(const struct frozen *frozen, rvbox_sandbox *box)
         const struct range *run = &frozen->runs.items[k];
         if (!pages_map_over(box, *run, frozen->fd)) return false;
     }
-    return copy_ranges(&box->mapped, &frozen->mapped);
+    return copy_ranges(&box->mapped, &frozen->mapped) && origins_copy(&box->origins, &frozen->origins);
 }
 
 rvbox_status frozen_thaw(const struct frozen *frozen, rvbox_sandbox *box, bool same_mappings)

@@ -8,7 +8,8 @@ struct frozen {
     int fd;
     const uint8_t *view; /* of the whole file */
     uint64_t size;
-    struct ranges mapped;  /* the sandbox's record */
+    struct ranges mapped; /* the sandbox's record */
+    struct origins origins;
     struct ranges runs;    /* what to map from the file, with the host's protection */
     struct ranges content; /* the pages that are not zero */
     uint64_t content_bytes, run_bytes;

@@ -17,8 +17,8 @@ enum {
 struct page {
     bool mapped;
     uint32_t flags;
-    uint32_t word;   /* its first */
-    bool is_of_file; /* or was: the kinds differ in discard and remap, which are left to anonymous pages */
+    uint32_t word;      /* its first */
+    uint32_t file_word; /* what the file has there; 0 for an anonymous page */
 };
 
 struct model {
@@ -68,15 +68,16 @@ static void step_map(struct model *m, unsigned first, unsigned count)
         first = mapping.address / PAGE;
         assert_true(may_map(m, first, count) && !count_mapped(m, first, count));
     }
-    for (unsigned k = 0; !st && k < count; k++)
-        m->pages[first + k] = (struct page){ true, mapping.flags | (of_file ? RVBOX_FILE : 0),
-                                             of_file ? 1 + offset + k : 0, of_file };
+    for (unsigned k = 0; !st && k < count; k++) {
+        uint32_t word = of_file ? 1 + offset + k : 0;
+        m->pages[first + k] = (struct page){ true, mapping.flags | (of_file ? RVBOX_FILE : 0), word, word };
+    }
 }
 
 static bool is_one_anonymous_mapping(const struct model *m, unsigned first, unsigned count)
 {
     for (unsigned k = first; k < first + count; k++)
-        if (k >= PAGES || !m->pages[k].mapped || m->pages[k].is_of_file ||
+        if (k >= PAGES || !m->pages[k].mapped || m->pages[k].file_word ||
             m->pages[k].flags != m->pages[first].flags)
             return false;
     return true;
@@ -102,8 +103,7 @@ static void step_remap(struct model *m, unsigned first, unsigned count)
     memset(&m->pages[first], 0, count * sizeof *old);
     if (placement != RVBOX_OVER) assert_int_equal(count_mapped(m, to.address / PAGE, new_count), 0);
     for (unsigned k = 0; k < new_count; k++)
-        m->pages[to.address / PAGE + k] =
-            (struct page){ true, old->flags, k < count ? old[k].word : 0, false };
+        m->pages[to.address / PAGE + k] = (struct page){ true, old->flags, k < count ? old[k].word : 0, 0 };
 }
 
 static void step(struct model *m)
@@ -125,11 +125,9 @@ static void step(struct model *m)
             m->pages[k].flags = (m->pages[k].flags & ~PERMS) | perms;
         return;
     case 4:
-        for (unsigned k = first; whole && k < first + count; k++)
-            if (m->pages[k].is_of_file) return;
         assert_int_equal(rvbox_discard(m->box, first * PAGE, count * PAGE),
                          whole ? RVBOX_OK : RVBOX_ERR_RANGE);
-        for (unsigned k = first; whole && k < first + count; k++) m->pages[k].word = 0;
+        for (unsigned k = first; whole && k < first + count; k++) m->pages[k].word = m->pages[k].file_word;
         return;
     default: return step_remap(m, first, count);
     }

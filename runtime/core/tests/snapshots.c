@@ -167,6 +167,22 @@ static void inherited_pages_are_anonymous_to_the_guest(void)
     plugin_free(p);
 }
 
+static void discarded_pages_of_the_image_read_as_the_file(void)
+{
+    struct plugin p = plugin_new("bare", NULL, (rvbox_config){ 0 });
+    uint64_t cells = address_of(p, "cells"), code = address_of(p, "load");
+    CALL(p, "store", cells, POISON);
+    rvbox_snapshot_free(plugin_freeze(&p, 0));
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(CALL(p, "load", cells), POISON);
+        assert_int_equal(CALL(p, "system_call", code & -4096, 1, MADV_DONTNEED, 0, 0, 0, LINUX_MADVISE), 0);
+        assert_int_equal(CALL(p, "system_call", cells & -4096, 1, MADV_DONTNEED, 0, 0, 0, LINUX_MADVISE), 0);
+        assert_int_equal(CALL(p, "load", cells), 11);
+        assert_ok(rvbox_instance_reset(p.instance));
+    }
+    plugin_free(p);
+}
+
 static uint64_t snapshot_bytes(void)
 {
     for (int fd = 0; fd < 256; fd++) {
@@ -254,9 +270,13 @@ static void an_idle_instance_takes_six_mappings(void)
 int test_snapshots(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(copies_start_from_the_snapshot),        TEST(the_next_tenant_finds_no_trace),
-        TEST(copies_do_not_share_writable_code),     TEST(inherited_pages_are_anonymous_to_the_guest),
-        TEST(a_greedy_copy_leaves_no_memory_behind), TEST(threads_share_a_pool),
+        TEST(copies_start_from_the_snapshot),
+        TEST(the_next_tenant_finds_no_trace),
+        TEST(copies_do_not_share_writable_code),
+        TEST(inherited_pages_are_anonymous_to_the_guest),
+        TEST(discarded_pages_of_the_image_read_as_the_file),
+        TEST(a_greedy_copy_leaves_no_memory_behind),
+        TEST(threads_share_a_pool),
         TEST(an_idle_instance_takes_six_mappings),
     };
     return cmocka_run_group_tests_name("snapshots", tests, NULL, NULL);

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <link.h>
+#include <linux/membarrier.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -9,6 +10,7 @@
 enum { RW = PROT_READ | PROT_WRITE, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
 
 extern const Elf64_Ehdr __ehdr_start;
+extern char etext[];
 
 CASE(auxiliary_vector)
 {
@@ -42,6 +44,53 @@ CASE(dropped_pages_read_zero)
     CHECK(mremap((void *)pages, 2 * PAGE, PAGE, 0) == pages &&
           mremap((void *)pages, PAGE, 2 * PAGE, 0) == pages);
     CHECK(pages[PAGE] == 0);
+}
+
+CASE(pages_around_a_hole_are_dropped)
+{
+    volatile char *pages = map_pages(3, RW);
+    pages[0] = pages[2 * PAGE] = 1;
+    CHECK(!munmap((char *)pages + PAGE, PAGE));
+    FAILS(madvise((void *)pages, 3 * PAGE, MADV_DONTNEED), ENOMEM);
+    CHECK(pages[0] == 0 && pages[2 * PAGE] == 0);
+}
+
+CASE(dropped_file_pages_read_as_the_file)
+{
+    enum { PAGES = 64 };
+    static const struct {
+        size_t offset, mapped, first_dropped, dropped; /* in pages */
+        bool moves;
+    } rows[] = { { 0, 32, 0, 32, false }, { 0, 32, 1, 1, false }, { 0, 48, 3, 40, false },
+                 { 1, 32, 0, 32, false }, { 0, 3, 1, 2, false },  { 60, 9, 2, 7, false },
+                 { 16, 32, 5, 2, true } };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        size_t offset = rows[i].offset, length = rows[i].mapped * PAGE, first = rows[i].first_dropped;
+        size_t in_file = offset + rows[i].mapped < PAGES ? rows[i].mapped : PAGES - offset;
+        int fd = memfd_create("pages", 0);
+        CHECK(!ftruncate(fd, PAGES * PAGE));
+        char *pages = mmap(NULL, length, RW, MAP_PRIVATE, fd, (off_t)offset * PAGE);
+        if (rows[i].moves)
+            pages = mremap(pages, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, map_pages(PAGES, RW));
+        CHECK(pages != MAP_FAILED);
+        memset(pages, -1, in_file * PAGE);
+        for (char k = 0; k < PAGES; k++) CHECK(pwrite(fd, &k, 1, k * PAGE) == 1);
+        CHECK(!close(fd));
+        FAILS(madvise(pages, PAGE, MADV_FREE), EINVAL);
+        CHECK(!madvise(pages + first * PAGE, rows[i].dropped * PAGE, MADV_DONTNEED));
+        for (size_t k = 0; k < in_file; k++)
+            CHECK(pages[k * PAGE] == (char)(k - first < rows[i].dropped ? offset + k : -1UL));
+    }
+}
+
+CASE(dropped_program_pages_read_as_the_program)
+{
+    static _Alignas(PAGE) volatile char data[2 * PAGE] = { 7, [PAGE] = 8 }, zeroes[PAGE];
+    data[0] = data[PAGE] = zeroes[0] = 1;
+    CHECK(!madvise((void *)data, PAGE, MADV_DONTNEED) && !madvise((void *)zeroes, PAGE, MADV_DONTNEED));
+    CHECK(data[0] == 7 && data[PAGE] == 1 && zeroes[0] == 0);
+    CHECK(!madvise((void *)&__ehdr_start, etext - (char *)&__ehdr_start, MADV_DONTNEED));
+    CHECK(!memcmp(__ehdr_start.e_ident, ELFMAG, SELFMAG));
 }
 
 CASE(mapping_errors)
@@ -107,18 +156,26 @@ CASE(main_thread_finds_its_stack)
     CHECK(bottom < (char *)&size && (char *)&size < bottom + size && size > 7 << 20 && size <= 8 << 20);
 }
 
-static void write_code(uint32_t *code, uint32_t result)
+static void flush_icache(void) { CHECK(!syscall(SYS_riscv_flush_icache, NULL, NULL, 0)); }
+
+static void sync_cores(void)
+{
+    CHECK(!syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0));
+    CHECK(!syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0));
+}
+
+static void write_code(uint32_t *code, uint32_t result, void (*flush)(void))
 {
     code[0] = 0x00000513 | result << 20; /* li a0, result */
     code[1] = 0x00008067;                /* ret */
-    CHECK(!syscall(SYS_riscv_flush_icache, code, code + 2, 0));
+    flush();
 }
 
 CASE(code_written_at_run_time)
 {
     uint32_t *code = (uint32_t *)map_pages(1, RW | PROT_EXEC);
-    for (int result = 42; result < 45; result++) {
-        write_code(code, result);
+    for (int result = 42; result < 46; result++) {
+        write_code(code, result, result % 2 ? sync_cores : flush_icache);
         for (int i = 0; i < 1000; i++) CHECK(((int (*)(void))code)() == result);
     }
 }
@@ -131,6 +188,7 @@ CASE(translated_code_rewritten)
 {
     CHECK(patched() == 1);
     CHECK(!mprotect((void *)((uintptr_t)patched & -PAGE), 2 * PAGE, RW | PROT_EXEC));
-    write_code((uint32_t *)patched, 2);
+    write_code((uint32_t *)patched, 2, flush_icache);
     CHECK(patched() == 2);
+    CHECK(!madvise((void *)((uintptr_t)patched & -PAGE), 2 * PAGE, MADV_DONTNEED) && patched() == 1);
 }
