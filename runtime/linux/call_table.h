@@ -140,8 +140,8 @@ enum call_flags {
     SAME(sched_get_priority_min, 126, 0, INT) \
     SAME(sched_rr_get_interval, 127, 0, PID, OUT(16)) \
     OWN(kill, 129, IN_PLUGIN, INT, INT) \
-    SAME(tkill, 130, IN_PLUGIN, PID, INT) \
-    SAME(tgkill, 131, IN_PLUGIN, PID, INT, INT) \
+    OWN(tkill, 130, IN_PLUGIN, PID, INT) \
+    OWN(tgkill, 131, IN_PLUGIN, PID, INT, INT) \
     OWN(sigaltstack, 132, 0, OPTIONAL(IN(24)), OPTIONAL(OUT(24))) \
     SAME(rt_sigsuspend, 133, 0, WAIT_MASK, LONG) \
     OWN(rt_sigaction, 134, IN_PLUGIN, INT, OPTIONAL(IN(24)), OPTIONAL(OUT(24)), LONG) \

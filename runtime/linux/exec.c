@@ -2,6 +2,7 @@
 #include "linux/call.h"
 #include "linux/handover.h"
 #include "linux/images.h"
+#include "linux/robust.h"
 #include "linux/signals.h"
 #include "linux/view.h"
 
@@ -88,12 +89,6 @@ static long follow_script(struct exec *exec, char *line, const char *script)
     return 0;
 }
 
-static void before_exec(const struct process *process)
-{
-    const rvbox_linux_hooks *hooks = &guest.config.hooks;
-    if (hooks->before_exec && !process->borrowed) hooks->before_exec(hooks->user);
-}
-
 static long check_program(const struct file *file)
 {
     rvbox_linux_image image = { .path = "", .fd = file->host };
@@ -125,11 +120,8 @@ static long hand_over(struct thread *thread, const struct next_program *next)
 
 static long exec_under_rvbox(struct thread *thread, const struct next_program *next)
 {
-    long result = check_program(next->file);
-    if (result) return result;
-    before_exec(thread->process);
     pthread_mutex_lock(&thread->process->fds.lock);
-    result = hand_over(thread, next);
+    long result = hand_over(thread, next);
     pthread_mutex_unlock(&thread->process->fds.lock);
     return result;
 }
@@ -176,10 +168,8 @@ static long exec_with_moved_fds(struct fds *fds, struct move *moves, int count, 
 
 static long exec_natively(struct thread *thread, struct exec *exec)
 {
-    if (!guest.host) return guest_refuse_host(EACCES);
     char path[PATH_MAX] = "";
     if (readlink(file_path(exec->next.file->host).text, path, sizeof path - 1) < 0) return -errno;
-    before_exec(thread->process);
     /* Only this timer survives into a host program. */
     struct itimerval alarm = { 0 }, old_alarm;
     uint64_t now = clock_now_ns(CLOCK_MONOTONIC);
@@ -201,6 +191,28 @@ static long exec_natively(struct thread *thread, struct exec *exec)
     return result;
 }
 
+static long replace_process(struct thread *thread, struct exec *exec, bool is_riscv)
+{
+    long result = is_riscv ? check_program(exec->next.file) : guest.host ? 0 : guest_refuse_host(EACCES);
+    if (result) return result;
+    const rvbox_linux_hooks *hooks = &guest.config.hooks;
+    if (hooks->before_exec && !thread->process->borrowed) hooks->before_exec(hooks->user);
+
+    signals_block();
+    if (thread->attention) return HOST_RESTART;
+    /* Releasing a mutex is the point of no return: no handler runs after it, and as on Linux a failure is
+     * fatal. */
+    bool is_committed = robust_release_all(thread->process);
+    do {
+        if (is_committed) signals_drop_handlers(thread);
+        if (!thread->attention) signals_unblock(thread);
+        result = is_riscv ? exec_under_rvbox(thread, &exec->next) : exec_natively(thread, exec);
+    } while (is_committed && result == HOST_RESTART);
+    robust_resume(thread->process);
+    if (is_committed) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGSEGV });
+    return result;
+}
+
 static long execute(struct thread *thread, struct exec *exec, struct file *dir, const char *path, int flags)
 {
     const char *named = exec->execfn;
@@ -214,7 +226,7 @@ static long execute(struct thread *thread, struct exec *exec, struct file *dir, 
         if (!memcmp(line, ELFMAG, SELFMAG)) {
             Elf64_Half machine;
             memcpy(&machine, line + offsetof(Elf64_Ehdr, e_machine), sizeof machine);
-            return machine == EM_RISCV ? exec_under_rvbox(thread, &exec->next) : exec_natively(thread, exec);
+            return replace_process(thread, exec, machine == EM_RISCV);
         }
         if (strncmp(line, "#!", 2)) return -ENOEXEC;
         if (depth == MAX_SCRIPT_DEPTH) break;

@@ -15,6 +15,7 @@ static void start_child(struct thread *thread, const uint64_t *args, struct fami
     struct process *process = thread->process;
     process->is_child = true;
     process->is_ending = false;
+    process->run_gate = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     process->threads = thread;
     thread->next = NULL;
     memset(process->timers, 0, sizeof process->timers);

@@ -1,6 +1,7 @@
 /* The memory calls of a process. */
 #include "abi/page.h"
 #include "linux/call.h"
+#include "linux/signals.h"
 
 #include <linux/membarrier.h>
 #include <sys/mman.h>
@@ -22,6 +23,8 @@ long sys_madvise(struct call *call) { return under_lock(call, memory_madvise); }
 long sys_mmap(struct call *call)
 {
     struct file *file = call->raw[3] & MAP_ANONYMOUS ? NULL : call->file[4];
+    /* A plugin's calls come with no hart, and its host keeps the signals. */
+    if (call->raw[3] & MAP_SHARED && call->thread->hart) signals_catch_fatal(call->process);
     pthread_mutex_lock(&guest.lock);
     long result = memory_mmap(&guest.memory, call->raw, file ? file->host : -1);
     /* A library is whole once the dynamic linker closes it. */

@@ -2,6 +2,7 @@
 #include "linux/process.h"
 
 #include "linux/images.h"
+#include "linux/robust.h"
 #include "linux/signals.h"
 #include "linux/view.h"
 
@@ -49,16 +50,25 @@ bool called_by_linker(const struct thread *thread)
     return pc > guest.linker_start && pc <= guest.linker_end;
 }
 
-void process_end(rvbox_linux_result result)
+void process_begin_end(void)
 {
     struct process *process = current_thread->process;
     signals_block();
+    current_thread->is_running = false;
     pthread_mutex_lock(&process->lock);
     bool first = !process->is_ending;
     process->is_ending = true;
     for (struct thread *thread = process->threads; thread; thread = thread->next) thread->attention = 1;
     pthread_mutex_unlock(&process->lock);
     if (!first) process_wait_for_end();
+    robust_release_all(process);
+    robust_resume(process); /* only as far as process_wait_for_end() */
+}
+
+void process_end(rvbox_linux_result result)
+{
+    struct process *process = current_thread->process;
+    process_begin_end();
 
     /* The report goes where the guest's own would. */
     const struct file *errors = fds_get(&process->fds, STDERR_FILENO);

@@ -44,8 +44,10 @@ struct thread {
     atomic_int attention; /* a signal, the deadline or the end of the process waits to be seen to */
     rvbox_hart *volatile hart;
     struct process *process;
-    bool call_waits; /* the hart has stopped for a CALL_BETWEEN_RUNS */
-    bool retries;    /* the hart goes on from its trap */
+    pid_t tid;
+    atomic_bool is_running; /* its hart is, or a call that is served within the run */
+    bool call_waits;        /* the hart has stopped for a CALL_BETWEEN_RUNS */
+    bool retries;           /* the hart goes on from its trap */
     bool has_exited;
     uint64_t clear_tid, robust_list;
     struct thread_signals signals;
@@ -57,7 +59,8 @@ enum { MAX_TIMERS = 256 };
 
 struct process {
     struct fds fds;
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t run_gate; /* no thread starts a run while another holds it */
+    pthread_mutex_t lock;     /* for the rest */
     struct thread *threads;
     struct guest_action actions[GUEST_SIGNALS + 1];
     uint64_t known_actions; /* the others are as the host inherited them */
@@ -77,8 +80,9 @@ struct guest {
     rvbox_linux_config config;
     bool host, strace;
     bool uses_bundle;
-    bool has_threads;     /* it has ever had a second one */
-    uint64_t deadline_ns; /* on CLOCK_MONOTONIC, or 0 */
+    bool has_threads;          /* it has ever had a second one */
+    atomic_bool shares_memory; /* it has ever had a shared mapping */
+    uint64_t deadline_ns;      /* on CLOCK_MONOTONIC, or 0 */
     struct memory_limits limits;
     pthread_mutex_t lock; /* for `memory`, the images and the hints */
     struct memory memory;
@@ -136,6 +140,13 @@ _Noreturn void thread_run_first(struct thread *thread);
 
 /* Gives a new thread or process its side of clone(), whose arguments are `args`. */
 void thread_start_clone(struct thread *thread, const uint64_t *args);
+
+/* Wakes one waiter, of any process, on the futex at a guest address. */
+void futex_wake_one(uint64_t address);
+
+/* Keeps the other threads from running on, and releases the robust mutexes. It returns only
+ * to the first thread that calls it, which must end the process. */
+void process_begin_end(void);
 
 /* Adds the hints to `result` and ends the process. */
 _Noreturn void process_end(rvbox_linux_result result);

@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
-static struct process first_process = { .lock = PTHREAD_MUTEX_INITIALIZER };
+static struct process first_process = { .run_gate = PTHREAD_MUTEX_INITIALIZER,
+                                        .lock = PTHREAD_MUTEX_INITIALIZER };
 static struct thread first_thread = { .process = &first_process };
 
 static void begin(const rvbox_linux_config *config)
@@ -17,6 +18,7 @@ static void begin(const rvbox_linux_config *config)
     guest.config = *config;
     fds_init(&first_process.fds);
     current_thread = first_process.threads = &first_thread;
+    first_thread.tid = gettid();
     for (size_t i = 0; i < config->resume_fd_count; i++) fcntl(config->resume_fds[i], F_SETFD, FD_CLOEXEC);
 }
 

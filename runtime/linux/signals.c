@@ -13,6 +13,16 @@
 /* An instruction raises these, with a positive code. */
 #define SYNCHRONOUS_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
 
+/* The code of signals_interrupt()'s SIGBUS. */
+enum { CODE_INTERRUPT = SI_DETHREAD };
+
+/* Whether we carry out the default action of a signal, which is then to end the process. */
+static bool ends_process_here(int signal)
+{
+    return SIGNAL_BIT(signal) &
+           (guest.shares_memory ? ~(HARMLESS_SIGNALS | UNBLOCKABLE_SIGNALS) : CORE_SIGNALS);
+}
+
 static bool is_synchronous(int signal, const siginfo_t *info)
 {
     return signal >= 1 && signal <= GUEST_SIGNALS && SYNCHRONOUS_SIGNALS & SIGNAL_BIT(signal) &&
@@ -22,6 +32,23 @@ static bool is_synchronous(int signal, const siginfo_t *info)
 static void send_again(const siginfo_t *info)
 {
     syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info);
+}
+
+static void keep_for_guest(struct thread *thread, int signal, const siginfo_t *info)
+{
+    int slot = signal == SIGSEGV  ? CAUGHT_SEGV
+               : signal == SIGBUS ? CAUGHT_BUS
+               : signal == SIGFPE ? CAUGHT_FPE
+                                  : CAUGHT_OTHER;
+    struct caught_signal *caught = &thread->signals.caught[slot];
+    if (!caught->waits) {
+        caught->info = *info;
+        caught->waits = true;
+    } else if (slot == CAUGHT_OTHER) {
+        int saved = errno;
+        send_again(info);
+        errno = saved;
+    }
 }
 
 static void on_host_signal(int signal, siginfo_t *info, void *context)
@@ -36,19 +63,7 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     }
     if (!thread) return;
 
-    int slot = signal == SIGSEGV  ? CAUGHT_SEGV
-               : signal == SIGBUS ? CAUGHT_BUS
-               : signal == SIGFPE ? CAUGHT_FPE
-                                  : CAUGHT_OTHER;
-    struct caught_signal *caught = &thread->signals.caught[slot];
-    if (!caught->waits) {
-        caught->info = *info;
-        caught->waits = true;
-    } else if (slot == CAUGHT_OTHER) {
-        int saved = errno;
-        send_again(info);
-        errno = saved;
-    }
+    if (signal != SIGBUS || info->si_code != CODE_INTERRUPT) keep_for_guest(thread, signal, info);
     /* The kernel's mask is the first word of the C library's. */
     uint64_t others = ~FAULT_SIGNALS;
     memcpy(&((ucontext_t *)context)->uc_sigmask, &others, sizeof others);
@@ -62,7 +77,7 @@ static void mirror_action(int signal, const struct guest_action *action)
     if (FAULT_SIGNALS & SIGNAL_BIT(signal)) return;
     void *handler = on_host_signal;
     if (action->handler == GUEST_SIG_IGN) handler = SIG_IGN;
-    if (action->handler == GUEST_SIG_DFL && !(CORE_SIGNALS & SIGNAL_BIT(signal))) handler = SIG_DFL;
+    if (action->handler == GUEST_SIG_DFL && !ends_process_here(signal)) handler = SIG_DFL;
     /* With the guest's SA_RESTART, the host kernel decides which calls are made again. */
     unsigned long flags = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
     host_set_action(signal, handler, flags | SA_SIGINFO | SA_ONSTACK, NULL);
@@ -101,6 +116,30 @@ void signals_reclaim(struct process *process)
     for (int signal = LIBC_SIGNAL; signal <= LIBC_SIGNAL + 1; signal++)
         if (process->known_actions & SIGNAL_BIT(signal)) mirror_action(signal, &process->actions[signal]);
     pthread_mutex_unlock(&process->lock);
+}
+
+void signals_catch_fatal(struct process *process)
+{
+    pthread_mutex_lock(&process->lock);
+    bool is_first = !atomic_exchange(&guest.shares_memory, true);
+    for (int signal = 1; is_first && signal <= GUEST_SIGNALS; signal++)
+        if (ends_process_here(signal) && action_of(process, signal)->handler == GUEST_SIG_DFL)
+            mirror_action(signal, &process->actions[signal]);
+    pthread_mutex_unlock(&process->lock);
+}
+
+void signals_drop_handlers(struct thread *thread)
+{
+    for (int signal = 1; signal <= GUEST_SIGNALS; signal++)
+        if (!(FAULT_SIGNALS & SIGNAL_BIT(signal)) && host_handler_of(signal) == on_host_signal)
+            host_set_action(signal, SIG_DFL, 0, NULL);
+    thread->attention = 0;
+}
+
+void signals_interrupt(const struct thread *thread)
+{
+    siginfo_t info = { .si_signo = SIGBUS, .si_code = CODE_INTERRUPT };
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), thread->tid, SIGBUS, &info);
 }
 
 void signals_block(void) { host_set_mask(~FAULT_SIGNALS); }
@@ -160,7 +199,7 @@ static void deliver(struct thread *thread, const siginfo_t *info)
         if (frame_push(thread, &action, info)) return;
         signal = SIGSEGV;
     }
-    if (CORE_SIGNALS & SIGNAL_BIT(signal))
+    if (ends_process_here(signal))
         process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = signal });
     send_again(info); /* the action has become the default since, and that is the host's too */
 }
@@ -242,9 +281,35 @@ long sys_rt_sigtimedwait(struct call *call)
     return SIGFPE;
 }
 
+/* No handler sees SIGKILL, so a process that sends it to itself must end in good order first. */
+static void end_if_killed(pid_t process, pid_t thread, int signal)
+{
+    if (signal == SIGKILL && process == getpid() && !tgkill(process, thread, 0))
+        process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGKILL });
+}
+
 long sys_kill(struct call *call)
 {
-    return guest.host ? call_forward(call, SYS_kill) : family_kill((int)call->raw[0], (int)call->raw[1]);
+    pid_t pid = (pid_t)call->raw[0];
+    int signal = (int)call->raw[1];
+    end_if_killed(getpid(), pid, signal);
+    bool kills_own_group = signal == SIGKILL && (!pid || (pid < -1 && pid == -getpgrp()));
+    if (kills_own_group) process_begin_end();
+    long result = guest.host ? host_result(kill(pid, signal)) : family_kill(pid, signal);
+    if (kills_own_group) _exit(128 + SIGKILL); /* process 1 ignores its own signals */
+    return result;
+}
+
+long sys_tkill(struct call *call)
+{
+    end_if_killed(getpid(), (pid_t)call->raw[0], (int)call->raw[1]);
+    return call_forward(call, SYS_tkill);
+}
+
+long sys_tgkill(struct call *call)
+{
+    end_if_killed((pid_t)call->raw[0], (pid_t)call->raw[1], (int)call->raw[2]);
+    return call_forward(call, SYS_tgkill);
 }
 
 /* The host would take a signal that claims to come from an instruction for a fault of its own. */
@@ -255,8 +320,18 @@ static long queue(struct call *call, long number, int signal_argument)
                                                                          : call_forward(call, number);
 }
 
-long sys_rt_sigqueueinfo(struct call *call) { return queue(call, SYS_rt_sigqueueinfo, 1); }
-long sys_rt_tgsigqueueinfo(struct call *call) { return queue(call, SYS_rt_tgsigqueueinfo, 2); }
+long sys_rt_sigqueueinfo(struct call *call)
+{
+    end_if_killed(getpid(), (pid_t)call->raw[0], (int)call->raw[1]);
+    return queue(call, SYS_rt_sigqueueinfo, 1);
+}
+
+long sys_rt_tgsigqueueinfo(struct call *call)
+{
+    end_if_killed((pid_t)call->raw[0], (pid_t)call->raw[1], (int)call->raw[2]);
+    return queue(call, SYS_rt_tgsigqueueinfo, 2);
+}
+
 long sys_pidfd_send_signal(struct call *call) { return queue(call, SYS_pidfd_send_signal, 1); }
 
 long sys_signalfd4(struct call *call)

@@ -15,6 +15,16 @@ void signals_init(struct thread *thread);
 /* The host's C library claims signals 32 and 33 when it starts its first thread. This takes them back. */
 void signals_reclaim(struct process *process);
 
+/* Notes that the guest shares memory. A fatal signal must then release its robust mutexes, so it can no
+ * longer be left to the host's default action. */
+void signals_catch_fatal(struct process *process);
+
+/* Gives the host's signals the actions that execve would, so that none interrupts the thread before that. */
+void signals_drop_handlers(struct thread *thread);
+
+/* Ends another thread's run, or its blocked call, with no signal for the guest. */
+void signals_interrupt(const struct thread *thread);
+
 /* Blocks all signals on the host but the fault signals, and lets the thread's through again. */
 void signals_block(void);
 void signals_unblock(const struct thread *thread);

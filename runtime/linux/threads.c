@@ -2,6 +2,7 @@
 #include "abi/trap.h"
 #include "linux/call.h"
 #include "linux/family.h"
+#include "linux/robust.h"
 #include "linux/signals.h"
 
 #include <linux/futex.h>
@@ -27,14 +28,20 @@ rvbox_hart *thread_new_hart(struct thread *thread, rvbox_hart *like)
 
 static rvbox_run_result run_hart(struct thread *thread)
 {
-    if (thread->retries) {
-        /* Its registers cannot be touched, so a signal has to wait for its next poll. */
-        thread->retries = false;
-        if (thread->attention) rvbox_hart_interrupt(thread->hart);
-        return rvbox_hart_retry(thread->hart);
-    }
-    while (thread->attention) signals_deliver(thread);
-    return rvbox_hart_run(thread->hart);
+    /* The registers of a hart that retries cannot be touched, so a signal has to wait for its next poll. */
+    bool retries = thread->retries;
+    thread->retries = false;
+    while (!retries && thread->attention) signals_deliver(thread);
+    if (thread->attention) rvbox_hart_interrupt(thread->hart);
+
+    struct process *process = thread->process;
+    pthread_mutex_lock(&process->run_gate);
+    thread->is_running = !process->is_ending;
+    pthread_mutex_unlock(&process->run_gate);
+    if (!thread->is_running) process_wait_for_end();
+    rvbox_run_result result = retries ? rvbox_hart_retry(thread->hart) : rvbox_hart_run(thread->hart);
+    thread->is_running = false;
+    return result;
 }
 
 void thread_run(struct thread *thread)
@@ -74,11 +81,12 @@ void thread_start_clone(struct thread *thread, const uint64_t *args)
 {
     uint64_t flags = args[CLONE_ARG_FLAGS];
     rvbox_cpu *cpu = rvbox_hart_cpu(thread->hart);
+    thread->tid = gettid();
     cpu->x[RVBOX_A0] = 0;
     if (args[CLONE_ARG_STACK]) cpu->x[RVBOX_SP] = args[CLONE_ARG_STACK];
     if (flags & CLONE_SETTLS) cpu->x[RVBOX_TP] = args[CLONE_ARG_TLS];
-    if (flags & CLONE_CHILD_SETTID) write_tid(args[CLONE_ARG_CHILD_TID], gettid());
-    if (flags & CLONE_PARENT_SETTID && flags & CLONE_VM) write_tid(args[CLONE_ARG_PARENT_TID], gettid());
+    if (flags & CLONE_CHILD_SETTID) write_tid(args[CLONE_ARG_CHILD_TID], thread->tid);
+    if (flags & CLONE_PARENT_SETTID && flags & CLONE_VM) write_tid(args[CLONE_ARG_PARENT_TID], thread->tid);
     thread->clear_tid = flags & CLONE_CHILD_CLEARTID ? args[CLONE_ARG_CHILD_TID] : 0;
     thread->robust_list = 0;
 }
@@ -97,7 +105,7 @@ static void *host_thread_main(void *argument)
     current_thread = thread;
     signals_block();
     thread_start_clone(thread, launch->args);
-    launch->tid = gettid();
+    launch->tid = thread->tid;
     sem_post(&launch->started);
 
     thread_run(thread);
@@ -191,40 +199,10 @@ long sys_clone(struct call *call)
     return result;
 }
 
-static void wake_one(uint64_t address)
+void futex_wake_one(uint64_t address)
 {
     void *word = guest_span(address, sizeof(uint32_t));
     if (word) syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
-}
-
-static void mark_owner_dead(void *argument)
-{
-    _Atomic uint32_t *word = argument;
-    uint32_t value = *word, tid = (uint32_t)gettid();
-    while ((value & FUTEX_TID_MASK) == tid &&
-           !atomic_compare_exchange_weak(word, &value, (value & FUTEX_WAITERS) | FUTEX_OWNER_DIED))
-        continue;
-}
-
-static void release_robust_mutex(uint64_t address)
-{
-    void *word = address % sizeof(uint32_t) ? NULL : guest_span(address, sizeof(uint32_t));
-    if (word && !rvbox_guard(guest.memory.box, mark_owner_dead, word)) wake_one(address);
-}
-
-static void release_robust_mutexes(const struct thread *thread)
-{
-    struct {
-        uint64_t first, offset, pending;
-    } head;
-    if (!thread->robust_list || guest_read(thread->robust_list, &head, sizeof head)) return;
-    uint64_t entry = head.first & ~UINT64_C(1), next;
-    for (int i = 0; i < ROBUST_LIST_LIMIT && entry != thread->robust_list; i++) {
-        if (guest_read(entry, &next, sizeof next)) break;
-        release_robust_mutex(entry + head.offset);
-        entry = next & ~UINT64_C(1);
-    }
-    if (head.pending) release_robust_mutex((head.pending & ~UINT64_C(1)) + head.offset);
 }
 
 static _Noreturn void exit_process(const struct call *call)
@@ -235,7 +213,6 @@ static _Noreturn void exit_process(const struct call *call)
 long sys_exit_group(struct call *call)
 {
     if (guest.strace) strace_call(NR_exit_group, call->raw, CALL_NO_RESULT);
-    release_robust_mutexes(call->thread);
     exit_process(call);
 }
 
@@ -244,12 +221,12 @@ long sys_exit(struct call *call)
     struct thread *thread = call->thread;
     signals_block();
     if (thread->attention) return HOST_RESTART;
-    release_robust_mutexes(thread);
+    robust_release(thread);
     if (!unlink_thread(thread)) exit_process(call);
     frames_release(thread);
     if (thread->clear_tid) {
         write_tid(thread->clear_tid, 0);
-        wake_one(thread->clear_tid);
+        futex_wake_one(thread->clear_tid);
     }
     thread->has_exited = true;
     return CALL_NO_RESULT;
@@ -259,13 +236,6 @@ long sys_set_tid_address(struct call *call)
 {
     call->thread->clear_tid = call->raw[0];
     return gettid();
-}
-
-long sys_set_robust_list(struct call *call)
-{
-    if (call->raw[1] != sizeof(struct robust_list_head)) return -EINVAL;
-    call->thread->robust_list = call->raw[0];
-    return 0;
 }
 
 long sys_futex(struct call *call)

@@ -1,4 +1,4 @@
-set(cases by_name.c children.c files.c grants.c host.c main.c memory.c signals.c threads.c)
+set(cases by_name.c children.c files.c grants.c host.c main.c memory.c robust.c signals.c threads.c)
 list(TRANSFORM cases PREPEND guests/)
 rvbox_guest(linux-cases SOURCES ${cases} DEPENDS guests/cases.h)
 rvbox_guest(linux-entry BARE SOURCES guests/entry.c)

@@ -17,7 +17,7 @@ if [ "${RVBOX_RUNTIME-}" ]; then
     # An emulated host turns vfork into fork, cannot start rvbox again, and keeps a record of each reserved page.
     skipped=(vfork_shares_memory_but_not_descriptors spawn_reports_a_missing_program exec_keeps_what_linux_keeps
         script_gets_its_interpreters_arguments fexecve_runs_a_descriptor exec_races_with_a_close
-        huge_reservation_commits_nothing)
+        huge_reservation_commits_nothing owner_executes)
 else
     hangs+=(after_exec)
 fi
@@ -30,12 +30,13 @@ group() {
 }
 
 echo secret >"$scratch/secret"
-for name in memory signals threads; do group $name; done
+for name in memory robust signals threads; do group $name; done
 group files --dir .
 group files --host
 for name in memory signals files children; do group $name --dir . --page-size 64k; done
 group children --dir .:/work
 group children --host
+group robust --host
 group host --host 9<"$scratch/secret"
 
 # Ways out of a grant. Nothing outside the writable folder may change, and the other process must live.
@@ -88,5 +89,8 @@ fi
 for how in "${hangs[@]}"; do
     expect "hang_$how" 124 -- timeout -s KILL 60 "${launch[@]}" --timeout 0.1 "$guest" "hang_$how"
 done
+holder=(--dir "$scratch" "$guest" hang_with_mutex "$scratch/mutex")
+expect "a mutex's owner times out" 124 -- "${launch[@]}" --timeout 2 "${holder[@]}"
+expect "its next owner" 3 -- "${launch[@]}" --timeout 30 "${holder[@]}"
 "${launch[@]}" --timeout 1 "$guest" hang_in_child | timeout 60 cat || fail "a child outlives the deadline"
 finish

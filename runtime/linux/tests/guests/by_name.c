@@ -122,6 +122,21 @@ CASE(hang_in_second_thread)
 
 CASE(hang_after_exec) { CHECK(!execl("/proc/self/exe", "", "hang_sleeping", NULL)); }
 
+/* Waits for a robust mutex in a file, and hangs while it holds it. Exits with 3 if its last owner has died.
+ */
+CASE(hang_with_mutex)
+{
+    pthread_mutexattr_t attributes;
+    int fd = open(arguments[2], O_RDWR | O_CREAT, 0600);
+    bool is_new = !lseek(fd, 0, SEEK_END);
+    pthread_mutex_t *mutex = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    if (is_new) CHECK(!ftruncate(fd, PAGE) && !pthread_mutex_init(mutex, &attributes));
+    if (pthread_mutex_lock(mutex) == EOWNERDEAD) exit(3);
+    pause();
+}
+
 /* The parent leaves at once; the child holds standard output open. */
 CASE(hang_in_child)
 {
