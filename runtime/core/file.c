@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,4 +44,10 @@ rvbox_status file_read(const char *path, uint8_t **bytes, size_t *size)
     *bytes = contents;
     *size = length;
     return RVBOX_OK;
+}
+
+bool file_size_is_allowed(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
 }

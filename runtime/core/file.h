@@ -8,3 +8,7 @@
 /* Reads a file or a pipe into memory from malloc, where no other process can change it. The message of a
  * failure does not name the file. Errors: RVBOX_ERR_SYSTEM, RVBOX_ERR_NOMEM, RVBOX_ERR_LIMIT. */
 rvbox_status file_read(const char *path, uint8_t **bytes, size_t *size);
+
+/* Whether this process may make a file, in memory too, of that size. Passing its limit would raise SIGXFSZ.
+ */
+bool file_size_is_allowed(uint64_t size);

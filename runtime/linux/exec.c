@@ -1,5 +1,6 @@
 /* execve: a RISC-V program goes on under a new rvbox, and with --host any other program runs natively. */
 #include "linux/call.h"
+#include "linux/family.h"
 #include "linux/handover.h"
 #include "linux/images.h"
 #include "linux/robust.h"
@@ -170,6 +171,7 @@ static long exec_natively(struct thread *thread, struct exec *exec)
 {
     char path[PATH_MAX] = "";
     if (readlink(file_path(exec->next.file->host).text, path, sizeof path - 1) < 0) return -errno;
+    family_leave();
     /* Only this timer survives into a host program. */
     struct itimerval alarm = { 0 }, old_alarm;
     uint64_t now = clock_now_ns(CLOCK_MONOTONIC);

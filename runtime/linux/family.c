@@ -1,6 +1,6 @@
 #include "linux/family.h"
 
-#include "linux/process.h"
+#include "core/file.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -13,11 +13,12 @@ enum { PID_BITS = 22 };
 struct record {
     _Atomic uint64_t members[FAMILY_MAX_PROCESSES];
     atomic_int extra_threads[FAMILY_MAX_PROCESSES];
+    struct memory_limits limits[FAMILY_MAX_PROCESSES];
 };
 
-/* The first fork makes the record, under the guest's lock. */
+/* The first fork or thread makes the record, under the guest's lock. */
 static struct record *_Atomic record;
-static int record_fd = -1, own_index;
+static int record_fd = -1;
 
 static pid_t pid_of(uint64_t member) { return (pid_t)(member & ((1U << PID_BITS) - 1)); }
 
@@ -58,15 +59,17 @@ static bool make_record(void)
 {
     int fd = memfd_create("rvbox-family", MFD_CLOEXEC);
     if (fd < 0) return false;
-    if (ftruncate(fd, sizeof *record) || !map_record(fd)) {
+    if (!file_size_is_allowed(sizeof *record) || ftruncate(fd, sizeof *record) || !map_record(fd)) {
         close(fd);
         return false;
     }
     record->members[0] = identify(getpid());
+    record->limits[0] = current_thread->process->own_limits;
+    current_thread->process->place = 0;
     return true;
 }
 
-static bool have_record(void)
+bool family_have_record(void)
 {
     pthread_mutex_lock(&guest.lock);
     bool have = record || make_record();
@@ -74,14 +77,32 @@ static bool have_record(void)
     return have;
 }
 
-bool family_may_see(pid_t pid)
+static bool is_caller(pid_t pid) { return !pid || !tgkill(getpid(), pid, 0); }
+
+static int place_of(pid_t pid)
 {
-    if (guest.host || pid <= 0 || !tgkill(getpid(), pid, 0)) return true;
     for (int i = 0; record && i < FAMILY_MAX_PROCESSES; i++) {
         uint64_t member = record->members[i];
-        if (pid_of(member) == pid && is_member(member)) return true;
+        if (pid_of(member) == pid && is_member(member)) return i;
     }
-    return false;
+    return NO_PLACE;
+}
+
+bool family_may_see(pid_t pid)
+{
+    return guest.host || pid < 0 || is_caller(pid) || place_of(pid) != NO_PLACE;
+}
+
+struct memory_limits *family_limits(struct process *process)
+{
+    return process->place == NO_PLACE ? &process->own_limits : &record->limits[process->place];
+}
+
+struct memory_limits *family_limits_of(pid_t pid)
+{
+    if (is_caller(pid)) return family_limits(current_thread->process);
+    int place = place_of(pid);
+    return place == NO_PLACE ? NULL : &record->limits[place];
 }
 
 long family_kill(pid_t pid, int signal)
@@ -104,38 +125,48 @@ long family_kill(pid_t pid, int signal)
 
 bool family_reserve(struct family_place *place)
 {
-    *place = (struct family_place){ -1, RESERVED | (uint64_t)gettid() };
-    if (guest.host) return true;
-    if (!have_record()) return false;
+    *place = (struct family_place){ NO_PLACE, RESERVED | (uint64_t)gettid(),
+                                    *family_limits(current_thread->process) };
+    if (!family_have_record()) return guest.host;
     for (int i = 0; i < FAMILY_MAX_PROCESSES; i++) {
         uint64_t member = record->members[i];
         if (!is_gone(member) || !atomic_compare_exchange_strong(&record->members[i], &member, place->token))
             continue;
         record->extra_threads[i] = 0;
+        record->limits[i] = place->limits;
         place->index = i;
         return true;
     }
-    return false;
+    return guest.host;
 }
 
 void family_record(struct family_place place, pid_t child)
 {
-    if (place.index < 0 || record->members[place.index] != place.token) return;
+    if (place.index == NO_PLACE || record->members[place.index] != place.token) return;
     /* Without a start time the child cannot be signalled, but it still counts. */
     uint64_t member = child < 0 ? 0 : identify(child) | (uint64_t)child, token = place.token;
     atomic_compare_exchange_strong(&record->members[place.index], &token, member);
 }
 
-void family_settle(struct family_place place) { own_index = place.index; }
+void family_leave(void)
+{
+    struct process *process = current_thread->process;
+    int place = process->place;
+    if (place == NO_PLACE) return;
+    process->own_limits = record->limits[place];
+    process->place = NO_PLACE;
+    record->members[place] = 0;
+}
 
 bool family_reserve_thread(void)
 {
     if (guest.host) return true;
-    if (!have_record()) return false;
-    record->extra_threads[own_index]++;
+    if (!family_have_record()) return false;
+    int own_place = current_thread->process->place;
+    record->extra_threads[own_place]++;
     int total = 0;
     for (int i = 0; i < FAMILY_MAX_PROCESSES; i++)
-        if (record->extra_threads[i] && (i == own_index || !is_gone(record->members[i])))
+        if (record->extra_threads[i] && (i == own_place || !is_gone(record->members[i])))
             total += record->extra_threads[i];
     if (total >= FAMILY_MAX_THREADS) family_release_thread();
     return total < FAMILY_MAX_THREADS;
@@ -143,7 +174,7 @@ bool family_reserve_thread(void)
 
 void family_release_thread(void)
 {
-    if (record) record->extra_threads[own_index]--;
+    if (!guest.host) record->extra_threads[current_thread->process->place]--;
 }
 
 int family_fd(void) { return record_fd; }
@@ -151,8 +182,7 @@ int family_fd(void) { return record_fd; }
 bool family_rejoin(int fd)
 {
     if (!map_record(fd)) return false;
-    for (int i = 0; i < FAMILY_MAX_PROCESSES; i++)
-        if (pid_of(record->members[i]) == getpid() && is_member(record->members[i])) own_index = i;
-    record->extra_threads[own_index] = 0;
+    int place = current_thread->process->place;
+    if (place != NO_PLACE) record->extra_threads[place] = 0;
     return true;
 }

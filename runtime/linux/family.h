@@ -1,9 +1,9 @@
-/* The family: a guest and the processes that descend from it. Without --host it is all that a guest can see
- * or signal, and it shares one budget of processes and threads. */
+/* The family: a guest and the processes that descend from it. They share a record, through which one can
+ * change another's limits. Without --host the family is also all that a guest can see or signal, and it has
+ * one budget of processes and threads. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "linux/process.h"
 
 enum { FAMILY_MAX_PROCESSES = 256, FAMILY_MAX_THREADS = 4096 };
 
@@ -13,20 +13,31 @@ bool family_may_see(pid_t pid);
 /* kill(), for a guest without --host. */
 long family_kill(pid_t pid, int signal);
 
-/* A place for a child, from before the fork until both sides have recorded how it went. */
+/* The remembered limits of a process, which a relative may change at any time. */
+struct memory_limits *family_limits(struct process *process);
+
+/* The same for the caller or a relative, by a number as for family_may_see(). NULL for any other process. */
+struct memory_limits *family_limits_of(pid_t pid);
+
+/* A place for a child, from before the fork until both sides have recorded how it went. With --host there is
+ * no budget, and a child that finds the record full gets NO_PLACE. */
 struct family_place {
     int index;
     unsigned long token;
+    struct memory_limits limits; /* the parent's */
 };
 
 bool family_reserve(struct family_place *place);
 void family_record(struct family_place place, pid_t child); /* -1 if there is none */
 
-/* In the child of a fork, which has one thread and its own place. */
-void family_settle(struct family_place place);
+/* Takes the caller out of the record before it becomes a host program, whose limits are the host's. */
+void family_leave(void);
 
 bool family_reserve_thread(void);
 void family_release_thread(void);
+
+/* Makes the record, which is a file in memory, unless there is one. */
+bool family_have_record(void);
 
 /* The descriptor of the shared record, or -1 if there is none yet, and how a resumed process gets it back. */
 int family_fd(void);

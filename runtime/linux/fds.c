@@ -19,16 +19,18 @@ struct file_origin origin_of_gift(void)
 
 /* The host's numbers 0 to 2 always stay open, so that no other file can get one and take in a report. The
  * first process also keeps its standard error, for a report after the guest has closed its own. */
-static void close_host(int host)
+static long close_host(int host)
 {
-    if (host > STDERR_FILENO) {
-        close(host);
-    } else if (host != STDERR_FILENO || current_thread->process->is_child) {
-        int null = open("/dev/null", O_RDWR);
-        if (null == host) return;
-        dup2(null, host);
-        close(null);
-    }
+    if (host > STDERR_FILENO) return host_result(close(host));
+    /* Closing a duplicate flushes the file too, and unlike dup2() it reports a failure. */
+    int twin = fcntl(host, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    long result = twin < 0 ? 0 : host_result(close(twin));
+    if (host == STDERR_FILENO && !current_thread->process->is_child) return result;
+    int null = open("/dev/null", O_RDWR);
+    if (null == host) return result;
+    dup2(null, host);
+    close(null);
+    return result;
 }
 
 long file_new(long host, struct file_origin origin, const char *name, struct file **out)
@@ -71,11 +73,12 @@ struct file *file_get(struct file *file)
     return file;
 }
 
-void file_put(struct file *file)
+long file_put(struct file *file)
 {
-    if (!file || count_reference(file, -1)) return;
-    close_host(file->host);
+    if (!file || count_reference(file, -1)) return 0;
+    long result = close_host(file->host);
     file_free_copy(file);
+    return result;
 }
 
 struct file_path file_path(int host)
@@ -196,8 +199,7 @@ long fds_close(struct fds *fds, int fd)
     if (slot) slot->file = NULL;
     if (slot && fd < fds->lowest_free) fds->lowest_free = fd;
     pthread_mutex_unlock(&fds->lock);
-    file_put(file);
-    return slot ? 0 : -EBADF;
+    return file ? file_put(file) : -EBADF;
 }
 
 long fds_cloexec(struct fds *fds, int fd, int set)

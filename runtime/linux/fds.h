@@ -41,7 +41,9 @@ long file_duplicate(const struct file *file, struct file **out);
 /* Stands for a number that names no file. */
 struct file *file_invalid(void);
 struct file *file_get(struct file *file);
-void file_put(struct file *file);
+
+/* The last reference closes the file, and gives the result of that. */
+long file_put(struct file *file);
 
 /* A host path that leads to the file itself, even if that is a symbolic link. */
 struct file_path {

@@ -20,6 +20,8 @@ static void start_child(struct thread *thread, const uint64_t *args, struct fami
     thread->next = NULL;
     memset(process->timers, 0, sizeof process->timers);
     for (int slot = 0; slot < CAUGHT_SLOTS; slot++) thread->signals.caught[slot].waits = false;
+    process->place = place.index;
+    process->own_limits = place.limits;
     family_record(place, getpid());
     fds_release_streams(&process->fds);
     thread_start_clone(thread, args);
@@ -52,7 +54,6 @@ long process_fork(struct call *call)
     for (int fd = 0; (fd = fds_next(&process->fds, fd)) >= 0; fd++)
         process->fds.slots[fd].file->references = 1;
     process->borrowed = false;
-    family_settle(place);
     start_child(call->thread, call->raw, place);
     return 0;
 }

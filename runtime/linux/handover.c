@@ -15,7 +15,7 @@ struct header {
     uint64_t memory_size, stack_size, deadline_ns, signal_mask;
     struct memory_limits limits;
     uint32_t page_size;
-    int family_fd, mount_count, argument_count, variable_count;
+    int family_fd, family_place, mount_count, argument_count, variable_count;
     bool ignores_segv, ignores_bus, ignores_fpe; /* the host knows of the other signals */
     bool host, strace, allow_fork, is_child, program_is_ours;
 };
@@ -63,24 +63,26 @@ static void write_file(int fd, const struct file *file, void *to)
 }
 
 /* As on Linux, the limit sets the next program's stack. It starts as this one's size. */
-static uint64_t next_stack_size(void)
+static uint64_t next_stack_size(const struct memory_limits *limits)
 {
-    uint64_t wanted = guest.limits.stack.rlim_cur, most = rvbox_sandbox_config_of(guest.memory.box)->size / 4;
+    uint64_t wanted = limits->stack.rlim_cur, most = rvbox_sandbox_config_of(guest.memory.box)->size / 4;
     if (most < guest.config.stack_size) most = guest.config.stack_size;
     return wanted < most ? wanted : most;
 }
 
 static void write_all(FILE *to, const struct thread *thread, const struct next_program *next)
 {
+    const struct memory_limits *limits = family_limits(thread->process);
     struct header header = {
         .magic = MAGIC,
         .memory_size = guest.config.memory_size,
-        .stack_size = next_stack_size(),
+        .stack_size = next_stack_size(limits),
         .deadline_ns = guest.deadline_ns,
         .signal_mask = thread->signals.mask,
-        .limits = guest.limits,
+        .limits = *limits,
         .page_size = guest.config.page_size,
         .family_fd = family_fd(),
+        .family_place = thread->process->place,
         .mount_count = view.mount_count,
         .argument_count = count_strings(next->argv),
         .variable_count = count_strings(next->envp),
@@ -195,7 +197,8 @@ static void restore(const struct header *header, struct thread *thread)
     guest.host = header->host;
     guest.strace = header->strace;
     guest.deadline_ns = header->deadline_ns;
-    guest.limits = header->limits;
+    thread->process->own_limits = header->limits;
+    thread->process->place = header->family_place;
     view.program_is_ours = header->program_is_ours;
     thread->signals.mask = header->signal_mask;
     thread->process->is_child = header->is_child;

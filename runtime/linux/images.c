@@ -4,6 +4,7 @@
 #include "abi/startup.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "linux/family.h"
 #include "linux/signals.h"
 #include "linux/view.h"
 
@@ -169,7 +170,7 @@ static rvbox_status map_stack(const struct elf_program *elf, const struct plan *
     rvbox_mapping stack = { plan->stack_bottom, plan->stack_top - plan->stack_bottom, perms | MEMORY_STACK };
     guest.guard_start = plan->guard_start;
     guest.stack_bottom = plan->stack_bottom;
-    guest.limits.stack.rlim_cur = stack.length;
+    family_limits(current_thread->process)->stack.rlim_cur = stack.length;
     rvbox_status status = rvbox_map(guest.memory.box, &guard, RVBOX_AT, -1, 0);
     return status ? status : rvbox_map(guest.memory.box, &stack, RVBOX_AT, -1, 0);
 }

@@ -1,14 +1,23 @@
 /* The memory calls of a process. */
 #include "abi/page.h"
 #include "linux/call.h"
+#include "linux/family.h"
 #include "linux/signals.h"
 
 #include <linux/membarrier.h>
 #include <sys/mman.h>
 
+/* The limit is the caller's, which after a vfork is one of two processes with this memory. */
+static void lock_memory(struct process *process)
+{
+    uint64_t limit = family_limits(process)->address_space.rlim_cur;
+    pthread_mutex_lock(&guest.lock);
+    guest.memory.limit = limit == RLIM_INFINITY ? 0 : limit | 1;
+}
+
 static long under_lock(struct call *call, long (*serve)(struct memory *, const uint64_t *))
 {
-    pthread_mutex_lock(&guest.lock);
+    lock_memory(call->process);
     long result = serve(&guest.memory, call->raw);
     pthread_mutex_unlock(&guest.lock);
     return result;
@@ -25,7 +34,7 @@ long sys_mmap(struct call *call)
     struct file *file = call->raw[3] & MAP_ANONYMOUS ? NULL : call->file[4];
     /* A plugin's calls come with no hart, and its host keeps the signals. */
     if (call->raw[3] & MAP_SHARED && call->thread->hart) signals_catch_fatal(call->process);
-    pthread_mutex_lock(&guest.lock);
+    lock_memory(call->process);
     long result = memory_mmap(&guest.memory, call->raw, file ? file->host : -1);
     /* A library is whole once the dynamic linker closes it. */
     if (result >= 0 && file && call->raw[2] & PROT_EXEC && called_by_linker(call->thread)) {

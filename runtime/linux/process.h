@@ -55,24 +55,26 @@ struct thread {
     struct thread *next;
 };
 
-enum { MAX_TIMERS = 256 };
+/* Limits that are only remembered: they would break the host, or let it write a core file outside the grants.
+ */
+struct memory_limits {
+    struct rlimit stack, data, address_space, core;
+};
+
+enum { MAX_TIMERS = 256, NO_PLACE = -1 };
 
 struct process {
     struct fds fds;
-    pthread_mutex_t run_gate; /* no thread starts a run while another holds it */
-    pthread_mutex_t lock;     /* for the rest */
+    int place;                       /* in the family's record, or NO_PLACE */
+    struct memory_limits own_limits; /* in force while it has no place; see family_limits() */
+    pthread_mutex_t run_gate;        /* no thread starts a run while another holds it */
+    pthread_mutex_t lock;            /* for the rest */
     struct thread *threads;
     struct guest_action actions[GUEST_SIGNALS + 1];
     uint64_t known_actions; /* the others are as the host inherited them */
     int timers[MAX_TIMERS]; /* the host's numbers, plus one */
     atomic_bool is_ending;
     bool is_child, borrowed;
-};
-
-/* Limits that are only remembered: they would break the host, or let it write a core file outside the grants.
- */
-struct memory_limits {
-    struct rlimit stack, data, address_space, core;
 };
 
 /* What goes with the address space. */
@@ -83,8 +85,7 @@ struct guest {
     bool has_threads;          /* it has ever had a second one */
     atomic_bool shares_memory; /* it has ever had a shared mapping */
     uint64_t deadline_ns;      /* on CLOCK_MONOTONIC, or 0 */
-    struct memory_limits limits;
-    pthread_mutex_t lock; /* for `memory`, the images and the hints */
+    pthread_mutex_t lock;      /* for `memory`, the images and the hints */
     struct memory memory;
     uint64_t guard_start, stack_bottom;
     uint64_t linker_start, linker_end;

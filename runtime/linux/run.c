@@ -15,7 +15,11 @@ static struct thread first_thread = { .process = &first_process };
 
 static void begin(const rvbox_linux_config *config)
 {
+    const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
     guest.config = *config;
+    first_process.place = NO_PLACE;
+    first_process.own_limits =
+        (struct memory_limits){ unlimited, unlimited, unlimited, { 0, RLIM_INFINITY } };
     fds_init(&first_process.fds);
     current_thread = first_process.threads = &first_thread;
     first_thread.tid = gettid();
@@ -44,8 +48,6 @@ static rvbox_status start(rvbox_linux_image *program, const struct elf_program *
     if (!(first_thread.hart = thread_new_hart(&first_thread, NULL))) return RVBOX_ERR_NOMEM;
     if ((status = images_start(&first_thread, program, elf, execfn))) return status;
 
-    if (guest.limits.address_space.rlim_cur != RLIM_INFINITY)
-        guest.memory.limit = guest.limits.address_space.rlim_cur;
     view_forget_refusals(); /* so far they are ours */
     fds_read_limit(&first_process.fds);
     prctl(PR_SET_NAME, basename(execfn));
@@ -127,12 +129,10 @@ rvbox_status process_open_files(const rvbox_linux_config *config)
 
 rvbox_status rvbox_linux_run(const rvbox_linux_config *config)
 {
-    const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
     begin(config);
     guest.host = config->host;
     guest.strace = config->strace;
     guest.uses_bundle = true;
-    guest.limits = (struct memory_limits){ unlimited, unlimited, unlimited, { 0, RLIM_INFINITY } };
     if (config->timeout_ns) guest.deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + config->timeout_ns;
     fds_inherit(&first_process.fds, config->host);
 

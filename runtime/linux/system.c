@@ -1,5 +1,6 @@
 /* What a process learns and sets about itself and its machine: clocks, timers, limits, names, scheduling. */
 #include "linux/call.h"
+#include "linux/family.h"
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -48,13 +49,15 @@ long sys_timer_getoverrun(struct call *call) { return forward_timer(call, SYS_ti
 long sys_timer_settime(struct call *call) { return forward_timer(call, SYS_timer_settime); }
 long sys_timer_delete(struct call *call) { return forward_timer(call, SYS_timer_delete); }
 
-static struct rlimit *remembered_limit(int resource)
+static struct rlimit *remembered_limit(pid_t pid, int resource)
 {
+    struct memory_limits *limits = family_limits_of(pid);
+    if (!limits) return NULL;
     switch (resource) {
-    case RLIMIT_STACK: return &guest.limits.stack;
-    case RLIMIT_DATA: return &guest.limits.data;
-    case RLIMIT_CORE: return guest.host ? NULL : &guest.limits.core;
-    case RLIMIT_AS: return &guest.limits.address_space;
+    case RLIMIT_STACK: return &limits->stack;
+    case RLIMIT_DATA: return &limits->data;
+    case RLIMIT_CORE: return guest.host ? NULL : &limits->core;
+    case RLIMIT_AS: return &limits->address_space;
     default: return NULL;
     }
 }
@@ -62,7 +65,7 @@ static struct rlimit *remembered_limit(int resource)
 static long exchange_limit(struct process *process, pid_t pid, int resource, const struct rlimit *wanted,
                            struct rlimit *old)
 {
-    struct rlimit current, *remembered = !pid || pid == getpid() ? remembered_limit(resource) : NULL;
+    struct rlimit current, *remembered = remembered_limit(pid, resource);
     if (remembered)
         current = *remembered;
     else if (prlimit(pid, resource, NULL, &current))
@@ -71,11 +74,10 @@ static long exchange_limit(struct process *process, pid_t pid, int resource, con
     if (!wanted) return 0;
     if (wanted->rlim_cur > wanted->rlim_max) return -EINVAL;
     if (wanted->rlim_max > current.rlim_max && (remembered || !guest.host)) return -EPERM;
+    if (resource == RLIMIT_FSIZE) family_have_record(); /* while the limit allows that */
     if (!remembered && prlimit(pid, resource, wanted, NULL)) return -errno;
     if (remembered) *remembered = *wanted;
     if (resource == RLIMIT_NOFILE) fds_read_limit(&process->fds);
-    if (remembered == &guest.limits.address_space)
-        guest.memory.limit = wanted->rlim_cur == RLIM_INFINITY ? 0 : wanted->rlim_cur | 1;
     return 0;
 }
 

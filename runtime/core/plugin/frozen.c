@@ -1,13 +1,13 @@
 #include "core/plugin/frozen.h"
 
 #include "core/error.h"
+#include "core/file.h"
 #include "core/pages.h"
 #include "core/plugin/pagemap.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,8 +80,7 @@ rvbox_status frozen_take(struct frozen *frozen, rvbox_sandbox *box, const struct
     *frozen = (struct frozen){ .fd = memfd_create("rvbox-snapshot", MFD_CLOEXEC),
                                .view = MAP_FAILED,
                                .size = box->config.size };
-    struct rlimit limit; /* passing it would raise SIGXFSZ */
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < frozen->size)
+    if (!file_size_is_allowed(frozen->size))
         return rvbox_fail(RVBOX_ERR_LIMIT,
                           "a snapshot is a sparse file as large as the memory, which ulimit -f forbids");
     if (frozen->fd < 0 || ftruncate(frozen->fd, frozen->size) ||

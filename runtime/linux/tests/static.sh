@@ -17,9 +17,11 @@ if [ "${RVBOX_RUNTIME-}" ]; then
     # An emulated host turns vfork into fork, cannot start rvbox again, and keeps a record of each reserved page.
     skipped=(vfork_shares_memory_but_not_descriptors spawn_reports_a_missing_program exec_keeps_what_linux_keeps
         script_gets_its_interpreters_arguments fexecve_runs_a_descriptor exec_races_with_a_close
-        huge_reservation_commits_nothing owner_executes)
+        huge_reservation_commits_nothing owner_executes vfork_child_has_limits_of_its_own
+        prlimit_binds_a_child_across_exec)
 else
     hangs+=(after_exec)
+    expect "a failed close" 0 -- ./failing-close "${launch[@]}" "$guest" close_reports_lost_writes
 fi
 
 # group NAME OPTION...: runs a group of cases in a fresh working directory.
@@ -89,7 +91,7 @@ fi
 for how in "${hangs[@]}"; do
     expect "hang_$how" 124 -- timeout -s KILL 60 "${launch[@]}" --timeout 0.1 "$guest" "hang_$how"
 done
-holder=(--dir "$scratch" "$guest" hang_with_mutex "$scratch/mutex")
+holder=(--dir "$outer/rw:/rw" "$guest" hang_with_mutex /rw/mutex)
 expect "a mutex's owner times out" 124 -- "${launch[@]}" --timeout 2 "${holder[@]}"
 expect "its next owner" 3 -- "${launch[@]}" --timeout 30 "${holder[@]}"
 "${launch[@]}" --timeout 1 "$guest" hang_in_child | timeout 60 cat || fail "a child outlives the deadline"

@@ -41,6 +41,20 @@ CASE(descriptor_30_is_standard_input)
           input.st_dev == copy.st_dev);
 }
 
+CASE(address_space_is_limited)
+{
+    FAILS(mmap(NULL, 1 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), ENOMEM);
+}
+
+/* The host's close() fails. */
+CASE(close_reports_lost_writes)
+{
+    int fd = open("/dev/null", O_WRONLY);
+    FAILS(close(fd), EDQUOT);
+    FAILS(close(fd), EBADF);
+    FAILS(close(STDOUT_FILENO), EDQUOT);
+}
+
 CASE(exit_257) { exit(257); }
 CASE(call_abort) { abort(); }
 CASE(store_to_null) { *null = 1; }

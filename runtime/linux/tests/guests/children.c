@@ -33,6 +33,42 @@ CASE(vfork_shares_memory_but_not_descriptors)
     CHECK(written == 1 && status_of(child) == 4 && !close(kept));
 }
 
+static const struct rlimit small = { 256 << 20, 256 << 20 };
+
+static bool has_small_limit(pid_t pid, int resource)
+{
+    struct rlimit limit;
+    CHECK(!prlimit(pid, resource, NULL, &limit));
+    return limit.rlim_cur == small.rlim_cur;
+}
+
+static bool can_pass_small_limit(void)
+{
+    return mmap(NULL, small.rlim_cur, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+}
+
+CASE(vfork_child_has_limits_of_its_own)
+{
+    pid_t child = vfork(); // NOLINT(bugprone-unsafe-functions)
+    if (!child)
+        _exit(setrlimit(RLIMIT_AS, &small) || setrlimit(RLIMIT_STACK, &small) || can_pass_small_limit());
+    CHECK(status_of(child) == 0 && !has_small_limit(0, RLIMIT_STACK) && can_pass_small_limit());
+}
+
+/* The host's limit would leave the next rvbox no room for its sandbox. */
+CASE(prlimit_binds_a_child_across_exec)
+{
+    int ends[2];
+    CHECK(!pipe(ends));
+    pid_t child = fork();
+    if (!child) {
+        CHECK(reads(ends[0], "set") && has_small_limit(0, RLIMIT_AS) && !can_pass_small_limit());
+        execl(self, "", "address_space_is_limited", NULL);
+    }
+    CHECK(!prlimit(child, RLIMIT_AS, &small, NULL) && has_small_limit(child, RLIMIT_AS));
+    CHECK(write(ends[1], "set", 3) == 3 && status_of(child) == 0 && can_pass_small_limit());
+}
+
 CASE(spawn_reports_a_missing_program)
 {
     pid_t child;

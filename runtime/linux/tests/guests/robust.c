@@ -41,7 +41,7 @@ static _Noreturn void *hold_and_sleep(void *unused)
 }
 
 static void by_exit(void) { _exit(0); }
-static void by_trap(void) { *(volatile int *)8 = 0; }
+static void by_trap(void) { *map_pages(1, PROT_READ) = 1; }
 static void by_sigterm(void) { raise(SIGTERM); }
 static void by_sigkill(void) { raise(SIGKILL); }
 static void by_killing_itself(void) { kill(getpid(), SIGKILL); }
