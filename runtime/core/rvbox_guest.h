@@ -29,10 +29,65 @@ struct rvbox_export {
     __extension__ static struct rvbox_export rvbox_export_##name                                             \
         __attribute__((used, retain, section("rvbox_exports"))) = { (const void *)&(symbol), #name }
 
-/* Declares a host function, with up to six integer or pointer arguments and eight floating-point ones. It may
- * stand in a header. The stub makes an ecall whose number is the address of the name, in the section
- * rvbox_imports. */
+/* The cost of a function counts its integer registers, and in the next digit its floating-point ones. */
+enum {
+    RVBOX_INTEGER_ = 1,
+    RVBOX_UNFIT_ = 7,
+    RVBOX_DIGIT_ = 1024,
+#ifdef __riscv_float_abi_soft
+    RVBOX_REAL_ = RVBOX_INTEGER_
+#else
+    RVBOX_REAL_ = RVBOX_DIGIT_
+#endif
+};
+#define RVBOX_FITS_(cost) ((cost) % RVBOX_DIGIT_ <= 6 && (cost) / RVBOX_DIGIT_ <= 8)
+
+/* `p` is a parameter's declaration, with or without a name. */
+#define RVBOX_PARAMETER_COST_(p)                                                                             \
+    (RVBOX_IS_(p, float) || RVBOX_IS_(p, double) ? RVBOX_REAL_                                               \
+     : RVBOX_IS_(p, long double) || RVBOX_IS_(p, __int128_t) || RVBOX_IS_(p, __uint128_t) ||                 \
+             RVBOX_IS_RECORD_(p)                                                                             \
+         ? RVBOX_UNFIT_                                                                                      \
+         : RVBOX_INTEGER_)
+
+// clang-format off
+#ifdef __cplusplus
+#define RVBOX_ASSERT_ static_assert
+#define RVBOX_IS_(p, type) __is_same(p, type)
+#define RVBOX_IS_RECORD_(p) (__is_class(p) || __is_union(p))
+#define RVBOX_COST_(result, parameters) rvbox_cost<result parameters>::value
+extern "C++" {
+template <class F> struct rvbox_cost;
+template <> struct rvbox_cost<void()> { static const int value = 0; };
+template <class R> struct rvbox_cost<R()> { static const int value = sizeof(R) > 16 ? RVBOX_UNFIT_ : 0; };
+template <class R, class P, class... Rest> struct rvbox_cost<R(P, Rest...)> {
+    static const int value = RVBOX_PARAMETER_COST_(P) + rvbox_cost<R(Rest...)>::value;
+};
+}
+#else
+#define RVBOX_ASSERT_ __extension__ _Static_assert
+#define RVBOX_IS_(p, type) __builtin_types_compatible_p(void(p), void(type))
+/* C cannot ask whether a parameter is a structure, but it refuses to pass 0 for one. */
+#define RVBOX_IS_RECORD_(p) \
+    !sizeof(__builtin_choose_expr(RVBOX_IS_(p, void), (int (*)(int))0, (int (*)(p))0)(0 /* no structures */))
+#define RVBOX_COST_(result, parameters) ((sizeof(result) > 16) * RVBOX_UNFIT_ + RVBOX_PAD_ parameters)
+/* Any 15 parameters are too many, so further ones need no look. */
+#define RVBOX_PAD_(...) \
+    RVBOX_SUM_(RVBOX_TERM_, __VA_ARGS__, void, void, void, void, void, void, void, void, void, void, void, void, void, void, )
+#define RVBOX_SUM_(T, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, ...) \
+    T(a) + T(b) + T(c) + T(d) + T(e) + T(f) + T(g) + T(h) + T(i) + T(j) + T(k) + T(l) + T(m) + T(n) + T(o)
+#define RVBOX_TERM_(p) (RVBOX_IS_(p, void) ? 0 : RVBOX_PARAMETER_COST_(p))
+#endif
+// clang-format on
+
+/* Declares a host function, with up to six integer or pointer arguments and eight floating-point ones, and a
+ * result of up to 16 bytes. With the soft-float ABI, floating-point arguments count as integers. Anything
+ * else, such as a structure by value, does not compile. It may stand in a header. The stub makes an ecall
+ * whose number is the address of the name, in the section rvbox_imports. */
 #define RVBOX_IMPORT(result, name, parameters)                                                               \
+    RVBOX_ASSERT_(RVBOX_FITS_(RVBOX_COST_(result, parameters)),                                              \
+                  "RVBOX_IMPORT(" #name ") takes at most 6 integers or pointers and 8 floats or doubles, "   \
+                                        "and returns at most 16 bytes; pass the rest through a pointer");    \
     __asm__(".ifndef rvbox_import_" #name "\n"                                                               \
             ".pushsection rvbox_imports, \"aG\", @progbits, rvbox_import_" #name ", comdat\n"                \
             ".balign 8\n"                                                                                    \

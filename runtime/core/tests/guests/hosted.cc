@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 RVBOX_IMPORT(long, host, (long a, long b));
@@ -64,6 +66,16 @@ long first_byte(const char *path)
     return file ? getc(file) : -1;
 }
 
+// Maps a file, adds one to its first byte, and returns that.
+long increment_mapped(const char *path)
+{
+    void *bytes = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+    if (bytes == MAP_FAILED) return -1;
+    long value = ++*static_cast<char *>(bytes);
+    return msync(bytes, 1, MS_SYNC) ? -1 : value;
+}
+
+long write_arena() { return write(STDOUT_FILENO, arena, sizeof arena); }
 double scale(double value, long factor) { return value * (double)factor; }
 void leave(long status) { status < 0 ? abort() : exit((int)status); }
 long ask(long value) { return host(value, 0); }
@@ -78,6 +90,8 @@ RVBOX_EXPORT(sum);
 RVBOX_EXPORT(touch_pages);
 RVBOX_EXPORT(arena);
 RVBOX_EXPORT(first_byte);
+RVBOX_EXPORT(increment_mapped);
+RVBOX_EXPORT(write_arena);
 RVBOX_EXPORT(scale);
 RVBOX_EXPORT(leave);
 RVBOX_EXPORT(ask);
