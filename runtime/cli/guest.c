@@ -13,7 +13,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,8 +47,8 @@ struct guest guest_map(const char *path, int *fd)
     struct stat about;
     bool is_file = !stat(path, &about) && S_ISREG(about.st_mode); /* a pipe must be opened only once */
     *fd = is_file ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    void *bytes = *fd < 0 ? MAP_FAILED : mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE, *fd, 0);
-    if (bytes != MAP_FAILED) return parse_or_die(path, bytes, about.st_size);
+    const uint8_t *bytes = *fd < 0 ? NULL : file_copy_program(*fd, about.st_size);
+    if (bytes) return parse_or_die(path, bytes, about.st_size);
     close(*fd);
     *fd = -1;
     return guest_read(path);

@@ -18,7 +18,7 @@ const char *guest_parse(struct guest *guest);
 /* Reads and parses a file, or dies. Free `bytes`. */
 struct guest guest_read(const char *path);
 
-/* The same, but maps the file for good and leaves it open in `*fd`. What cannot be mapped is read, with -1.
+/* The same for good, without debugging information, and leaves a regular file open in `*fd`; else that is -1.
  */
 struct guest guest_map(const char *path, int *fd);
 

@@ -1,5 +1,7 @@
 #include "cli/memory_file.h"
 
+#include "core/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -23,4 +25,16 @@ int memory_file(const char *name, const void *bytes, size_t size)
         return fd;
     close(fd);
     return -1;
+}
+
+int memory_file_instead(const char *name, int fd)
+{
+    size_t size = lseek(fd, 0, SEEK_END);
+    void *bytes = file_size_is_allowed(size) ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    if (bytes == MAP_FAILED) return fd;
+    int copy = memory_file(name, bytes, size);
+    munmap(bytes, size);
+    if (copy < 0) return fd;
+    close(fd);
+    return copy;
 }

@@ -32,7 +32,7 @@ int shipped_open(const char *path, bool seal)
     struct stat about;
     int fd = -1;
     if (!seal && !stat(path, &about) && S_ISREG(about.st_mode)) fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0) return fd;
+    if (fd >= 0) return memory_file_instead("artifact", fd);
 
     uint8_t *bytes;
     size_t size;

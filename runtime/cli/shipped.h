@@ -9,7 +9,8 @@ struct shipped {
     rvbox_linux_file *files; /* the program, then its libraries */
 };
 
-/* With `seal`, what is read stays as it is even if the guest can write to the file. */
+/* Gives a copy, which stays as it is if the file is overwritten. Where `ulimit -f` forbids one, that is an
+ * error with `seal`, and otherwise gives the file itself. */
 int shipped_open(const char *path, bool seal);
 
 /* Verifies all of it, once in a process. With `native`, the units are unpacked in order on another thread.

@@ -5,6 +5,9 @@
 
 #define FILE_MAX_SIZE (UINT64_C(1) << 32)
 
+/* Of a host with 4 KiB pages. */
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+
 /* Reads a file or a pipe into memory from malloc, where no other process can change it. The message of a
  * failure does not name the file. Errors: RVBOX_ERR_SYSTEM, RVBOX_ERR_NOMEM, RVBOX_ERR_LIMIT. */
 rvbox_status file_read(const char *path, uint8_t **bytes, size_t *size);
@@ -12,3 +15,7 @@ rvbox_status file_read(const char *path, uint8_t **bytes, size_t *size);
 /* Whether this process may make a file, in memory too, of that size. Passing its limit would raise SIGXFSZ.
  */
 bool file_size_is_allowed(uint64_t size);
+
+/* Copies a RISC-V ELF file for the life of the process, so that it can be overwritten while it runs. Its
+ * debugging information reads as zeroes. Any other file is only mapped. NULL, with errno, on failure. */
+const uint8_t *file_copy_program(int fd, size_t size);

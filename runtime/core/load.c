@@ -1,6 +1,7 @@
 /* Puts a planned ELF image into a sandbox. */
 #include "abi/plan.h"
 #include "core/error.h"
+#include "core/file.h"
 #include "core/sandbox.h"
 
 #include <sys/mman.h>
@@ -14,8 +15,9 @@ static rvbox_status copy_in(rvbox_sandbox *box, uint64_t start, uint64_t end, co
     pthread_mutex_unlock(&box->lock);
     if (!has_room) return fail_out_of_memory();
 
-    /* One call is cheaper than a fault for each page. An old kernel's refusal costs only that. */
+    /* Huge pages and one call are cheaper than a fault for each page. A kernel's refusal costs only that. */
     uint64_t low = align_down(start, box->config.page_size);
+    if (end - start >= HUGE_PAGE_SIZE) madvise(box->base + low, end - low, MADV_HUGEPAGE);
     madvise(box->base + low, end - low, MADV_POPULATE_WRITE);
     return rvbox_write(box, start, from, end - start);
 }

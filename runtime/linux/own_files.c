@@ -241,12 +241,21 @@ static long open_descriptor(struct process *process, int fd, int flags, struct f
     return result;
 }
 
+/* Linux would have refused the write, but we cannot. */
+static bool was_overwritten(const struct file *program)
+{
+    struct stat now;
+    return fstat(program->host, &now) || (size_t)now.st_size != guest.config.size ||
+           memcmp(&now.st_mtim, &guest.program_mtime, sizeof now.st_mtim) != 0;
+}
+
 static long open_program(int flags, struct file **out)
 {
     if (flags & (O_ACCMODE | O_TRUNC | O_CREAT | VIEW_CHANGE)) return -ETXTBSY;
     if (flags & O_DIRECTORY) return -ENOTDIR;
-    if (view.executable) return reopen(view.executable, flags, out);
-    return own_file(guest.config.bytes, guest.config.size, RVBOX_LINUX_FIRST_PROGRAM, view.program, out);
+    if (view.executable && !was_overwritten(view.executable)) return reopen(view.executable, flags, out);
+    int bundled = view.executable ? view.executable->origin.bundled : RVBOX_LINUX_FIRST_PROGRAM;
+    return own_file(guest.config.bytes, guest.config.size, bundled, view.program, out);
 }
 
 static long open_in_self(struct process *process, const char *path, const char *rest, int flags,

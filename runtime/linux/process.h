@@ -82,6 +82,7 @@ struct guest {
     rvbox_linux_config config;
     bool host, strace;
     bool uses_bundle;
+    struct timespec program_mtime; /* of the file that config.bytes is a copy of */
     bool has_threads;          /* it has ever had a second one */
     atomic_bool shares_memory; /* it has ever had a shared mapping */
     uint64_t deadline_ns;      /* on CLOCK_MONOTONIC, or 0 */

@@ -1,6 +1,7 @@
 /* Starting a process: afresh, or after a guest's execve. */
 #include "abi/plan.h"
 #include "core/error.h"
+#include "core/file.h"
 #include "linux/handover.h"
 #include "linux/images.h"
 #include "linux/signals.h"
@@ -26,10 +27,8 @@ static void begin(const rvbox_linux_config *config)
     for (size_t i = 0; i < config->resume_fd_count; i++) fcntl(config->resume_fds[i], F_SETFD, FD_CLOEXEC);
 }
 
-static rvbox_status read_program(rvbox_linux_image *program, struct elf_program *elf)
+static rvbox_status read_program(const rvbox_linux_image *program, struct elf_program *elf)
 {
-    if (!program->bytes && !image_map_file(program))
-        return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot read the program: %m");
     rvbox_status status = image_parse(program, elf);
     if (status || !elf->interp.filesz || view_has_sysroot()) return status;
     int fd = open(RVBOX_LINUX_DEFAULT_SYSROOT, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -74,8 +73,10 @@ static rvbox_status place_program(const rvbox_linux_config *config)
     bool in_view = !guest.host && view_path_of_host(host_path, guest_path);
     view.program = in_view ? guest_path : host_path;
     view.program_is_ours = config->fd < 0 || (!guest.host && !in_view);
-    if (config->fd < 0) return RVBOX_OK;
+    struct stat about;
+    if (config->fd < 0 || fstat(config->fd, &about)) return RVBOX_OK;
 
+    guest.program_mtime = about.st_mtim;
     long error = file_new(host_result(fcntl(config->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)),
                           origin_of_gift(), view.program_is_ours ? view.program : NULL, &view.executable);
     return error ? rvbox_fail(RVBOX_ERR_SYSTEM, "cannot keep the program open: %s", strerror((int)-error))
@@ -139,7 +140,7 @@ rvbox_status rvbox_linux_run(const rvbox_linux_config *config)
     rvbox_linux_image program = { config->path,
                                   config->bytes,
                                   config->size,
-                                  config->fd,
+                                  -1,
                                   config->fd < 0 ? RVBOX_LINUX_FIRST_PROGRAM : RVBOX_LINUX_NOT_BUNDLED,
                                   true,
                                   0 };
@@ -166,9 +167,14 @@ rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *con
     if (status) return status;
     fds_release_streams(&first_process.fds);
 
-    rvbox_linux_image program = {
-        view.program, NULL, 0, view.executable->host, view.executable->origin.bundled, true, 0
-    };
+    struct stat about;
+    const struct file *file = view.executable;
+    const uint8_t *bytes = fstat(file->host, &about) ? NULL : file_copy_program(file->host, about.st_size);
+    if (!bytes) return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot read the program: %m");
+    guest.config.bytes = bytes;
+    guest.config.size = about.st_size;
+    guest.program_mtime = about.st_mtim;
+    rvbox_linux_image program = { view.program, bytes, about.st_size, -1, file->origin.bundled, true, 0 };
     guest.uses_bundle = program.bundled == RVBOX_LINUX_FIRST_PROGRAM;
     struct elf_program elf;
     return (status = read_program(&program, &elf)) ? status : start(&program, &elf, execfn);

@@ -34,7 +34,7 @@ typedef struct {
     const char *path;  /* as the guest named it: untrusted text */
     const void *bytes; /* the whole file; it may be a mapping of one that others can change */
     size_t size;
-    int fd; /* the file, open for reading, or -1 if it was given as bytes alone */
+    int fd; /* the file, open for reading, or -1 if the bytes last and never change */
     /* Its index in the bundle; RVBOX_LINUX_FIRST_PROGRAM for a program that was given as bytes alone, also
      * after it has executed itself; else RVBOX_LINUX_NOT_BUNDLED. */
     int bundled;
@@ -89,8 +89,8 @@ typedef struct {
 } rvbox_linux_hooks;
 
 typedef struct {
-    /* The program: an ELF file. With `fd`, its pages are mapped from that; without (-1), they are copied from
-     * `bytes`, and /proc/self/exe is served from there. `bytes` may be NULL if there is an `fd`. */
+    /* The program: an ELF file, whose pages are copied from `bytes`. Those must never change. /proc/self/exe
+     * is `fd`, or without one (-1) is served from them. */
     const char *path; /* on the host */
     const void *bytes;
     size_t size;
@@ -179,8 +179,8 @@ RVBOX_API rvbox_linux_outcome rvbox_linux_plugin_serve(rvbox_linux_plugin *plugi
                                                        rvbox_cpu *cpu, int *code);
 
 /* Like rvbox_linux_system(), but with the files that rvbox_linux_run() would grant. It is for a process that
- * does nothing but call one instance, on this thread; with a timeout it takes over SIGALRM. It borrows
- * `config`. */
+ * does nothing but call one instance, on this thread; with a timeout it starts a thread and takes over
+ * SIGALRM. It borrows `config`. */
 RVBOX_API rvbox_status rvbox_linux_system_with_files(const rvbox_linux_config *config, rvbox_system *out);
 
 #ifdef __cplusplus

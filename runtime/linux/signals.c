@@ -1,8 +1,10 @@
 #include "linux/signals.h"
 
+#include "abi/page.h"
 #include "linux/call.h"
 #include "linux/family.h"
 
+#include <sys/mman.h>
 #include <ucontext.h>
 
 /* By default these would dump the host's core. They end in a report instead. */
@@ -34,6 +36,15 @@ static void send_again(const siginfo_t *info)
     syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info);
 }
 
+/* We read a library's mapping long after it is loaded, for a report or a translation, and by then its file
+ * may have been truncated. Its readers take the zeroes for a damaged file. */
+static bool replace_lost_page(void *address)
+{
+    size_t size = getpagesize();
+    void *page = (void *)align_down((uintptr_t)address, size);
+    return mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+}
+
 static void keep_for_guest(struct thread *thread, int signal, const siginfo_t *info)
 {
     int slot = signal == SIGSEGV  ? CAUGHT_SEGV
@@ -57,6 +68,7 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     if (signal == SIGFPE && rvbox_handle_signal(signal, info, context)) return;
     if (is_synchronous(signal, info)) {
         /* The sandbox has kept the guest's faults, so this is the host's own. */
+        if (signal == SIGBUS && info->si_code == BUS_ADRERR && replace_lost_page(info->si_addr)) return;
         host_set_action(signal, SIG_DFL, 0, NULL);
         send_again(info);
         return;

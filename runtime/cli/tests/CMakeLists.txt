@@ -1,7 +1,7 @@
 rvbox_guest(greeter BARE SOURCES greeter.c)
 rvbox_guest(farewell BARE SOURCES greeter.c FLAGS [[-DGREETING="adieu"]])
 
-foreach(script options cache mounts tiering inspect native-symbols)
+foreach(script options cache mounts tiering inspect native-symbols overwritten)
   rvbox_command_test(cli-${script} ${script} greeter.elf farewell.elf)
 endforeach()
 

@@ -30,6 +30,8 @@ prints '2 4 6 4' "${run[@]}" --host ./linux-dynamic.elf "${opened[@]}"
 prints '2 4 6 4' "${run[@]}" --host -L /usr/riscv64-linux-gnu /usr/riscv64-linux-gnu/lib/ld-linux-riscv64-lp64d.so.1 \
     ./linux-dynamic.elf "${opened[@]}"
 expect "a fault in a library" 139 'store fault' crash -- "${run[@]}" --dir . linux-dynamic.elf crash
+cp liblinux-2.elf lost.elf
+expect "a truncated library" 135 'trap: .*lost.elf' -- "${run[@]}" --dir . linux-dynamic.elf truncate ./lost.elf
 expect "a library outside the grants" 127 'liblinux-1.elf.*--dir' -- "${run[@]}" linux-dynamic.elf
 expect "an empty sysroot" 125 'dynamic linker' -- "${run[@]}" -L . linux-dynamic.elf
 

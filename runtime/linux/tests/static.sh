@@ -18,10 +18,15 @@ if [ "${RVBOX_RUNTIME-}" ]; then
     skipped=(vfork_shares_memory_but_not_descriptors spawn_reports_a_missing_program exec_keeps_what_linux_keeps
         script_gets_its_interpreters_arguments fexecve_runs_a_descriptor exec_races_with_a_close
         huge_reservation_commits_nothing owner_executes vfork_child_has_limits_of_its_own
-        prlimit_binds_a_child_across_exec)
+        prlimit_binds_a_child_across_exec executed_program_survives_truncation)
 else
     hangs+=(after_exec)
     expect "a failed close" 0 -- ./failing-close "${launch[@]}" "$guest" close_reports_lost_writes
+    cp "$guest" "$scratch/running"
+    mkfifo "$scratch/ready"
+    # shellcheck disable=SC2094  # It is a pipe.
+    { read -r <"$scratch/ready" && : >"$scratch/running"; } |
+        "${launch[@]}" "$scratch/running" exec_after_input >"$scratch/ready" || fail "a guest whose file is truncated"
 fi
 
 # group NAME OPTION...: runs a group of cases in a fresh working directory.

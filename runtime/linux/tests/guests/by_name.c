@@ -74,6 +74,14 @@ CASE(trap_after_closing_stderr)
 
 CASE(open_argument) { CHECK(open(arguments[2], O_RDWR) >= 0); }
 CASE(read_argument) { CHECK(open(arguments[2], O_RDONLY) >= 0); }
+CASE(truncate_argument) { CHECK(!truncate(arguments[2], 0)); }
+
+CASE(exec_after_input)
+{
+    CHECK(puts("ready") > 0 && reads(STDIN_FILENO, ""));
+    CHECK(!execl("/proc/self/exe", "", "print_arguments", NULL));
+}
+
 CASE(exhaust_memory) { map_pages((8UL << 30) / PAGE, PROT_READ); }
 
 static void skip_access(int number, siginfo_t *info, void *context)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <spawn.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 
 static char self[] = "/proc/self/exe";
 
@@ -128,6 +129,14 @@ CASE(script_gets_its_interpreters_arguments)
     write_file("script", "#! /proc/self/exe  print_arguments \n", 0700);
     CHECK(status_of(spawn_with_output((char *[]){ "./script", "a b", NULL }, &output)) == 0);
     CHECK(reads(output, "[./script][a b]") && reads(output, ""));
+}
+
+CASE(executed_program_survives_truncation)
+{
+    struct stat about;
+    int from = open(self, O_RDONLY), to = open("copy", O_WRONLY | O_CREAT, 0700);
+    CHECK(!fstat(from, &about) && sendfile(to, from, NULL, about.st_size) == about.st_size && !close(to));
+    CHECK(!execl("copy", "", "truncate_argument", "copy", NULL));
 }
 
 CASE(fexecve_runs_a_descriptor)

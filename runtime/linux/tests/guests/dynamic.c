@@ -1,10 +1,13 @@
-/* dynamic LIBRARY...   prints the linked library's answer, then that of each one, opened in turn at one
- * address dynamic crash        faults in the linked library */
+/* dynamic LIBRARY...      prints the linked library's answer, then that of each one, opened in turn at one
+ * address dynamic crash           faults in the linked library dynamic truncate FILE   opens a library,
+ * truncates it and calls it
+ */
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 int answer(int (*callback)(int));
 void crash(volatile int *address);
@@ -27,6 +30,10 @@ static int drop_read_only_pages(struct dl_phdr_info *file, size_t size, void *un
 int main(int argc, char **argv)
 {
     if (argc > 1 && !strcmp(argv[1], "crash")) crash((int *)8);
+    if (argc > 2 && !strcmp(argv[1], "truncate")) {
+        typeof(answer) *lost = dlsym(dlopen(argv[2], RTLD_NOW), "answer");
+        return truncate(argv[2], 0) || lost(twice);
+    }
     if (dl_iterate_phdr(drop_read_only_pages, NULL)) return 1;
     printf("%d", answer(twice));
     typeof(answer) *first = NULL;
