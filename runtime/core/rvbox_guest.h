@@ -87,7 +87,7 @@ template <class R, class P, class... Rest> struct rvbox_cost<R(P, Rest...)> {
 #define RVBOX_IMPORT(result, name, parameters)                                                               \
     RVBOX_ASSERT_(RVBOX_FITS_(RVBOX_COST_(result, parameters)),                                              \
                   "RVBOX_IMPORT(" #name ") takes at most 6 integers or pointers and 8 floats or doubles, "   \
-                                        "and returns at most 16 bytes; pass the rest through a pointer");    \
+                  "and returns at most 16 bytes; pass the rest through a pointer");                          \
     __asm__(".ifndef rvbox_import_" #name "\n"                                                               \
             ".pushsection rvbox_imports, \"aG\", @progbits, rvbox_import_" #name ", comdat\n"                \
             ".balign 8\n"                                                                                    \

@@ -210,6 +210,7 @@ static long replace_process(struct thread *thread, struct exec *exec, bool is_ri
         if (!thread->attention) signals_unblock(thread);
         result = is_riscv ? exec_under_rvbox(thread, &exec->next) : exec_natively(thread, exec);
     } while (is_committed && result == HOST_RESTART);
+    family_ask_for_notice(thread->process);
     robust_resume(thread->process);
     if (is_committed) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGSEGV });
     return result;

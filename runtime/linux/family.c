@@ -1,6 +1,7 @@
 #include "linux/family.h"
 
 #include "core/file.h"
+#include "linux/signals.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -10,9 +11,12 @@
 enum { PID_BITS = 22 };
 #define RESERVED (UINT64_C(1) << 63)
 
+enum notice { NOTICE_NEEDLESS, NOTICE_WANTED, NOTICE_GIVEN };
+
 struct record {
     _Atomic uint64_t members[FAMILY_MAX_PROCESSES];
     atomic_int extra_threads[FAMILY_MAX_PROCESSES];
+    atomic_int notices[FAMILY_MAX_PROCESSES];
     struct memory_limits limits[FAMILY_MAX_PROCESSES];
 };
 
@@ -66,6 +70,7 @@ static bool make_record(void)
     record->members[0] = identify(getpid());
     record->limits[0] = current_thread->process->own_limits;
     current_thread->process->place = 0;
+    family_ask_for_notice(current_thread->process);
     return true;
 }
 
@@ -105,6 +110,14 @@ struct memory_limits *family_limits_of(pid_t pid)
     return place == NO_PLACE ? NULL : &record->limits[place];
 }
 
+/* Whether kill(pid) would reach another member. */
+static bool is_target(uint64_t member, pid_t pid)
+{
+    pid_t other = pid_of(member);
+    if (other == getpid() || pid == INT_MIN || (pid > 0 && pid != other) || !is_member(member)) return false;
+    return pid > 0 || pid == -1 || getpgid(other) == (pid ? -pid : getpgrp());
+}
+
 long family_kill(pid_t pid, int signal)
 {
     if (pid > 0) return family_may_see(pid) ? host_result(kill(pid, signal)) : -ESRCH;
@@ -115,9 +128,8 @@ long family_kill(pid_t pid, int signal)
     long result = -ESRCH;
     for (int i = 0; record && i < FAMILY_MAX_PROCESSES; i++) {
         uint64_t member = record->members[i];
-        pid_t other = pid_of(member);
-        if (other == self || !is_member(member) || (pid != -1 && getpgid(other) != group)) continue;
-        long sent = host_result(kill(other, signal));
+        if (!is_target(member, pid)) continue;
+        long sent = host_result(kill(pid_of(member), signal));
         if (result) result = sent;
     }
     return pid != -1 && getpgrp() == group ? host_result(kill(self, signal)) : result;
@@ -133,6 +145,7 @@ bool family_reserve(struct family_place *place)
         if (!is_gone(member) || !atomic_compare_exchange_strong(&record->members[i], &member, place->token))
             continue;
         record->extra_threads[i] = 0;
+        record->notices[i] = NOTICE_NEEDLESS;
         record->limits[i] = place->limits;
         place->index = i;
         return true;
@@ -156,6 +169,42 @@ void family_leave(void)
     process->own_limits = record->limits[place];
     process->place = NO_PLACE;
     record->members[place] = 0;
+}
+
+void family_ask_for_notice(const struct process *process)
+{
+    if (process->place != NO_PLACE && guest.shares_memory && !process->borrowed)
+        atomic_compare_exchange_strong(&record->notices[process->place], &(int){ NOTICE_NEEDLESS },
+                                       NOTICE_WANTED);
+}
+
+void family_give_notice(pid_t pid)
+{
+    /* A member that is stuck in the host's kernel is not waited for. */
+    enum { PAUSE_MICROSECONDS = 100 };
+    uint64_t limit = clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND;
+    for (int i = 0; record && i < FAMILY_MAX_PROCESSES; i++) {
+        uint64_t member = record->members[i];
+        pid_t other = pid_of(member);
+        if (record->notices[i] != NOTICE_WANTED || !is_target(member, pid) || kill(other, 0) ||
+            !atomic_compare_exchange_strong(&record->notices[i], &(int){ NOTICE_WANTED }, NOTICE_GIVEN))
+            continue;
+        signals_interrupt(other, other);
+        kill(other, SIGCONT);
+        while (record->notices[i] == NOTICE_GIVEN && clock_now_ns(CLOCK_MONOTONIC) < limit)
+            usleep(PAUSE_MICROSECONDS);
+    }
+}
+
+bool family_has_notice(const struct process *process)
+{
+    return process->place != NO_PLACE && record->notices[process->place] == NOTICE_GIVEN;
+}
+
+bool family_waive_notice(const struct process *process)
+{
+    return process->place != NO_PLACE &&
+           atomic_exchange(&record->notices[process->place], NOTICE_NEEDLESS) == NOTICE_GIVEN;
 }
 
 bool family_reserve_thread(void)

@@ -33,6 +33,15 @@ void family_record(struct family_place place, pid_t child); /* -1 if there is no
 /* Takes the caller out of the record before it becomes a host program, whose limits are the host's. */
 void family_leave(void);
 
+/* SIGKILL would leave a member's robust mutexes locked. So a member that may hold some asks for notice, and a
+ * relative has it end itself, and waits for that, before sending the signal. `pid` is as for kill(). */
+void family_ask_for_notice(const struct process *process);
+void family_give_notice(pid_t pid);
+bool family_has_notice(const struct process *process);
+
+/* Says that the process holds no more mutexes, and returns whether it had been given notice. */
+bool family_waive_notice(const struct process *process);
+
 bool family_reserve_thread(void);
 void family_release_thread(void);
 

@@ -95,6 +95,13 @@ void fds_read_limit(struct fds *fds)
     fds->limit = limit.rlim_cur < MAX_DESCRIPTORS ? (int)limit.rlim_cur : MAX_DESCRIPTORS;
 }
 
+/* Another process may have raised the limit. */
+bool fds_allow(struct fds *fds, int fd)
+{
+    if (fd >= fds->limit) fds_read_limit(fds);
+    return fd >= 0 && fd < fds->limit;
+}
+
 void fds_init(struct fds *fds)
 {
     *fds = (struct fds){ .lock = PTHREAD_MUTEX_INITIALIZER, .limit = MAX_DESCRIPTORS };
@@ -159,7 +166,7 @@ long fds_add(struct fds *fds, struct file *file, int lowest, bool cloexec)
     while (open_slot(fds, fds->lowest_free)) fds->lowest_free++;
     int fd = lowest > fds->lowest_free ? lowest : fds->lowest_free;
     while (open_slot(fds, fd)) fd++;
-    if (fd < fds->limit) return store(fds, file, fd, cloexec);
+    if (fds_allow(fds, fd)) return store(fds, file, fd, cloexec);
     pthread_mutex_unlock(&fds->lock);
     file_put(file);
     return -EMFILE;
@@ -167,7 +174,7 @@ long fds_add(struct fds *fds, struct file *file, int lowest, bool cloexec)
 
 long fds_set(struct fds *fds, struct file *file, int fd, bool cloexec)
 {
-    if (fd < 0 || fd >= fds->limit) {
+    if (!fds_allow(fds, fd)) {
         file_put(file);
         return -EBADF;
     }

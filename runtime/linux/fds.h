@@ -68,6 +68,9 @@ struct fds {
 void fds_init(struct fds *fds);
 void fds_read_limit(struct fds *fds);
 
+/* Whether a number is within the limit. */
+bool fds_allow(struct fds *fds, int fd);
+
 /* These return a reference, or NULL. */
 struct file *fds_get(struct fds *fds, int fd);
 struct file *fds_get_cwd(struct fds *fds);

@@ -23,6 +23,7 @@ static void start_child(struct thread *thread, const uint64_t *args, struct fami
     process->place = place.index;
     process->own_limits = place.limits;
     family_record(place, getpid());
+    family_ask_for_notice(process);
     fds_release_streams(&process->fds);
     thread_start_clone(thread, args);
     if (!deadline_arm()) kill(getpid(), SIGKILL);

@@ -130,8 +130,7 @@ long sys_fcntl(struct call *call)
     switch (command) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC:
-        return value < 0 || value >= fds->limit ? -EINVAL
-                                                : duplicate(call, value, command == F_DUPFD_CLOEXEC);
+        return fds_allow(fds, value) ? duplicate(call, value, command == F_DUPFD_CLOEXEC) : -EINVAL;
     case F_GETFD: return fds_cloexec(fds, (int)call->raw[0], -1);
     case F_SETFD: return (result = fds_cloexec(fds, (int)call->raw[0], value & FD_CLOEXEC)) < 0 ? result : 0;
     case F_GETFL:

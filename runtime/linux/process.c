@@ -1,6 +1,7 @@
 /* Access to the guest's memory, and the end of a process. */
 #include "linux/process.h"
 
+#include "linux/family.h"
 #include "linux/images.h"
 #include "linux/robust.h"
 #include "linux/signals.h"
@@ -93,6 +94,13 @@ void process_wait_for_end(void)
     while (!guest.deadline_ns || clock_now_ns(CLOCK_MONOTONIC) < guest.deadline_ns + NS_PER_SECOND);
     kill(getpid(), SIGKILL);
     abort();
+}
+
+void process_end_if_due(void)
+{
+    if (family_has_notice(current_thread->process))
+        process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGKILL });
+    if (deadline_passed()) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_TIMED_OUT });
 }
 
 bool deadline_passed(void) { return guest.deadline_ns && clock_now_ns(CLOCK_MONOTONIC) >= guest.deadline_ns; }

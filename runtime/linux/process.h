@@ -83,10 +83,10 @@ struct guest {
     bool host, strace;
     bool uses_bundle;
     struct timespec program_mtime; /* of the file that config.bytes is a copy of */
-    bool has_threads;          /* it has ever had a second one */
-    atomic_bool shares_memory; /* it has ever had a shared mapping */
-    uint64_t deadline_ns;      /* on CLOCK_MONOTONIC, or 0 */
-    pthread_mutex_t lock;      /* for `memory`, the images and the hints */
+    bool has_threads;              /* it has ever had a second one */
+    atomic_bool shares_memory;     /* it has ever had a shared mapping */
+    uint64_t deadline_ns;          /* on CLOCK_MONOTONIC, or 0 */
+    pthread_mutex_t lock;          /* for `memory`, the images and the hints */
     struct memory memory;
     uint64_t guard_start, stack_bottom;
     uint64_t linker_start, linker_end;
@@ -152,6 +152,9 @@ void process_begin_end(void);
 
 /* Adds the hints to `result` and ends the process. */
 _Noreturn void process_end(rvbox_linux_result result);
+
+/* Ends the process if the deadline has passed, or a relative is killing it. */
+void process_end_if_due(void);
 
 /* Stops the calling thread while another ends the process. */
 _Noreturn void process_wait_for_end(void);

@@ -1,6 +1,7 @@
 #include "linux/robust.h"
 
 #include "linux/call.h"
+#include "linux/family.h"
 #include "linux/signals.h"
 
 #include <linux/futex.h>
@@ -54,7 +55,7 @@ static bool interrupt_running(const struct process *process)
     bool any = false;
     for (const struct thread *thread = process->threads; thread; thread = thread->next) {
         if (!thread->is_running) continue;
-        signals_interrupt(thread);
+        signals_interrupt(getpid(), thread->tid);
         any = true;
     }
     return any;
@@ -76,6 +77,7 @@ bool robust_release_all(struct process *process)
     for (const struct thread *thread = process->threads; thread; thread = thread->next)
         held_any |= robust_release(thread);
     pthread_mutex_unlock(&process->lock);
+    if (family_waive_notice(process)) kill(getpid(), SIGKILL);
     return held_any;
 }
 

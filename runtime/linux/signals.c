@@ -138,6 +138,7 @@ void signals_catch_fatal(struct process *process)
         if (ends_process_here(signal) && action_of(process, signal)->handler == GUEST_SIG_DFL)
             mirror_action(signal, &process->actions[signal]);
     pthread_mutex_unlock(&process->lock);
+    family_ask_for_notice(process);
 }
 
 void signals_drop_handlers(struct thread *thread)
@@ -148,10 +149,10 @@ void signals_drop_handlers(struct thread *thread)
     thread->attention = 0;
 }
 
-void signals_interrupt(const struct thread *thread)
+void signals_interrupt(pid_t process, pid_t thread)
 {
     siginfo_t info = { .si_signo = SIGBUS, .si_code = CODE_INTERRUPT };
-    syscall(SYS_rt_tgsigqueueinfo, getpid(), thread->tid, SIGBUS, &info);
+    syscall(SYS_rt_tgsigqueueinfo, process, thread, SIGBUS, &info);
 }
 
 void signals_block(void) { host_set_mask(~FAULT_SIGNALS); }
@@ -223,7 +224,7 @@ void signals_deliver(struct thread *thread)
     do {
         thread->attention = 0;
         if (thread->process->is_ending) process_wait_for_end();
-        if (deadline_passed()) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_TIMED_OUT });
+        process_end_if_due();
         for (int slot = 0; slot < CAUGHT_SLOTS; slot++) {
             struct caught_signal *caught = &signals->caught[slot];
             uint64_t mask = signals->waited ? signals->wait_mask : signals->mask;
@@ -293,18 +294,27 @@ long sys_rt_sigtimedwait(struct call *call)
     return SIGFPE;
 }
 
-/* No handler sees SIGKILL, so a process that sends it to itself must end in good order first. */
-static void end_if_killed(pid_t process, pid_t thread, int signal)
+/* No handler sees SIGKILL, so its targets must end in good order first. `pid` is as for kill(). */
+static void before_sending(pid_t pid, int signal)
 {
-    if (signal == SIGKILL && process == getpid() && !tgkill(process, thread, 0))
+    if (signal != SIGKILL) return;
+    family_give_notice(pid);
+    if (pid > 0 && !tgkill(getpid(), pid, 0))
         process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGKILL });
+}
+
+/* The same for the calls that take a process, one of its threads and the signal. */
+static void before_sending_to_thread(const struct call *call)
+{
+    if ((int)call->raw[2] == SIGKILL && !tgkill((pid_t)call->raw[0], (pid_t)call->raw[1], 0))
+        before_sending((pid_t)call->raw[0], SIGKILL);
 }
 
 long sys_kill(struct call *call)
 {
     pid_t pid = (pid_t)call->raw[0];
     int signal = (int)call->raw[1];
-    end_if_killed(getpid(), pid, signal);
+    before_sending(pid, signal);
     bool kills_own_group = signal == SIGKILL && (!pid || (pid < -1 && pid == -getpgrp()));
     if (kills_own_group) process_begin_end();
     long result = guest.host ? host_result(kill(pid, signal)) : family_kill(pid, signal);
@@ -314,13 +324,13 @@ long sys_kill(struct call *call)
 
 long sys_tkill(struct call *call)
 {
-    end_if_killed(getpid(), (pid_t)call->raw[0], (int)call->raw[1]);
+    if ((pid_t)call->raw[0] > 0) before_sending((pid_t)call->raw[0], (int)call->raw[1]);
     return call_forward(call, SYS_tkill);
 }
 
 long sys_tgkill(struct call *call)
 {
-    end_if_killed((pid_t)call->raw[0], (pid_t)call->raw[1], (int)call->raw[2]);
+    before_sending_to_thread(call);
     return call_forward(call, SYS_tgkill);
 }
 
@@ -334,13 +344,13 @@ static long queue(struct call *call, long number, int signal_argument)
 
 long sys_rt_sigqueueinfo(struct call *call)
 {
-    end_if_killed(getpid(), (pid_t)call->raw[0], (int)call->raw[1]);
+    if ((pid_t)call->raw[0] > 0) before_sending((pid_t)call->raw[0], (int)call->raw[1]);
     return queue(call, SYS_rt_sigqueueinfo, 1);
 }
 
 long sys_rt_tgsigqueueinfo(struct call *call)
 {
-    end_if_killed((pid_t)call->raw[0], (pid_t)call->raw[1], (int)call->raw[2]);
+    before_sending_to_thread(call);
     return queue(call, SYS_rt_tgsigqueueinfo, 2);
 }
 

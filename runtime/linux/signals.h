@@ -22,8 +22,9 @@ void signals_catch_fatal(struct process *process);
 /* Gives the host's signals the actions that execve would, so that none interrupts the thread before that. */
 void signals_drop_handlers(struct thread *thread);
 
-/* Ends another thread's run, or its blocked call, with no signal for the guest. */
-void signals_interrupt(const struct thread *thread);
+/* Ends the run of a thread of this or a related process, or its blocked call, with no signal for the guest.
+ */
+void signals_interrupt(pid_t process, pid_t thread);
 
 /* Blocks all signals on the host but the fault signals, and lets the thread's through again. */
 void signals_block(void);

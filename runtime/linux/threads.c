@@ -65,8 +65,7 @@ void thread_run(struct thread *thread)
 /* The host's first thread holds the deadline's timer, and /proc/self works only while it lives. */
 static _Noreturn void outlast_others(void)
 {
-    while (!deadline_passed()) pause();
-    process_end((rvbox_linux_result){ .end = RVBOX_LINUX_TIMED_OUT });
+    for (;; pause()) process_end_if_due();
 }
 
 void thread_run_first(struct thread *thread)

@@ -60,13 +60,15 @@ CASE(vfork_child_has_limits_of_its_own)
 CASE(prlimit_binds_a_child_across_exec)
 {
     int ends[2];
-    CHECK(!pipe(ends));
+    CHECK(!pipe(ends) && !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 64, 256 }));
     pid_t child = fork();
     if (!child) {
         CHECK(reads(ends[0], "set") && has_small_limit(0, RLIMIT_AS) && !can_pass_small_limit());
+        CHECK(dup2(0, 100) == 100);
         execl(self, "", "address_space_is_limited", NULL);
     }
     CHECK(!prlimit(child, RLIMIT_AS, &small, NULL) && has_small_limit(child, RLIMIT_AS));
+    CHECK(!prlimit(child, RLIMIT_NOFILE, &(struct rlimit){ 256, 256 }, NULL));
     CHECK(write(ends[1], "set", 3) == 3 && status_of(child) == 0 && can_pass_small_limit());
 }
 

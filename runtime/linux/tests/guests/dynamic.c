@@ -1,6 +1,6 @@
 /* dynamic LIBRARY...      prints the linked library's answer, then that of each one, opened in turn at one
  * address dynamic crash           faults in the linked library dynamic truncate FILE   opens a library,
- * truncates it and calls it
+ * truncates it, and has it store to its own data
  */
 #include <dlfcn.h>
 #include <link.h>
@@ -31,8 +31,10 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && !strcmp(argv[1], "crash")) crash((int *)8);
     if (argc > 2 && !strcmp(argv[1], "truncate")) {
-        typeof(answer) *lost = dlsym(dlopen(argv[2], RTLD_NOW), "answer");
-        return truncate(argv[2], 0) || lost(twice);
+        void *library = dlopen(argv[2], RTLD_NOW), *variable = dlsym(library, "variable");
+        typeof(crash) *store = dlsym(library, "crash");
+        if (!truncate(argv[2], 0)) store(variable);
+        return 1;
     }
     if (dl_iterate_phdr(drop_read_only_pages, NULL)) return 1;
     printf("%d", answer(twice));

@@ -3,6 +3,8 @@
 #define ANSWER 0
 #endif
 
+int variable = 1;
+
 int answer(int (*callback)(int));
 void crash(volatile int *address);
 

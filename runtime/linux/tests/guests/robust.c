@@ -88,6 +88,24 @@ CASE(owner_kills_its_group) { check_death(by_killing_its_group, 128 + SIGKILL); 
 CASE(owner_gets_an_alarm) { check_death(by_a_timer, 128 + SIGALRM); }
 CASE(owner_executes) { check_death(by_exec, 0); }
 
+CASE(owner_is_signalled_by_its_parent)
+{
+    static const struct {
+        int signal, sign; /* of kill()'s first argument */
+        bool is_stopped;
+    } rows[] = { { SIGTERM, 1, false }, { SIGKILL, 1, false }, { SIGKILL, -1, false }, { SIGKILL, 1, true } };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        share_mutex();
+        pid_t child = fork();
+        if (!child) hold_and_work(NULL);
+        while (!shared->is_held) usleep(100);
+        CHECK(!setpgid(child, child));
+        if (rows[i].is_stopped) CHECK(!kill(child, SIGSTOP) && waitpid(child, NULL, WUNTRACED) == child);
+        CHECK(!kill(rows[i].sign * child, rows[i].signal));
+        CHECK(owner_has_died() && status_of(child) == 128 + rows[i].signal);
+    }
+}
+
 CASE(owner_survives_a_failed_exec)
 {
     share_mutex();
