@@ -140,8 +140,8 @@ enum call_flags {
     SAME(sched_get_priority_min, 126, 0, INT) \
     SAME(sched_rr_get_interval, 127, 0, PID, OUT(16)) \
     OWN(kill, 129, IN_PLUGIN, INT, INT) \
-    SAME(tkill, 130, IN_PLUGIN, PID, INT) \
-    SAME(tgkill, 131, IN_PLUGIN, PID, INT, INT) \
+    OWN(tkill, 130, IN_PLUGIN, PID, INT) \
+    OWN(tgkill, 131, IN_PLUGIN, PID, INT, INT) \
     OWN(sigaltstack, 132, 0, OPTIONAL(IN(24)), OPTIONAL(OUT(24))) \
     SAME(rt_sigsuspend, 133, 0, WAIT_MASK, LONG) \
     OWN(rt_sigaction, 134, IN_PLUGIN, INT, OPTIONAL(IN(24)), OPTIONAL(OUT(24)), LONG) \
@@ -224,7 +224,7 @@ enum call_flags {
     SAME(getrandom, 278, IN_PLUGIN, SINK, LONG, HEX) \
     SAME(memfd_create, 279, GIVES_FD, STRING, MEMFD_FLAGS) \
     OWN(execveat, 281, BETWEEN_RUNS, DIR, STRING, HEX, HEX, HEX) \
-    SAME(membarrier, 283, 0, INT, HEX, INT) \
+    OWN(membarrier, 283, 0, INT, HEX, INT) \
     SAME(copy_file_range, 285, 0, FD, OPTIONAL(INOUT(8)), FD, OPTIONAL(INOUT(8)), LONG, HEX) \
     OWN(preadv2, 286, 0, FD, HEX, INT, LONG, LONG, HEX) \
     OWN(pwritev2, 287, 0, FD, HEX, INT, LONG, LONG, HEX) \

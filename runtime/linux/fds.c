@@ -19,16 +19,18 @@ struct file_origin origin_of_gift(void)
 
 /* The host's numbers 0 to 2 always stay open, so that no other file can get one and take in a report. The
  * first process also keeps its standard error, for a report after the guest has closed its own. */
-static void close_host(int host)
+static long close_host(int host)
 {
-    if (host > STDERR_FILENO) {
-        close(host);
-    } else if (host != STDERR_FILENO || current_thread->process->is_child) {
-        int null = open("/dev/null", O_RDWR);
-        if (null == host) return;
-        dup2(null, host);
-        close(null);
-    }
+    if (host > STDERR_FILENO) return host_result(close(host));
+    /* Closing a duplicate flushes the file too, and unlike dup2() it reports a failure. */
+    int twin = fcntl(host, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    long result = twin < 0 ? 0 : host_result(close(twin));
+    if (host == STDERR_FILENO && !current_thread->process->is_child) return result;
+    int null = open("/dev/null", O_RDWR);
+    if (null == host) return result;
+    dup2(null, host);
+    close(null);
+    return result;
 }
 
 long file_new(long host, struct file_origin origin, const char *name, struct file **out)
@@ -71,11 +73,12 @@ struct file *file_get(struct file *file)
     return file;
 }
 
-void file_put(struct file *file)
+long file_put(struct file *file)
 {
-    if (!file || count_reference(file, -1)) return;
-    close_host(file->host);
+    if (!file || count_reference(file, -1)) return 0;
+    long result = close_host(file->host);
     file_free_copy(file);
+    return result;
 }
 
 struct file_path file_path(int host)
@@ -90,6 +93,13 @@ void fds_read_limit(struct fds *fds)
     struct rlimit limit = { 0 };
     getrlimit(RLIMIT_NOFILE, &limit);
     fds->limit = limit.rlim_cur < MAX_DESCRIPTORS ? (int)limit.rlim_cur : MAX_DESCRIPTORS;
+}
+
+/* Another process may have raised the limit. */
+bool fds_allow(struct fds *fds, int fd)
+{
+    if (fd >= fds->limit) fds_read_limit(fds);
+    return fd >= 0 && fd < fds->limit;
 }
 
 void fds_init(struct fds *fds)
@@ -156,7 +166,7 @@ long fds_add(struct fds *fds, struct file *file, int lowest, bool cloexec)
     while (open_slot(fds, fds->lowest_free)) fds->lowest_free++;
     int fd = lowest > fds->lowest_free ? lowest : fds->lowest_free;
     while (open_slot(fds, fd)) fd++;
-    if (fd < fds->limit) return store(fds, file, fd, cloexec);
+    if (fds_allow(fds, fd)) return store(fds, file, fd, cloexec);
     pthread_mutex_unlock(&fds->lock);
     file_put(file);
     return -EMFILE;
@@ -164,7 +174,7 @@ long fds_add(struct fds *fds, struct file *file, int lowest, bool cloexec)
 
 long fds_set(struct fds *fds, struct file *file, int fd, bool cloexec)
 {
-    if (fd < 0 || fd >= fds->limit) {
+    if (!fds_allow(fds, fd)) {
         file_put(file);
         return -EBADF;
     }
@@ -196,8 +206,7 @@ long fds_close(struct fds *fds, int fd)
     if (slot) slot->file = NULL;
     if (slot && fd < fds->lowest_free) fds->lowest_free = fd;
     pthread_mutex_unlock(&fds->lock);
-    file_put(file);
-    return slot ? 0 : -EBADF;
+    return file ? file_put(file) : -EBADF;
 }
 
 long fds_cloexec(struct fds *fds, int fd, int set)

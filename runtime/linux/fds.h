@@ -41,7 +41,9 @@ long file_duplicate(const struct file *file, struct file **out);
 /* Stands for a number that names no file. */
 struct file *file_invalid(void);
 struct file *file_get(struct file *file);
-void file_put(struct file *file);
+
+/* The last reference closes the file, and gives the result of that. */
+long file_put(struct file *file);
 
 /* A host path that leads to the file itself, even if that is a symbolic link. */
 struct file_path {
@@ -65,6 +67,9 @@ struct fds {
 
 void fds_init(struct fds *fds);
 void fds_read_limit(struct fds *fds);
+
+/* Whether a number is within the limit. */
+bool fds_allow(struct fds *fds, int fd);
 
 /* These return a reference, or NULL. */
 struct file *fds_get(struct fds *fds, int fd);

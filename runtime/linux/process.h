@@ -44,26 +44,15 @@ struct thread {
     atomic_int attention; /* a signal, the deadline or the end of the process waits to be seen to */
     rvbox_hart *volatile hart;
     struct process *process;
-    bool call_waits; /* the hart has stopped for a CALL_BETWEEN_RUNS */
-    bool retries;    /* the hart goes on from its trap */
+    pid_t tid;
+    atomic_bool is_running; /* its hart is, or a call that is served within the run */
+    bool call_waits;        /* the hart has stopped for a CALL_BETWEEN_RUNS */
+    bool retries;           /* the hart goes on from its trap */
     bool has_exited;
     uint64_t clear_tid, robust_list;
     struct thread_signals signals;
     struct next_program *next_program; /* here so that the parent of a vfork can free it */
     struct thread *next;
-};
-
-enum { MAX_TIMERS = 256 };
-
-struct process {
-    struct fds fds;
-    pthread_mutex_t lock; /* for the rest */
-    struct thread *threads;
-    struct guest_action actions[GUEST_SIGNALS + 1];
-    uint64_t known_actions; /* the others are as the host inherited them */
-    int timers[MAX_TIMERS]; /* the host's numbers, plus one */
-    atomic_bool is_ending;
-    bool is_child, borrowed;
 };
 
 /* Limits that are only remembered: they would break the host, or let it write a core file outside the grants.
@@ -72,15 +61,32 @@ struct memory_limits {
     struct rlimit stack, data, address_space, core;
 };
 
+enum { MAX_TIMERS = 256, NO_PLACE = -1 };
+
+struct process {
+    struct fds fds;
+    int place;                       /* in the family's record, or NO_PLACE */
+    struct memory_limits own_limits; /* in force while it has no place; see family_limits() */
+    pthread_mutex_t run_gate;        /* no thread starts a run while another holds it */
+    pthread_mutex_t lock;            /* for the rest */
+    struct thread *threads;
+    struct guest_action actions[GUEST_SIGNALS + 1];
+    uint64_t known_actions; /* the others are as the host inherited them */
+    int timers[MAX_TIMERS]; /* the host's numbers, plus one */
+    atomic_bool is_ending;
+    bool is_child, borrowed;
+};
+
 /* What goes with the address space. */
 struct guest {
     rvbox_linux_config config;
     bool host, strace;
     bool uses_bundle;
-    bool has_threads;     /* it has ever had a second one */
-    uint64_t deadline_ns; /* on CLOCK_MONOTONIC, or 0 */
-    struct memory_limits limits;
-    pthread_mutex_t lock; /* for `memory`, the images and the hints */
+    struct timespec program_mtime; /* of the file that config.bytes is a copy of */
+    bool has_threads;              /* it has ever had a second one */
+    atomic_bool shares_memory;     /* it has ever had a shared mapping */
+    uint64_t deadline_ns;          /* on CLOCK_MONOTONIC, or 0 */
+    pthread_mutex_t lock;          /* for `memory`, the images and the hints */
     struct memory memory;
     uint64_t guard_start, stack_bottom;
     uint64_t linker_start, linker_end;
@@ -137,8 +143,18 @@ _Noreturn void thread_run_first(struct thread *thread);
 /* Gives a new thread or process its side of clone(), whose arguments are `args`. */
 void thread_start_clone(struct thread *thread, const uint64_t *args);
 
+/* Wakes one waiter, of any process, on the futex at a guest address. */
+void futex_wake_one(uint64_t address);
+
+/* Keeps the other threads from running on, and releases the robust mutexes. It returns only
+ * to the first thread that calls it, which must end the process. */
+void process_begin_end(void);
+
 /* Adds the hints to `result` and ends the process. */
 _Noreturn void process_end(rvbox_linux_result result);
+
+/* Ends the process if the deadline has passed, or a relative is killing it. */
+void process_end_if_due(void);
 
 /* Stops the calling thread while another ends the process. */
 _Noreturn void process_wait_for_end(void);

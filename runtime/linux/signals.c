@@ -1,8 +1,10 @@
 #include "linux/signals.h"
 
+#include "abi/page.h"
 #include "linux/call.h"
 #include "linux/family.h"
 
+#include <sys/mman.h>
 #include <ucontext.h>
 
 /* By default these would dump the host's core. They end in a report instead. */
@@ -12,6 +14,16 @@
 
 /* An instruction raises these, with a positive code. */
 #define SYNCHRONOUS_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+
+/* The code of signals_interrupt()'s SIGBUS. */
+enum { CODE_INTERRUPT = SI_DETHREAD };
+
+/* Whether we carry out the default action of a signal, which is then to end the process. */
+static bool ends_process_here(int signal)
+{
+    return SIGNAL_BIT(signal) &
+           (guest.shares_memory ? ~(HARMLESS_SIGNALS | UNBLOCKABLE_SIGNALS) : CORE_SIGNALS);
+}
 
 static bool is_synchronous(int signal, const siginfo_t *info)
 {
@@ -24,18 +36,17 @@ static void send_again(const siginfo_t *info)
     syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info);
 }
 
-static void on_host_signal(int signal, siginfo_t *info, void *context)
+/* We read a library's mapping long after it is loaded, for a report or a translation, and by then its file
+ * may have been truncated. Its readers take the zeroes for a damaged file. */
+static bool replace_lost_page(void *address)
 {
-    struct thread *thread = current_thread;
-    if (signal == SIGFPE && rvbox_handle_signal(signal, info, context)) return;
-    if (is_synchronous(signal, info)) {
-        /* The sandbox has kept the guest's faults, so this is the host's own. */
-        host_set_action(signal, SIG_DFL, 0, NULL);
-        send_again(info);
-        return;
-    }
-    if (!thread) return;
+    size_t size = getpagesize();
+    void *page = (void *)align_down((uintptr_t)address, size);
+    return mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+}
 
+static void keep_for_guest(struct thread *thread, int signal, const siginfo_t *info)
+{
     int slot = signal == SIGSEGV  ? CAUGHT_SEGV
                : signal == SIGBUS ? CAUGHT_BUS
                : signal == SIGFPE ? CAUGHT_FPE
@@ -49,6 +60,22 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
         send_again(info);
         errno = saved;
     }
+}
+
+static void on_host_signal(int signal, siginfo_t *info, void *context)
+{
+    struct thread *thread = current_thread;
+    if (signal == SIGFPE && rvbox_handle_signal(signal, info, context)) return;
+    if (is_synchronous(signal, info)) {
+        /* The sandbox has kept the guest's faults, so this is the host's own. */
+        if (signal == SIGBUS && info->si_code == BUS_ADRERR && replace_lost_page(info->si_addr)) return;
+        host_set_action(signal, SIG_DFL, 0, NULL);
+        send_again(info);
+        return;
+    }
+    if (!thread) return;
+
+    if (signal != SIGBUS || info->si_code != CODE_INTERRUPT) keep_for_guest(thread, signal, info);
     /* The kernel's mask is the first word of the C library's. */
     uint64_t others = ~FAULT_SIGNALS;
     memcpy(&((ucontext_t *)context)->uc_sigmask, &others, sizeof others);
@@ -62,7 +89,7 @@ static void mirror_action(int signal, const struct guest_action *action)
     if (FAULT_SIGNALS & SIGNAL_BIT(signal)) return;
     void *handler = on_host_signal;
     if (action->handler == GUEST_SIG_IGN) handler = SIG_IGN;
-    if (action->handler == GUEST_SIG_DFL && !(CORE_SIGNALS & SIGNAL_BIT(signal))) handler = SIG_DFL;
+    if (action->handler == GUEST_SIG_DFL && !ends_process_here(signal)) handler = SIG_DFL;
     /* With the guest's SA_RESTART, the host kernel decides which calls are made again. */
     unsigned long flags = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
     host_set_action(signal, handler, flags | SA_SIGINFO | SA_ONSTACK, NULL);
@@ -101,6 +128,31 @@ void signals_reclaim(struct process *process)
     for (int signal = LIBC_SIGNAL; signal <= LIBC_SIGNAL + 1; signal++)
         if (process->known_actions & SIGNAL_BIT(signal)) mirror_action(signal, &process->actions[signal]);
     pthread_mutex_unlock(&process->lock);
+}
+
+void signals_catch_fatal(struct process *process)
+{
+    pthread_mutex_lock(&process->lock);
+    bool is_first = !atomic_exchange(&guest.shares_memory, true);
+    for (int signal = 1; is_first && signal <= GUEST_SIGNALS; signal++)
+        if (ends_process_here(signal) && action_of(process, signal)->handler == GUEST_SIG_DFL)
+            mirror_action(signal, &process->actions[signal]);
+    pthread_mutex_unlock(&process->lock);
+    family_ask_for_notice(process);
+}
+
+void signals_drop_handlers(struct thread *thread)
+{
+    for (int signal = 1; signal <= GUEST_SIGNALS; signal++)
+        if (!(FAULT_SIGNALS & SIGNAL_BIT(signal)) && host_handler_of(signal) == on_host_signal)
+            host_set_action(signal, SIG_DFL, 0, NULL);
+    thread->attention = 0;
+}
+
+void signals_interrupt(pid_t process, pid_t thread)
+{
+    siginfo_t info = { .si_signo = SIGBUS, .si_code = CODE_INTERRUPT };
+    syscall(SYS_rt_tgsigqueueinfo, process, thread, SIGBUS, &info);
 }
 
 void signals_block(void) { host_set_mask(~FAULT_SIGNALS); }
@@ -160,7 +212,7 @@ static void deliver(struct thread *thread, const siginfo_t *info)
         if (frame_push(thread, &action, info)) return;
         signal = SIGSEGV;
     }
-    if (CORE_SIGNALS & SIGNAL_BIT(signal))
+    if (ends_process_here(signal))
         process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = signal });
     send_again(info); /* the action has become the default since, and that is the host's too */
 }
@@ -172,7 +224,7 @@ void signals_deliver(struct thread *thread)
     do {
         thread->attention = 0;
         if (thread->process->is_ending) process_wait_for_end();
-        if (deadline_passed()) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_TIMED_OUT });
+        process_end_if_due();
         for (int slot = 0; slot < CAUGHT_SLOTS; slot++) {
             struct caught_signal *caught = &signals->caught[slot];
             uint64_t mask = signals->waited ? signals->wait_mask : signals->mask;
@@ -242,9 +294,44 @@ long sys_rt_sigtimedwait(struct call *call)
     return SIGFPE;
 }
 
+/* No handler sees SIGKILL, so its targets must end in good order first. `pid` is as for kill(). */
+static void before_sending(pid_t pid, int signal)
+{
+    if (signal != SIGKILL) return;
+    family_give_notice(pid);
+    if (pid > 0 && !tgkill(getpid(), pid, 0))
+        process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGKILL });
+}
+
+/* The same for the calls that take a process, one of its threads and the signal. */
+static void before_sending_to_thread(const struct call *call)
+{
+    if ((int)call->raw[2] == SIGKILL && !tgkill((pid_t)call->raw[0], (pid_t)call->raw[1], 0))
+        before_sending((pid_t)call->raw[0], SIGKILL);
+}
+
 long sys_kill(struct call *call)
 {
-    return guest.host ? call_forward(call, SYS_kill) : family_kill((int)call->raw[0], (int)call->raw[1]);
+    pid_t pid = (pid_t)call->raw[0];
+    int signal = (int)call->raw[1];
+    before_sending(pid, signal);
+    bool kills_own_group = signal == SIGKILL && (!pid || (pid < -1 && pid == -getpgrp()));
+    if (kills_own_group) process_begin_end();
+    long result = guest.host ? host_result(kill(pid, signal)) : family_kill(pid, signal);
+    if (kills_own_group) _exit(128 + SIGKILL); /* process 1 ignores its own signals */
+    return result;
+}
+
+long sys_tkill(struct call *call)
+{
+    if ((pid_t)call->raw[0] > 0) before_sending((pid_t)call->raw[0], (int)call->raw[1]);
+    return call_forward(call, SYS_tkill);
+}
+
+long sys_tgkill(struct call *call)
+{
+    before_sending_to_thread(call);
+    return call_forward(call, SYS_tgkill);
 }
 
 /* The host would take a signal that claims to come from an instruction for a fault of its own. */
@@ -255,8 +342,18 @@ static long queue(struct call *call, long number, int signal_argument)
                                                                          : call_forward(call, number);
 }
 
-long sys_rt_sigqueueinfo(struct call *call) { return queue(call, SYS_rt_sigqueueinfo, 1); }
-long sys_rt_tgsigqueueinfo(struct call *call) { return queue(call, SYS_rt_tgsigqueueinfo, 2); }
+long sys_rt_sigqueueinfo(struct call *call)
+{
+    if ((pid_t)call->raw[0] > 0) before_sending((pid_t)call->raw[0], (int)call->raw[1]);
+    return queue(call, SYS_rt_sigqueueinfo, 1);
+}
+
+long sys_rt_tgsigqueueinfo(struct call *call)
+{
+    before_sending_to_thread(call);
+    return queue(call, SYS_rt_tgsigqueueinfo, 2);
+}
+
 long sys_pidfd_send_signal(struct call *call) { return queue(call, SYS_pidfd_send_signal, 1); }
 
 long sys_signalfd4(struct call *call)

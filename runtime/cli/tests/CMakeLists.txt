@@ -2,7 +2,7 @@ rvbox_guest(greeter BARE SOURCES greeter.c)
 rvbox_guest(farewell BARE SOURCES greeter.c FLAGS [[-DGREETING="adieu"]])
 rvbox_guest(steps BARE SOURCES steps.c)
 
-foreach(script options grants cache mounts tiering inspect native-symbols)
+foreach(script options grants cache mounts tiering inspect native-symbols overwritten)
   rvbox_command_test(cli-${script} ${script} greeter.elf farewell.elf steps.elf)
 endforeach()
 

@@ -1,13 +1,13 @@
 #include "core/plugin/frozen.h"
 
 #include "core/error.h"
+#include "core/file.h"
 #include "core/pages.h"
 #include "core/plugin/pagemap.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,8 +80,7 @@ rvbox_status frozen_take(struct frozen *frozen, rvbox_sandbox *box, const struct
     *frozen = (struct frozen){ .fd = memfd_create("rvbox-snapshot", MFD_CLOEXEC),
                                .view = MAP_FAILED,
                                .size = box->config.size };
-    struct rlimit limit; /* passing it would raise SIGXFSZ */
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < frozen->size)
+    if (!file_size_is_allowed(frozen->size))
         return rvbox_fail(RVBOX_ERR_LIMIT,
                           "a snapshot is a sparse file as large as the memory, which ulimit -f forbids");
     if (frozen->fd < 0 || ftruncate(frozen->fd, frozen->size) ||
@@ -105,7 +104,7 @@ rvbox_status frozen_take(struct frozen *frozen, rvbox_sandbox *box, const struct
     frozen->code = code_map_to_share(box);
     frozen->shares_code = frozen->code;
     if (!frozen->code) frozen->code = code_map_copy(box->code);
-    return frozen->code ? RVBOX_OK : fail_out_of_memory();
+    return frozen->code && origins_copy(&frozen->origins, &box->origins) ? RVBOX_OK : fail_out_of_memory();
 }
 
 void frozen_release(struct frozen *frozen)
@@ -113,6 +112,7 @@ void frozen_release(struct frozen *frozen)
     if (frozen->view != MAP_FAILED) munmap((void *)frozen->view, frozen->size);
     if (frozen->fd >= 0) close(frozen->fd);
     free(frozen->mapped.items);
+    origins_free(&frozen->origins);
     free(frozen->runs.items);
     free(frozen->content.items);
     code_map_release(frozen->code);
@@ -168,7 +168,7 @@ static bool map_again(const struct frozen *frozen, rvbox_sandbox *box)
         const struct range *run = &frozen->runs.items[k];
         if (!pages_map_over(box, *run, frozen->fd)) return false;
     }
-    return copy_ranges(&box->mapped, &frozen->mapped);
+    return copy_ranges(&box->mapped, &frozen->mapped) && origins_copy(&box->origins, &frozen->origins);
 }
 
 rvbox_status frozen_thaw(const struct frozen *frozen, rvbox_sandbox *box, bool same_mappings)

@@ -17,9 +17,16 @@ if [ "${RVBOX_RUNTIME-}" ]; then
     # An emulated host turns vfork into fork, cannot start rvbox again, and keeps a record of each reserved page.
     skipped=(vfork_shares_memory_but_not_descriptors spawn_reports_a_missing_program exec_keeps_what_linux_keeps
         script_gets_its_interpreters_arguments fexecve_runs_a_descriptor exec_races_with_a_close
-        huge_reservation_commits_nothing)
+        huge_reservation_commits_nothing owner_executes vfork_child_has_limits_of_its_own
+        prlimit_binds_a_child_across_exec executed_program_survives_truncation)
 else
     hangs+=(after_exec)
+    expect "a failed close" 0 -- ./failing-close "${launch[@]}" "$guest" close_reports_lost_writes
+    cp "$guest" "$scratch/running"
+    mkfifo "$scratch/ready"
+    # shellcheck disable=SC2094  # It is a pipe.
+    { read -r <"$scratch/ready" && : >"$scratch/running"; } |
+        "${launch[@]}" "$scratch/running" exec_after_input >"$scratch/ready" || fail "a guest whose file is truncated"
 fi
 
 # group NAME OPTION...: runs a group of cases in a fresh working directory.
@@ -30,12 +37,13 @@ group() {
 }
 
 echo secret >"$scratch/secret"
-for name in memory signals threads; do group $name; done
+for name in memory robust signals threads; do group $name; done
 group files --dir .
 group files --host
 for name in memory signals files children; do group $name --dir . --page-size 64k; done
 group children --dir .:/work
 group children --host
+group robust --host
 group host --host 9<"$scratch/secret"
 
 # Ways out of a grant. Nothing outside the writable folder may change, and the other process must live.
@@ -88,5 +96,8 @@ fi
 for how in "${hangs[@]}"; do
     expect "hang_$how" 124 -- timeout -s KILL 60 "${launch[@]}" --timeout 0.1 "$guest" "hang_$how"
 done
+holder=(--dir "$outer/rw:/rw" "$guest" hang_with_mutex /rw/mutex)
+expect "a mutex's owner times out" 124 -- "${launch[@]}" --timeout 2 "${holder[@]}"
+expect "its next owner" 3 -- "${launch[@]}" --timeout 30 "${holder[@]}"
 "${launch[@]}" --timeout 1 "$guest" hang_in_child | timeout 60 cat || fail "a child outlives the deadline"
 finish

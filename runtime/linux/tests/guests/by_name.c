@@ -41,6 +41,20 @@ CASE(descriptor_30_is_standard_input)
           input.st_dev == copy.st_dev);
 }
 
+CASE(address_space_is_limited)
+{
+    FAILS(mmap(NULL, 1 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), ENOMEM);
+}
+
+/* The host's close() fails. */
+CASE(close_reports_lost_writes)
+{
+    int fd = open("/dev/null", O_WRONLY);
+    FAILS(close(fd), EDQUOT);
+    FAILS(close(fd), EBADF);
+    FAILS(close(STDOUT_FILENO), EDQUOT);
+}
+
 CASE(exit_257) { exit(257); }
 CASE(call_abort) { abort(); }
 CASE(store_to_null) { *null = 1; }
@@ -60,6 +74,14 @@ CASE(trap_after_closing_stderr)
 
 CASE(open_argument) { CHECK(open(arguments[2], O_RDWR) >= 0); }
 CASE(read_argument) { CHECK(open(arguments[2], O_RDONLY) >= 0); }
+CASE(truncate_argument) { CHECK(!truncate(arguments[2], 0)); }
+
+CASE(exec_after_input)
+{
+    CHECK(puts("ready") > 0 && reads(STDIN_FILENO, ""));
+    CHECK(!execl("/proc/self/exe", "", "print_arguments", NULL));
+}
+
 CASE(exhaust_memory) { map_pages((8UL << 30) / PAGE, PROT_READ); }
 
 static void skip_access(int number, siginfo_t *info, void *context)
@@ -121,6 +143,21 @@ CASE(hang_in_second_thread)
 }
 
 CASE(hang_after_exec) { CHECK(!execl("/proc/self/exe", "", "hang_sleeping", NULL)); }
+
+/* Waits for a robust mutex in a file, and hangs while it holds it. Exits with 3 if its last owner has died.
+ */
+CASE(hang_with_mutex)
+{
+    pthread_mutexattr_t attributes;
+    int fd = open(arguments[2], O_RDWR | O_CREAT, 0600);
+    bool is_new = !lseek(fd, 0, SEEK_END);
+    pthread_mutex_t *mutex = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    if (is_new) CHECK(!ftruncate(fd, PAGE) && !pthread_mutex_init(mutex, &attributes));
+    if (pthread_mutex_lock(mutex) == EOWNERDEAD) exit(3);
+    pause();
+}
 
 /* The parent leaves at once; the child holds standard output open. */
 CASE(hang_in_child)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <spawn.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 
 static char self[] = "/proc/self/exe";
 
@@ -31,6 +32,44 @@ CASE(vfork_shares_memory_but_not_descriptors)
         _exit(4);
     }
     CHECK(written == 1 && status_of(child) == 4 && !close(kept));
+}
+
+static const struct rlimit small = { 256 << 20, 256 << 20 };
+
+static bool has_small_limit(pid_t pid, int resource)
+{
+    struct rlimit limit;
+    CHECK(!prlimit(pid, resource, NULL, &limit));
+    return limit.rlim_cur == small.rlim_cur;
+}
+
+static bool can_pass_small_limit(void)
+{
+    return mmap(NULL, small.rlim_cur, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+}
+
+CASE(vfork_child_has_limits_of_its_own)
+{
+    pid_t child = vfork(); // NOLINT(bugprone-unsafe-functions)
+    if (!child)
+        _exit(setrlimit(RLIMIT_AS, &small) || setrlimit(RLIMIT_STACK, &small) || can_pass_small_limit());
+    CHECK(status_of(child) == 0 && !has_small_limit(0, RLIMIT_STACK) && can_pass_small_limit());
+}
+
+/* The host's limit would leave the next rvbox no room for its sandbox. */
+CASE(prlimit_binds_a_child_across_exec)
+{
+    int ends[2];
+    CHECK(!pipe(ends) && !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 64, 256 }));
+    pid_t child = fork();
+    if (!child) {
+        CHECK(reads(ends[0], "set") && has_small_limit(0, RLIMIT_AS) && !can_pass_small_limit());
+        CHECK(dup2(0, 100) == 100);
+        execl(self, "", "address_space_is_limited", NULL);
+    }
+    CHECK(!prlimit(child, RLIMIT_AS, &small, NULL) && has_small_limit(child, RLIMIT_AS));
+    CHECK(!prlimit(child, RLIMIT_NOFILE, &(struct rlimit){ 256, 256 }, NULL));
+    CHECK(write(ends[1], "set", 3) == 3 && status_of(child) == 0 && can_pass_small_limit());
 }
 
 CASE(spawn_reports_a_missing_program)
@@ -92,6 +131,14 @@ CASE(script_gets_its_interpreters_arguments)
     write_file("script", "#! /proc/self/exe  print_arguments \n", 0700);
     CHECK(status_of(spawn_with_output((char *[]){ "./script", "a b", NULL }, &output)) == 0);
     CHECK(reads(output, "[./script][a b]") && reads(output, ""));
+}
+
+CASE(executed_program_survives_truncation)
+{
+    struct stat about;
+    int from = open(self, O_RDONLY), to = open("copy", O_WRONLY | O_CREAT, 0700);
+    CHECK(!fstat(from, &about) && sendfile(to, from, NULL, about.st_size) == about.st_size && !close(to));
+    CHECK(!execl("copy", "", "truncate_argument", "copy", NULL));
 }
 
 CASE(fexecve_runs_a_descriptor)
