@@ -1,5 +1,5 @@
 /* Runs a program from a process that belongs to a guest. The guest's wait4() and SIGCHLD never see it, it
- * has none of the guest's descriptors, umask or soft limits, and it ends with the thread that started it. */
+ * has none of the guest's descriptors, umask or limits, and it ends with the thread that started it. */
 #pragma once
 
 #include <stdbool.h>

@@ -171,6 +171,7 @@ static long exec_natively(struct thread *thread, struct exec *exec)
 {
     char path[PATH_MAX] = "";
     if (readlink(file_path(exec->next.file->host).text, path, sizeof path - 1) < 0) return -errno;
+    limits_make_real(family_limits(thread->process));
     family_leave();
     /* Only this timer survives into a host program. */
     struct itimerval alarm = { 0 }, old_alarm;

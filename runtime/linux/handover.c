@@ -119,7 +119,7 @@ long handover_write(const struct thread *thread, const struct next_program *next
     if (!to) return -ENOMEM;
     write_all(to, thread, next);
     long fd = fclose(to) ? -ENOMEM : host_result(memfd_create("rvbox-handover", 0));
-    if (fd >= 0 && write((int)fd, bytes, size) != (ssize_t)size) {
+    if (fd >= 0 && limits_write_own((int)fd, bytes, size)) {
         close((int)fd);
         fd = -ENOMEM;
     }

@@ -46,9 +46,7 @@ long own_file(const void *bytes, size_t size, int bundled, const char *name, str
     long result =
         file_new(host_result(memfd_create("rvbox", MFD_CLOEXEC | MFD_ALLOW_SEALING)), origin, name, out);
     if (result) return result;
-    for (size_t done = 0; result >= 0 && done < size; done += result)
-        result = host_result(pwrite((*out)->host, (const char *)bytes + done, size - done, (off_t)done));
-    if (result >= 0)
+    if (!(result = limits_write_own((*out)->host, bytes, size)))
         result = host_result(
             fcntl((*out)->host, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE));
     if (result) file_put(*out);

@@ -59,7 +59,17 @@ struct thread {
  */
 struct memory_limits {
     struct rlimit stack, data, address_space, core;
+
+    /* How far below RLIM_INFINITY the guest has put each hard limit. The host's stays, since rvbox's own
+     * files and helpers may need it and could never raise it again. */
+    rlim_t hard_lowered_by[RLIM_NLIMITS];
 };
+
+/* Makes the host's hard limits the guest's, for a host program that is about to replace it. */
+void limits_make_real(const struct memory_limits *limits);
+
+/* Writes all of a new file of rvbox's own, which the guest's RLIMIT_FSIZE does not bind. */
+long limits_write_own(int fd, const void *bytes, size_t size);
 
 enum { MAX_TIMERS = 256, NO_PLACE = -1 };
 

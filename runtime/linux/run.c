@@ -20,7 +20,7 @@ static void begin(const rvbox_linux_config *config)
     guest.config = *config;
     first_process.place = NO_PLACE;
     first_process.own_limits =
-        (struct memory_limits){ unlimited, unlimited, unlimited, { 0, RLIM_INFINITY } };
+        (struct memory_limits){ unlimited, unlimited, unlimited, .core = { 0, RLIM_INFINITY } };
     fds_init(&first_process.fds);
     current_thread = first_process.threads = &first_thread;
     first_thread.tid = gettid();

@@ -49,9 +49,8 @@ long sys_timer_getoverrun(struct call *call) { return forward_timer(call, SYS_ti
 long sys_timer_settime(struct call *call) { return forward_timer(call, SYS_timer_settime); }
 long sys_timer_delete(struct call *call) { return forward_timer(call, SYS_timer_delete); }
 
-static struct rlimit *remembered_limit(pid_t pid, int resource)
+static struct rlimit *remembered_limit(struct memory_limits *limits, int resource)
 {
-    struct memory_limits *limits = family_limits_of(pid);
     if (!limits) return NULL;
     switch (resource) {
     case RLIMIT_STACK: return &limits->stack;
@@ -62,21 +61,58 @@ static struct rlimit *remembered_limit(pid_t pid, int resource)
     }
 }
 
+static rlim_t hard_limit(const struct memory_limits *limits, int resource, rlim_t host_hard)
+{
+    rlim_t hard = RLIM_INFINITY - limits->hard_lowered_by[resource];
+    return hard < host_hard ? hard : host_hard;
+}
+
+void limits_make_real(const struct memory_limits *limits)
+{
+    struct rlimit limit;
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+        if (limits->hard_lowered_by[resource] && !getrlimit(resource, &limit))
+            setrlimit(resource,
+                      &(struct rlimit){ limit.rlim_cur, hard_limit(limits, resource, limit.rlim_max) });
+}
+
+long limits_write_own(int fd, const void *bytes, size_t size)
+{
+    struct rlimit limit;
+    long result = 0;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    bool lifts = size > limit.rlim_cur;
+    if (lifts) setrlimit(RLIMIT_FSIZE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+    for (size_t done = 0; result >= 0 && done < size; done += result)
+        result = host_result(pwrite(fd, (const char *)bytes + done, size - done, (off_t)done));
+    if (lifts) setrlimit(RLIMIT_FSIZE, &limit);
+    return result < 0 ? result : 0;
+}
+
 static long exchange_limit(struct process *process, pid_t pid, int resource, const struct rlimit *wanted,
                            struct rlimit *old)
 {
-    struct rlimit current, *remembered = remembered_limit(pid, resource);
+    if (resource == RLIMIT_FSIZE && wanted) family_have_record(); /* while the limit allows that */
+    struct memory_limits *limits = family_limits_of(pid);
+    struct rlimit current, *remembered = remembered_limit(limits, resource);
     if (remembered)
         current = *remembered;
     else if (prlimit(pid, resource, NULL, &current))
         return -errno;
+    /* The hard limit on CPU time is itself an event, a SIGKILL, so the host must have it. */
+    bool keeps_hard = limits && !remembered && resource != RLIMIT_CPU && resource < RLIM_NLIMITS;
+    rlim_t host_hard = current.rlim_max;
+    if (keeps_hard) current.rlim_max = hard_limit(limits, resource, host_hard);
     if (old) *old = current;
     if (!wanted) return 0;
     if (wanted->rlim_cur > wanted->rlim_max) return -EINVAL;
-    if (wanted->rlim_max > current.rlim_max && (remembered || !guest.host)) return -EPERM;
-    if (resource == RLIMIT_FSIZE) family_have_record(); /* while the limit allows that */
-    if (!remembered && prlimit(pid, resource, wanted, NULL)) return -errno;
+    bool may_raise = guest.host && !remembered && (current.rlim_max == host_hard || !geteuid());
+    if (wanted->rlim_max > current.rlim_max && !may_raise) return -EPERM;
+    struct rlimit real = *wanted;
+    if (keeps_hard && real.rlim_max < host_hard) real.rlim_max = host_hard;
+    if (!remembered && prlimit(pid, resource, &real, NULL)) return -errno;
     if (remembered) *remembered = *wanted;
+    if (keeps_hard) limits->hard_lowered_by[resource] = RLIM_INFINITY - wanted->rlim_max;
     if (resource == RLIMIT_NOFILE) fds_read_limit(&process->fds);
     return 0;
 }

@@ -5,18 +5,11 @@
 #include <linux/fcntl.h>
 #include <linux/resource.h>
 
-/* Lowers the soft limits that would stop a translator. */
+/* Lowers limits, soft and hard, that would stop a translator. */
 static long lower_limits(void)
 {
-    static const long limits[][2] = { { RLIMIT_FSIZE, 1000 }, { RLIMIT_NOFILE, 32 } };
-    long error = 0;
-    for (size_t i = 0; !error && i < sizeof limits / sizeof *limits; i++) {
-        long limit[2] = { 0 };
-        syscall3(__NR_getrlimit, limits[i][0], (long)limit, 0);
-        limit[0] = limits[i][1];
-        error = syscall3(__NR_setrlimit, limits[i][0], (long)limit, 0);
-    }
-    return error;
+    return syscall3(__NR_setrlimit, RLIMIT_FSIZE, (long)&(struct rlimit){ 0, 0 }, 0)
+               ?: syscall3(__NR_setrlimit, RLIMIT_NOFILE, (long)&(struct rlimit){ 32, 32 }, 0);
 }
 
 /* Takes one step and its paths from `*words`. */
@@ -25,6 +18,8 @@ static long step(char ***words)
     const char *name = *(*words)++;
     if (same_text(name, "umask")) return syscall3(__NR_umask, 0777, 0, 0);
     if (same_text(name, "limits")) return lower_limits();
+    if (same_text(name, "raise"))
+        return syscall3(__NR_setrlimit, RLIMIT_FSIZE, (long)&(struct rlimit){ 1, 1 }, 0);
     while (same_text(name, "spin")) continue;
 
     long path = (long)*(*words)++;
