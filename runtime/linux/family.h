@@ -34,7 +34,7 @@ void family_record(struct family_place place, pid_t child); /* -1 if there is no
 void family_leave(void);
 
 /* SIGKILL would leave a member's robust mutexes locked. So a member that may hold some asks for notice, and a
- * relative has it end itself, and waits for that, before sending the signal. `pid` is as for kill(). */
+ * relative waits for it to stop and release them before sending the signal. `pid` is as for kill(). */
 void family_ask_for_notice(const struct process *process);
 void family_give_notice(pid_t pid);
 bool family_has_notice(const struct process *process);

@@ -77,7 +77,10 @@ bool robust_release_all(struct process *process)
     for (const struct thread *thread = process->threads; thread; thread = thread->next)
         held_any |= robust_release(thread);
     pthread_mutex_unlock(&process->lock);
-    if (family_waive_notice(process)) kill(getpid(), SIGKILL);
+    if (family_waive_notice(process)) {
+        sleep(1); /* the sender's kill() must still find the process, and cuts this short */
+        kill(getpid(), SIGKILL);
+    }
     return held_any;
 }
 

@@ -74,7 +74,7 @@ CASE(dropped_file_pages_read_as_the_file)
             pages = mremap(pages, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, map_pages(PAGES, RW));
         CHECK(pages != MAP_FAILED);
         memset(pages, -1, in_file * PAGE);
-        for (char k = 0; k < PAGES; k++) CHECK(pwrite(fd, &k, 1, k * PAGE) == 1);
+        for (off_t k = 0; k < PAGES; k++) CHECK(pwrite(fd, &(char){ (char)k }, 1, k * PAGE) == 1);
         CHECK(!close(fd));
         FAILS(madvise(pages, PAGE, MADV_FREE), EINVAL);
         CHECK(!madvise(pages + first * PAGE, rows[i].dropped * PAGE, MADV_DONTNEED));
