@@ -87,7 +87,7 @@ WORD struct insn from_slot(const struct slot *s, enum op op, enum format format,
 #define JUMP_WITHIN_PAGE()                                                                                   \
     {                                                                                                        \
         uint64_t target = m.pc + m.target;                                                                   \
-        if ((target ^ m.pc) >= RVBOX_PAGE_SIZE || is_poked(hart)) {                                          \
+        if ((target ^ m.pc) >= slots_span || is_poked(hart)) {                                               \
             m.target = target;                                                                               \
             goto jump;                                                                                       \
         }                                                                                                    \
@@ -116,6 +116,8 @@ static void run(void *argument)
     rvbox_hart *hart = job->hart;
     machine m = { .hart = hart, .mask = hart->box->mask, .target = hart->context.cpu.pc };
     struct slot *slot, alone[3];
+    const uint64_t slots_span =
+        job->single_step ? 0 : RVBOX_PAGE_SIZE; /* the code that `slot` may move over */
     uint64_t pc_offset;
     uint32_t word;
 
@@ -143,9 +145,8 @@ decode_as_it_is:
 
 next_page:
     m.target = PC();
-    if (job->single_step) goto pause;
 jump:
-    if (is_poked(hart)) goto pause;
+    if (!slots_span || is_poked(hart)) goto pause;
 go_to_target:
     __atomic_store_n(&hart->context.cpu.pc, m.target, __ATOMIC_RELAXED);
     slot = decoded_page(hart, align_down(m.target, RVBOX_PAGE_SIZE));

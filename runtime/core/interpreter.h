@@ -9,6 +9,6 @@ enum interpreter_exit {
     INTERPRETER_TRAPPED,
 };
 
-/* These leave all state in the context. The second is not for a jump or a branch. */
+/* These leave all state in the context. */
 enum interpreter_exit interpret(rvbox_hart *hart);
 enum interpreter_exit interpret_one(rvbox_hart *hart);

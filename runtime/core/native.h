@@ -41,7 +41,7 @@ enum helper {
     HELPER_LEAVE, /* drops all native frames, and goes on from the dispatcher */
     HELPER_ENTER, /* becomes the function at the pc if it may run now; otherwise leaves */
     HELPER_ECALL, /* the pc is after the ecall; returns, with ra in the context, or leaves */
-    HELPER_STEP,  /* likewise interprets the one instruction at the pc, which is no jump */
+    HELPER_STEP,  /* likewise interprets the one instruction at the pc */
     /* These are C functions of integers. On x86-64, those that return keep all registers but rax and r11. */
     HELPER_FLOAT,      /* (op | bits << 8 | rm << 16, a, b, c): fp_compute() */
     HELPER_FFLAGS,     /* () */

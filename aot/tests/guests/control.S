@@ -105,6 +105,34 @@ function recursion_without_a_stack
     ret
 3:  jr t2
 
+/* The same where the loop begins with a branch, which the interpreter must then take by itself. */
+.set into_a_loop_that_branches_result, (1 << 40) + 1
+function into_a_loop_that_branches
+    mv t2, ra
+    call branch_and_add_up
+    mv ra, t2
+    li a0, 1 << 40
+    li a2, 2
+    li a3, 0
+    ld t1, loop_offset
+    lla t0, branch_and_add_up
+    add t1, t1, t0
+    jr t1
+.option push
+.option norvc
+branch_and_add_up:
+    li a0, 0
+    li a2, 3
+    li a3, 0
+1:  bnez a2, 2f
+    mv a0, a3
+    ret
+2:  add a3, a3, a0
+    addiw a0, a0, 1
+    addi a2, a2, -1
+    j 1b
+.option pop
+
 /* On each path through its function, the loop's a0 is sign-extended from 32 bits. Not so from outside. */
 .set into_a_loop_of_words_result, (1 << 40) + 1
 function into_a_loop_of_words
