@@ -33,6 +33,9 @@ struct block {
     double frequency;  /* a guess, for one call of the function */
     double taken_odds; /* of a branch */
 
+    /* From graph_find_loops() and widening_find(): it may stop for a signal, at its start or part-way. */
+    bool has_safepoint;
+
     /* From graph_plan_registers(), for the block's start. */
     registers live;   /* may be observed before they are written */
     registers cached; /* are held in SSA values; the others are in the context */
@@ -68,7 +71,12 @@ static inline registers step_kills(const struct step *s)
     return s->role == ROLE_PLAIN ? insn_writes(s->insn) : s->in_both_arms;
 }
 
-/* What is live just before a step of a block. */
+static inline registers observed_at_safepoint(const struct block *b)
+{
+    return b->has_safepoint ? OBSERVABLE : 0;
+}
+
+/* What is live at a safepoint just before a step of a block. */
 registers graph_live_before(const struct graph *g, const struct block *b, uint32_t step);
 
 /* Whether a block ends by giving all registers to other code. */

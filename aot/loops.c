@@ -24,6 +24,7 @@ static void gather_loop(struct graph *g, int32_t header)
         if (*from >= header) arrput(stack, *from);
     h->is_header = arrlen(stack);
     if (h->is_header) h->loop = header;
+    h->has_safepoint = h->is_header;
     while (arrlen(stack)) {
         int32_t index = arrpop(stack);
         if (index < header) continue; /* another way into the loop */

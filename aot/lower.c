@@ -335,12 +335,14 @@ void lower_function(struct module *mod, const struct function *f)
 {
     struct graph graph = graph_build(f, mod->job->functions);
     graph_find_loops(&graph);
+    struct widening wide = mod->job->options->precise ? (struct widening){ 0 } : widening_find(&graph);
     graph_plan_registers(&graph, mod->job->hot, mod->job->options->precise);
     if (!mod->job->options->precise) graph_find_words(&graph);
 
-    struct lowering l = { .m = { .mod = mod, .ir = mod->builder, .job = mod->job, .graph = &graph } };
+    struct lowering l = {
+        .m = { .mod = mod, .ir = mod->builder, .job = mod->job, .graph = &graph, .wide = wide }
+    };
     machine *m = &l.m;
-    if (!m->job->options->precise) m->wide = widening_find(&graph);
     arrsetlen(m->wide_values, arrlen(m->wide.groups));
     define_function(m);
     survey_steps(m);

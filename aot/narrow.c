@@ -114,7 +114,7 @@ void graph_find_words(struct graph *g)
             const struct block *b = &g->blocks[k];
             registers wide = b->handed_over;
             FOR_EACH (to, b->successors) wide |= block_hands_over(b) ? 0 : facts[*to].wide;
-            wide = wide_before(g, b, wide);
+            wide = wide_before(g, b, wide) | observed_at_safepoint(b);
             changed |= wide != facts[k].wide;
             facts[k].wide = wide;
         }

@@ -45,7 +45,7 @@ registers graph_live_before(const struct graph *g, const struct block *b, uint32
 {
     registers live = live_out(g, b);
     for (uint32_t k = b->first_step + own_steps(b); k-- > step;) step_back(&g->steps[k], &live);
-    return live;
+    return live | OBSERVABLE;
 }
 
 static struct facts summarize(const struct graph *g, const struct block *b)
@@ -67,7 +67,8 @@ static void find_liveness(struct graph *g, struct facts *facts, bool precise)
         for (ptrdiff_t k = arrlen(g->blocks); k--;) {
             struct block *b = &g->blocks[k];
             struct facts *f = &facts[k];
-            registers used = 0, live = precise ? ALL_REGISTERS : f->reads | (live_out(g, b) & ~f->kills);
+            registers used = 0, live = f->reads | (live_out(g, b) & ~f->kills);
+            live |= precise ? ALL_REGISTERS : observed_at_safepoint(b);
             FOR_EACH (to, b->successors) used |= block_hands_over(b) ? 0 : facts[*to].used;
             used = f->reads | (used & ~f->kills);
             changed |= live != b->live || used != f->used;
@@ -99,7 +100,7 @@ static void plan_header(struct graph *g, struct facts *facts, int32_t header, re
 {
     struct block *h = &g->blocks[header];
     struct facts *f = &facts[header];
-    h->cached = f->used & f->loop_touches;
+    h->cached = (f->used & f->loop_touches) | (OBSERVABLE & f->loop_writes);
     h->dirty = f->loop_writes & ~ALWAYS_STORED;
     f->may_stay_dirty = ALL_REGISTERS;
     if (f->loop_calls) {

@@ -289,7 +289,7 @@ static void widen_block(struct finder *f)
     }
 }
 
-struct widening widening_find(const struct graph *g)
+struct widening widening_find(struct graph *g)
 {
     struct widening w = { 0 };
     struct finder f = { .steps = g->steps, .w = &w };
@@ -305,7 +305,9 @@ struct widening widening_find(const struct graph *g)
         }
         if (pieces < 2) continue;
         arrsetlen(f.facts, b->step_count);
+        ptrdiff_t group = arrlen(w.groups);
         widen_block(&f);
+        while (group < arrlen(w.groups)) b->has_safepoint |= w.groups[group++].needs_check;
     }
     arrfree(f.facts);
     return w;

@@ -39,5 +39,6 @@ struct widening {
     struct wide_step *steps; /* for each of the graph's */
 };
 
-struct widening widening_find(const struct graph *g);
+/* A block with a group that needs a check has a safepoint, since the interpreter may take over there. */
+struct widening widening_find(struct graph *g);
 void widening_free(struct widening *w);

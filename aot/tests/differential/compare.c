@@ -8,7 +8,11 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { RUNS_UNDER_QEMU = 8 };
+enum { RUNS_UNDER_QEMU = 8, MAX_STEPS = 100000, MAX_STOPS = 24 };
+
+/* Sets of registers: x0 to x31, then f0 to f31. */
+static const uint64_t AT_TRAP = 1 << X_GP | 1 << X_TP,
+                      AT_SAFEPOINT = 0x0ffc03000ffc031e; /* ra, sp, gp, tp, s0 to s11 and fs0 to fs11 */
 
 struct comparison {
     const struct program *program;
@@ -43,53 +47,129 @@ static bool memory_differs(const struct comparison *c, size_t offset, size_t siz
     return true;
 }
 
-static bool states_differ(const struct comparison *c, bool registers_are_exact, bool trap_is_named)
+static bool registers_differ(const struct comparison *c, uint64_t set)
+{
+    bool any = false;
+    for (int r = 0; r < 32; r++) {
+        if (set >> r & 1) any |= FIELD_DIFFERS(c, x_names[r], x[r]);
+        if (set >> (32 + r) & 1) any |= FIELD_DIFFERS(c, f_names[r], f[r]);
+    }
+    if (set == AT_TRAP) return any;
+    any |= FIELD_DIFFERS(c, "pc", pc);
+    return FIELD_DIFFERS(c, "fcsr", fcsr) || any;
+}
+
+static bool data_differs(const struct comparison *c)
+{
+    bool any = memory_differs(c, offsetof(struct state, data), DATA_SIZE, DATA_START);
+    return memory_differs(c, offsetof(struct state, stack), STACK_SIZE, STACK_START) || any;
+}
+
+static bool states_differ(const struct comparison *c, uint64_t registers, bool trap_is_named)
 {
     bool any = FIELD_DIFFERS(c, "signal", signal);
     if (trap_is_named) {
         any |= FIELD_DIFFERS(c, "trap kind", trap_kind);
         any |= FIELD_DIFFERS(c, "trap address", trap_address);
     }
-    for (int r = 0; r < 32; r++)
-        if (registers_are_exact || r == X_GP || r == X_TP) any |= FIELD_DIFFERS(c, x_names[r], x[r]);
-    if (registers_are_exact) {
-        for (int r = 0; r < 32; r++) any |= FIELD_DIFFERS(c, f_names[r], f[r]);
-        any |= FIELD_DIFFERS(c, "pc", pc);
-        any |= FIELD_DIFFERS(c, "fcsr", fcsr);
+    any |= registers_differ(c, registers);
+    return data_differs(c) || any;
+}
+
+static void read_state(const struct comparison *c, rvbox_hart *hart, struct state *out)
+{
+    sandbox_read_registers(hart, out);
+    sandbox_read_memory(hart, c->program, out);
+}
+
+static bool is_endless(const struct comparison *c)
+{
+    rvbox_hart *hart = sandbox_load(c->interpreter, c->program, &c->input);
+    int steps = 0;
+    while (steps < MAX_STEPS && sandbox_step(hart)) steps++;
+    rvbox_hart_free(hart);
+    return steps == MAX_STEPS;
+}
+
+/* Steps the interpreter until it is in the state that translated code has stopped in. If it never is, `want`
+ * is its first state at the same pc. */
+static bool catches_up(struct comparison *c, rvbox_hart *reference)
+{
+    static struct state first;
+    bool explain = c->explain, found = false, has_first = false;
+    uint64_t registers = c->program->flavour.precise ? UINT64_MAX : AT_SAFEPOINT;
+    c->explain = false;
+    for (int steps = 0; !found && steps < MAX_STEPS && (!steps || sandbox_step(reference)); steps++) {
+        if (rvbox_hart_cpu(reference)->pc != c->got.pc) continue;
+        sandbox_read_registers(reference, &c->want);
+        if (has_first && registers_differ(c, registers)) continue;
+        sandbox_read_memory(reference, c->program, &c->want);
+        found = !states_differ(c, registers, false);
+        if (!has_first) first = c->want;
+        has_first = true;
     }
-    any |= memory_differs(c, offsetof(struct state, data), DATA_SIZE, DATA_START);
-    any |= memory_differs(c, offsetof(struct state, stack), STACK_SIZE, STACK_START);
-    return any;
+    c->explain = explain;
+    if (found || !explain) return found;
+    printf("  At the safepoint %" PRIx64 ":\n", c->got.pc - c->program->flavour.bias);
+    if (has_first) c->want = first;
+    states_differ(c, registers, false);
+    return false;
+}
+
+/* Every other run stops at random safepoints. An endless one can be judged by nothing else. A stop ends a
+ * reservation, and so may change what sc does. */
+static bool translation_agrees(struct comparison *c, const struct test_case *test, int run, bool endless,
+                               struct totals *totals)
+{
+    static struct state result;
+    if (endless && test->has_lr) return true;
+    result = c->want;
+    struct random random = { test->seed - run };
+    bool has_obstacles = !test->has_lr && (endless || run % 2), agrees = true;
+    uint64_t interpreted_ns = 0;
+    rvbox_hart *reference = sandbox_load(c->interpreter, c->program, &c->input),
+               *hart = sandbox_load(c->translation, c->program, &c->input);
+    rvbox_hart_time_interpreter(hart, &interpreted_ns);
+    enum run_end end = RUN_AT_SAFEPOINT;
+    for (int stops = 0; agrees && end == RUN_AT_SAFEPOINT && stops < MAX_STOPS + !endless; stops++) {
+        end = sandbox_run(hart, c->program, has_obstacles && stops < MAX_STOPS ? &random : NULL,
+                          endless ? 100 : 70);
+        read_state(c, hart, &c->got);
+        totals->safepoints += end == RUN_AT_SAFEPOINT;
+        if (end == RUN_AT_SAFEPOINT) agrees = catches_up(c, reference);
+    }
+    rvbox_hart_free(reference);
+    rvbox_hart_free(hart);
+    if (endless || !agrees) return agrees;
+    totals->all_native += !interpreted_ns;
+    c->want = result;
+    return !differs(c, "ended", 0, true, end == RUN_FINISHED) &&
+           !states_differ(c, !result.signal || c->program->flavour.precise ? UINT64_MAX : AT_TRAP, true);
 }
 
 static enum verdict compare_run(struct comparison *c, const struct test_case *test, int run,
                                 struct totals *totals)
 {
     program_input(c->program, test, run, &c->input);
-    c->want = c->input;
-    if (!sandbox_run(c->interpreter, c->program, 0, &c->want).ended) {
-        totals->endless++;
-        return AGREES;
+    bool endless = is_endless(c);
+    totals->endless += endless;
+    if (!endless) {
+        rvbox_hart *hart = sandbox_load(c->interpreter, c->program, &c->input);
+        sandbox_run(hart, c->program, NULL, 0);
+        read_state(c, hart, &c->want);
+        rvbox_hart_free(hart);
+        totals->runs++;
+        totals->trapped += c->want.signal != 0;
+        totals->executed += c->want.signal ? 0 : test->sure_instructions;
     }
-    totals->runs++;
-    totals->trapped += c->want.signal != 0;
-    totals->executed += c->want.signal ? 0 : test->sure_instructions;
-    if (c->qemu.pid && run < RUNS_UNDER_QEMU) {
+    if (!endless && c->qemu.pid && run < RUNS_UNDER_QEMU) {
         totals->under_qemu++;
         c->got = c->input;
         qemu_run(&c->qemu, &c->got);
-        if (states_differ(c, true, false)) return QEMU_DIFFERS;
+        if (states_differ(c, UINT64_MAX, false)) return QEMU_DIFFERS;
     }
-    if (!c->translation) return AGREES;
-    c->got = c->input;
-    /* An interruption ends a reservation, and so may change what sc does. */
-    static const uint32_t obstacles[] = { 0, DATA_START, 0, DATA_START + 4096, 0, STACK_START };
-    uint32_t obstacle = test->has_lr ? 0 : obstacles[run % COUNT(obstacles)];
-    struct run_report report = sandbox_run(c->translation, c->program, obstacle, &c->got);
-    totals->all_native += !report.used_interpreter;
-    bool exact = !c->want.signal || c->program->flavour.precise;
-    return differs(c, "ended", 0, true, report.ended) || states_differ(c, exact, true) ? TRANSLATION_DIFFERS
-                                                                                       : AGREES;
+    return !c->translation || translation_agrees(c, test, run, endless, totals) ? AGREES
+                                                                                : TRANSLATION_DIFFERS;
 }
 
 static void explain_run(const struct comparison *c, const struct test_case *test, int run,

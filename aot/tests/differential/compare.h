@@ -12,7 +12,7 @@ struct settings {
 
 struct totals {
     uint64_t generated, executed; /* instructions; `executed` is a lower bound */
-    uint64_t runs, trapped, endless, all_native, under_qemu;
+    uint64_t runs, trapped, endless, all_native, under_qemu, safepoints;
 };
 
 enum verdict { AGREES, TRANSLATOR_FAILS, TRANSLATION_DIFFERS, QEMU_DIFFERS };

@@ -15,6 +15,21 @@ void node_if(struct scope *s)
     s->a->weight = weight;
 }
 
+/* An access, at which the tester can ask for a stop at the safepoint that follows. */
+static void emit_probe(struct scope *s) { emit_i(s->a, OP_lb, X_ZERO, s->test->data_register, 0); }
+
+/* A loop that only an interrupt ends, so that no later instruction reads any register. */
+void node_endless_loop(struct scope *s)
+{
+    int head = new_label(s->a), end = new_label(s->a);
+    emit_branch(s->a, OP_bltu, any_x(s), any_x(s), end);
+    place(s->a, head);
+    generate_optional_block(s, 3);
+    emit_probe(s);
+    emit_jal(s->a, X_ZERO, head);
+    place(s->a, end);
+}
+
 /* Counts down from a constant or from a register. Some loops have a second entry or a second exit. */
 void node_loop(struct scope *s)
 {
@@ -36,6 +51,7 @@ void node_loop(struct scope *s)
     place(a, middle);
     if (two_exits) emit_random_branch(s, end);
     generate_block(s, 3);
+    if (percent(&s->random, 50)) emit_probe(s);
     emit_i(a, percent(&s->random, 50) ? OP_addi : OP_addiw, counter, counter, -1);
     emit_branch(a, ONE_OF(&s->random, enum op, OP_bne, OP_blt, OP_bltu), X_ZERO, counter, head);
     place(a, end);

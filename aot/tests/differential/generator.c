@@ -32,6 +32,7 @@ static const struct {
     { node_array_loop, 40, true },
     { node_if, 50, true },
     { node_loop, 35, true },
+    { node_endless_loop, 2, true },
     { node_switch, 12, true },
     { node_call, 65, true },
     { node_setjmp, 8, true },

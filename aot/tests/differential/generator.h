@@ -51,6 +51,7 @@ void emit_access(struct scope *s, int base, int offset, bool may_store);
 /* control.c */
 void node_if(struct scope *s);
 void node_loop(struct scope *s);
+void node_endless_loop(struct scope *s);
 void node_switch(struct scope *s);
 
 /* calls.c */

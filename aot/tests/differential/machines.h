@@ -1,5 +1,5 @@
-/* The three ways to run a case. Each turns the state at its start into the state at its end. A failure of the
- * tester's own ends the process with status 2. */
+/* The three ways to run a case: translated, interpreted and under qemu-riscv64. A failure of the tester's own
+ * ends the process with status 2. */
 #pragma once
 
 #include "program.h"
@@ -14,15 +14,20 @@ rvbox_unit *translate_program(const struct program *program, const char *rvbox, 
 /* With no unit, the sandbox interprets. */
 rvbox_sandbox *sandbox_start(const struct program *program, rvbox_unit *unit);
 
-struct run_report {
-    bool ended; /* false if it was stopped as endless */
-    bool used_interpreter;
-};
+/* A hart that is about to run a case. A sandbox has one at a time. */
+rvbox_hart *sandbox_load(rvbox_sandbox *box, const struct program *program, const struct state *state);
+void sandbox_read_registers(rvbox_hart *hart, struct state *out);
+void sandbox_read_memory(rvbox_hart *hart, const struct program *program, struct state *out);
 
-/* `obstacle` is 0, or a page of the data or the stack. The first access to it traps and is tried again, and
- * the run is interrupted at the poll after that and resumed. None of this may change the result. */
-struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program, uint32_t obstacle,
-                              struct state *state);
+/* Interprets one instruction. Returns false once the case has ended or trapped. */
+bool sandbox_step(rvbox_hart *hart);
+
+enum run_end { RUN_FINISHED, RUN_AT_SAFEPOINT, RUN_TIMED_OUT };
+
+/* With `obstacles`, the first access to each page of the data and the stack traps and is tried again. That
+ * many times in a hundred, the run then stops at the next safepoint. None of this may change the result. */
+enum run_end sandbox_run(rvbox_hart *hart, const struct program *program, struct random *obstacles,
+                         int stop_percent);
 
 struct qemu {
     pid_t pid;

@@ -76,6 +76,7 @@ static void print_totals(uint64_t programs, const struct totals *totals)
     printf("%" PRIu64 " runs: %" PRIu64 " trapped, %" PRIu64 " never left native code, %" PRIu64
            " also ran under qemu-riscv64; %" PRIu64 " more were endless\n",
            totals->runs, totals->trapped, totals->all_native, totals->under_qemu, totals->endless);
+    printf("%" PRIu64 " stops at a safepoint\n", totals->safepoints);
 }
 
 int main(int argc, char **argv)

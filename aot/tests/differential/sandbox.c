@@ -2,8 +2,9 @@
 
 #include "abi/trap.h"
 #include "core/artifact.h"
+#include "core/dispatch.h"
 #include "core/file.h"
-#include "core/hart.h"
+#include "core/interpreter.h"
 
 #include <err.h>
 #include <inttypes.h>
@@ -113,37 +114,10 @@ static void serve_ecall(rvbox_hart *hart, rvbox_cpu *cpu, void *box)
     cpu->x[RVBOX_A0] = mix;
 }
 
-static rvbox_hart *volatile running;
-static volatile bool timed_out;
-
-static void on_timer(int signal)
+rvbox_hart *sandbox_load(rvbox_sandbox *box, const struct program *program, const struct state *state)
 {
-    (void)signal;
-    timed_out = true;
-    if (running) rvbox_hart_interrupt(running);
-}
-
-static rvbox_run_result run_past(rvbox_sandbox *box, rvbox_hart *hart, uint64_t page)
-{
-    must(rvbox_protect(box, page, RVBOX_PAGE_SIZE, 0), "placing an obstacle");
-    rvbox_run_result result = rvbox_hart_run(hart);
-    must(rvbox_protect(box, page, RVBOX_PAGE_SIZE, RVBOX_READ | RVBOX_WRITE), "removing an obstacle");
-    if (result != RVBOX_RUN_TRAPPED || rvbox_hart_trap(hart)->address - page >= RVBOX_PAGE_SIZE)
-        return result;
-    enum trap_kind kind = rvbox_hart_trap(hart)->kind;
-    if (kind != TRAP_LOAD_FAULT && kind != TRAP_STORE_FAULT) return result;
-    rvbox_hart_interrupt(hart);
-    result = rvbox_hart_retry(hart);
-    return result == RVBOX_RUN_INTERRUPTED && !timed_out ? rvbox_hart_run(hart) : result;
-}
-
-struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program, uint32_t obstacle,
-                              struct state *state)
-{
-    uint64_t bias = program->flavour.bias, interpreted_ns = 0;
     rvbox_hart *hart;
     must(rvbox_hart_new(box, serve_ecall, box, &hart), "making a hart");
-    rvbox_hart_time_interpreter(hart, &interpreted_ns);
     rvbox_cpu *cpu = rvbox_hart_cpu(hart);
     cpu->pc = state->pc;
     memcpy(cpu->x, state->x, sizeof cpu->x);
@@ -154,28 +128,88 @@ struct run_report sandbox_run(rvbox_sandbox *box, const struct program *program,
 #ifdef __x86_64__
     if (state->data[1] % 2) hart->context.flag_watch = WATCH_ON;
 #endif
+    uint64_t bias = program->flavour.bias;
     must(rvbox_write(box, bias + DATA_START, state->data, DATA_SIZE), "writing the data");
     must(rvbox_write(box, bias + STACK_START, state->stack, STACK_SIZE), "writing the stack");
+    return hart;
+}
 
+void sandbox_read_registers(rvbox_hart *hart, struct state *out)
+{
+    const rvbox_cpu *cpu = rvbox_hart_cpu(hart);
+    const rvbox_hart_fault *fault = rvbox_hart_trap(hart);
+    out->pc = cpu->pc;
+    memcpy(out->x, cpu->x, sizeof cpu->x);
+    memcpy(out->f, cpu->f, sizeof cpu->f);
+    out->fcsr = rvbox_hart_fcsr(hart);
+    out->signal = fault->kind ? trap_signal(fault->kind) : 0;
+    out->trap_kind = fault->kind;
+    out->trap_address = fault->kind ? fault->address : 0;
+}
+
+void sandbox_read_memory(rvbox_hart *hart, const struct program *program, struct state *out)
+{
+    uint64_t bias = program->flavour.bias;
+    must(rvbox_read(hart->box, bias + DATA_START, out->data, DATA_SIZE), "reading the data");
+    must(rvbox_read(hart->box, bias + STACK_START, out->stack, STACK_SIZE), "reading the stack");
+}
+
+bool sandbox_step(rvbox_hart *hart)
+{
+    uint64_t reserved_tag = hart->context.reserved_tag;
+    if (!this_thread.has_signal_stack) fault_prepare_thread();
+    rvbox_hart *outer = hart_begin_run(hart);
+    hart->context.reserved_tag = reserved_tag;
+    enum interpreter_exit exit = interpret_one(hart);
+    if (exit == INTERPRETER_ECALL) {
+        hart->context.reserved_tag = 0;
+        serve_ecall(hart, rvbox_hart_cpu(hart), hart->box);
+    }
+    hart_end_run(hart, outer);
+    return exit != INTERPRETER_TRAPPED && !(hart->requests & REQUEST_STOP);
+}
+
+static rvbox_hart *volatile running;
+static volatile bool timed_out;
+
+static void on_timer(int signal)
+{
+    (void)signal;
+    timed_out = true;
+    if (running) rvbox_hart_interrupt(running);
+}
+
+static void protect_state(rvbox_sandbox *box, uint64_t bias, uint32_t flags)
+{
+    must(rvbox_protect(box, bias + DATA_START, DATA_SIZE, flags), "protecting the data");
+    must(rvbox_protect(box, bias + STACK_START, STACK_SIZE, flags), "protecting the stack");
+}
+
+static bool is_obstacle(const rvbox_hart_fault *fault, uint64_t bias)
+{
+    uint64_t address = fault->address - bias;
+    return (fault->kind == TRAP_LOAD_FAULT || fault->kind == TRAP_STORE_FAULT) &&
+           (address - DATA_START < DATA_SIZE || address - STACK_START < STACK_SIZE);
+}
+
+enum run_end sandbox_run(rvbox_hart *hart, const struct program *program, struct random *obstacles,
+                         int stop_percent)
+{
+    uint64_t bias = program->flavour.bias;
     signal(SIGVTALRM, on_timer);
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = 300000 }, NULL);
     timed_out = false;
     running = hart;
-    rvbox_run_result result = obstacle ? run_past(box, hart, bias + obstacle) : rvbox_hart_run(hart);
-    running = NULL;
-
-    state->pc = cpu->pc;
-    memcpy(state->x, cpu->x, sizeof cpu->x);
-    memcpy(state->f, cpu->f, sizeof cpu->f);
-    state->fcsr = rvbox_hart_fcsr(hart);
-    if (result == RVBOX_RUN_TRAPPED) {
-        const rvbox_hart_fault *fault = rvbox_hart_trap(hart);
-        state->signal = trap_signal(fault->kind);
-        state->trap_kind = fault->kind;
-        state->trap_address = fault->address;
+    if (obstacles) protect_state(hart->box, bias, 0);
+    rvbox_run_result result = rvbox_hart_run(hart);
+    while (obstacles && result == RVBOX_RUN_TRAPPED && is_obstacle(rvbox_hart_trap(hart), bias)) {
+        must(rvbox_protect(hart->box, align_down(rvbox_hart_trap(hart)->address, RVBOX_PAGE_SIZE),
+                           RVBOX_PAGE_SIZE, RVBOX_READ | RVBOX_WRITE),
+             "removing an obstacle");
+        if (percent(obstacles, stop_percent)) rvbox_hart_interrupt(hart);
+        result = rvbox_hart_retry(hart);
     }
-    must(rvbox_read(box, bias + DATA_START, state->data, DATA_SIZE), "reading the data");
-    must(rvbox_read(box, bias + STACK_START, state->stack, STACK_SIZE), "reading the stack");
-    rvbox_hart_free(hart);
-    return (struct run_report){ result != RVBOX_RUN_INTERRUPTED, interpreted_ns != 0 };
+    if (obstacles) protect_state(hart->box, bias, RVBOX_READ | RVBOX_WRITE);
+    running = NULL;
+    return result != RVBOX_RUN_INTERRUPTED ? RUN_FINISHED : timed_out ? RUN_TIMED_OUT : RUN_AT_SAFEPOINT;
 }
