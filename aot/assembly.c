@@ -176,6 +176,13 @@ static bool rewrite_aarch64(struct rewriter *r, const char *line)
     return put_line(r, line);
 }
 
+/* Where a CPU lacks an instruction, LLVM calls a function of a library, which no unit is linked with. */
+static bool calls_library(const char *line)
+{
+    if (!starts(line, "\tbl\t")) return strstr(line, "@PLT") || strstr(line, "@GOTPCREL");
+    return line[4] != SYMBOL_FUNCTION || strspn(line + 5, "0123456789abcdef") != SYMBOL_NAME_SIZE - 2;
+}
+
 static bool rewrite_line(struct rewriter *r, char *line)
 {
     if (starts(line, "\t.section") || starts(line, "\t.text")) r->in_debug_section = strstr(line, ".debug_");
@@ -188,6 +195,7 @@ static bool rewrite_line(struct rewriter *r, char *line)
         return true;
     }
     if (r->in_debug_section || starts(line, "\t.cfi_") || starts(line, "\t.file") || !*line) return true;
+    if (calls_library(line)) return false;
     if (r->job->host->target == TARGET_AARCH64) return rewrite_aarch64(r, line);
     return starts(line, ".Ltmp") || rewrite_x86(r, line); /* only AArch64's jump tables use these labels */
 }

@@ -7,9 +7,12 @@
 
 #include <elf.h>
 #include <llvm-c/DebugInfo.h>
+#include <llvm-c/ErrorHandling.h>
 #include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,9 +24,9 @@ enum { SPACE_GS = 256, SPACE_FS = 257, TAIL_CONVENTION = 18 };
 
 static const struct host hosts[] = {
     { TARGET_X86_64, "x86_64-unknown-linux-gnu", EM_X86_64, LLVMX86RegCallCallConv, LLVMPreserveAllCallConv,
-      "rsp", SPACE_GS, SPACE_FS, HOT(X86_64_HOT_X(AS_HOT_X) X86_64_HOT_F(AS_HOT_F)) },
+      "rsp", SPACE_GS, SPACE_FS, false, HOT(X86_64_HOT_X(AS_HOT_X) X86_64_HOT_F(AS_HOT_F)) },
     { TARGET_AARCH64, "aarch64-unknown-linux-gnu", EM_AARCH64, TAIL_CONVENTION, LLVMCCallConv, "sp", 0, 0,
-      HOT(AARCH64_HOT_X(AS_HOT_X) AARCH64_HOT_F(AS_HOT_F)) },
+      true, HOT(AARCH64_HOT_X(AS_HOT_X) AARCH64_HOT_F(AS_HOT_F)) },
 };
 
 /* The guest's compiler has optimised already; what is left is to undo the RISC-V in its code. */
@@ -41,8 +44,30 @@ static const char *const hurried_options[] = {
 };
 static bool is_hurried; /* LLVM's options are the process's, so the first job decides */
 
+static _Thread_local sigjmp_buf *recovery; /* set while this thread is in backend_compile() */
+
+static void on_fatal_error(const char *reason)
+{
+    sigjmp_buf *point = recovery;
+    recovery = NULL;
+    if (!point) return;
+    rvbox_fail(RVBOX_ERR_FORMAT, "LLVM failed: %.*s", (int)strcspn(reason, "\n"), reason);
+    siglongjmp(*point, 1);
+}
+
+static void on_crash(int number)
+{
+    on_fatal_error(sigdescr_np(number));
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 static void initialize(void)
 {
+    LLVMInstallFatalErrorHandler(on_fatal_error);
+    for (const int *number = (int[]){ SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, 0 }; *number;
+         number++)
+        signal(*number, on_crash);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
@@ -140,6 +165,7 @@ void backend_describe(struct job *job)
     LLVMTargetMachineRef machine = backend_new(job);
     job->has_fma = has_instruction(job, machine, "llvm.fma", 3);
     job->has_round = has_instruction(job, machine, "llvm.rint", 1);
+    job->has_amo = job->host->target == TARGET_X86_64 || strstr(job->options->features ?: "", "+lse");
     LLVMDisposeTargetMachine(machine);
 }
 
@@ -187,6 +213,16 @@ static void spread_locations(const struct module *mod)
     }
 }
 
+/* LLVM would turn a select between two loads into a load from a selected address. That is slower, and on
+ * x86-64 the address may take both registers of the operand, which leaves none for the context's. */
+static void keep_selected_loads(const struct module *mod)
+{
+    FOR_EACH_INSTRUCTION (i, mod->ir)
+        if (LLVMIsASelectInst(i) && LLVMIsALoadInst(LLVMGetOperand(i, 1)) &&
+            LLVMIsALoadInst(LLVMGetOperand(i, 2)))
+            LLVMSetVolatile(LLVMGetOperand(i, 1), true);
+}
+
 static rvbox_status assemble(const struct module *mod, LLVMTargetMachineRef machine, struct buffer text,
                              struct buffer *out)
 {
@@ -197,7 +233,7 @@ static rvbox_status assemble(const struct module *mod, LLVMTargetMachineRef mach
     return emit(machine, ir, LLVMObjectFile, out);
 }
 
-rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out)
+static rvbox_status compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out)
 {
     rvbox_status st, diagnosed = RVBOX_OK;
     struct buffer emitted = { 0 }, text = { 0 }, result = { 0 };
@@ -210,6 +246,7 @@ rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, s
         goto done;
     }
     confine_expand(mod);
+    keep_selected_loads(mod);
     spread_locations(mod);
     if ((st = emit(machine, mod->ir, LLVMAssemblyFile, &emitted)) ||
         (st = assembly_rewrite(mod->job, (char *)emitted.bytes, emitted.size, &text)))
@@ -228,4 +265,19 @@ done:
     else
         *out = result;
     return st;
+}
+
+rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef *machine, struct buffer *out)
+{
+    sigjmp_buf point;
+    if (!sigsetjmp(point, true)) {
+        recovery = &point;
+        rvbox_status st = compile(mod, *machine, out);
+        recovery = NULL;
+        return st;
+    }
+    /* What LLVM was working on is in no state to be used or freed. */
+    mod->llvm = NULL;
+    *machine = backend_new(mod->job);
+    return RVBOX_ERR_FORMAT;
 }

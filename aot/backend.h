@@ -8,5 +8,6 @@ void backend_describe(struct job *job);
 
 LLVMTargetMachineRef backend_new(const struct job *job);
 
-/* Optimises, checks and compiles a module, as far as the job's options say: to IR, assembly or an object. */
-rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out);
+/* Optimises, checks and compiles a module, as far as the job's options say: to IR, assembly or an object.
+ * A crash in LLVM is an error like any other, after which `machine` is a new one. */
+rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef *machine, struct buffer *out);

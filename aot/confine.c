@@ -123,7 +123,7 @@ static bool call_is_safe(struct check *c, LLVMValueRef call)
     if (takes_pointer(call)) return false;
     if (LLVMIsAFunction(callee) && LLVMGetIntrinsicID(callee)) return true;
     if (is_named(callee, REACH_NAME) || is_named(callee, SLOT_NAME) || is_named(callee, CONTEXT_NAME) ||
-        is_named(callee, MXCSR_NAME))
+        is_named(callee, MXCSR_NAME) || is_named(callee, BRANCH_NAME))
         return true;
     c->use = USE_CALLEE;
     c->width = sizeof(void *);
@@ -240,7 +240,15 @@ static LLVMValueRef expand_mxcsr(struct module *mod, LLVMValueRef call)
              FROM_RBP(flag_watch), WATCH_ON, FROM_RBP(reads_until_watch),
              FROM_RBP(limit.bytes[LIMIT_POKED_BYTE]), FROM_RBP(fp_limit.bytes[LIMIT_POKED_BYTE]),
              FROM_RBP(cpu.pc), FROM_RBP(cpu.pc));
-    return build_assembly(mod, LLVMTypeOf(call), code, "=r,~{flags}", NULL, true);
+    return build_assembly(mod, LLVMTypeOf(call), code, "=r,~{flags}", NULL, 0, true);
+}
+
+static LLVMValueRef expand_branch(struct module *mod, LLVMValueRef call)
+{
+    LLVMValueRef v = LLVMGetOperand(call, 0);
+    if (LLVMIsConstant(v)) return build_assembly(mod, mod->i64, "", "=r", NULL, 0, true);
+    return build_assembly(mod, mod->i64, "eor $0, $1, $1\n\tcbnz $0, .Lnext${:uid}\n.Lnext${:uid}:", "=r,r",
+                          &v, 1, true);
 }
 
 static void expand_calls(struct module *mod, const char *name,
@@ -261,6 +269,7 @@ void confine_expand(struct module *mod)
 {
     expand_calls(mod, REACH_NAME, expand_reach);
     expand_calls(mod, MXCSR_NAME, expand_mxcsr);
+    expand_calls(mod, BRANCH_NAME, expand_branch);
     expand_calls(mod, SLOT_NAME, expand_slot);
     expand_calls(mod, CONTEXT_NAME, expand_context);
     LLVMValueRef variable = LLVMGetNamedGlobal(mod->ir, CONTEXT_NAME);

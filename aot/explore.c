@@ -5,6 +5,8 @@
 #include "list.h"
 #include "routines.h"
 
+#include <stdlib.h>
+
 enum {
     /* Past this, a function goes on as another, since LLVM's time grows faster than its size. An instruction
      * costs 1, or more if its translation may branch. */
@@ -298,4 +300,5 @@ void function_free(struct function *f)
     FOR_EACH (cases, f->cases) arrfree(*cases);
     arrfree(f->cases);
     arrfree(f->nodes);
+    free(f->failure);
 }

@@ -38,6 +38,7 @@ struct function {
     struct node *nodes; /* the first is the entry's */
     int32_t **cases;    /* lists of nodes, by ascending pc */
     registers ignores;  /* it writes these before anything can observe them */
+    char *failure;      /* why it could not be translated, in which case its code only leaves; or NULL */
     enum { RETURN_UNKNOWN, MAY_RETURN, NEVER_RETURNS } returns;
 };
 

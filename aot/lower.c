@@ -31,7 +31,7 @@ static value poll_fails(machine *m, value limit)
     value sp = build_read_register(m->mod, m->job->host->stack_pointer),
           bound = context_load(m, m->mod->i64, limit);
     LLVMSetVolatile(bound, true);
-    return truth(m, compare(m, BELOW, sp, bound));
+    return LLVMBuildICmp(m->ir, LLVMIntULT, sp, bound, "");
 }
 
 static LLVMBasicBlockRef destination(const struct lowering *l, int32_t to)
@@ -169,6 +169,7 @@ static void lower_block(struct lowering *l, const struct block *b)
     registers_begin_block(m, b);
     const struct step *s = &m->graph->steps[b->first_step],
                       *end = s + b->step_count - (b->ending == END_SERVICE);
+    order_stores_after(m, constant(m, 0));
     lower_steps(m, s, end, stored_by_the_end(m, b));
 
     switch (b->ending) {
@@ -333,7 +334,13 @@ static void define_function(machine *m)
 
 void lower_function(struct module *mod, const struct function *f)
 {
-    struct graph graph = graph_build(f, mod->job->functions);
+    struct node *exit = NULL;
+    if (f->failure)
+        arrput(exit,
+               ((struct node){ .pc = f->entry, .ending = END_LEAVE, .next = NO_NODE, .taken = NO_NODE }));
+    struct graph graph =
+        graph_build(exit ? &(struct function){ .entry = f->entry, .nodes = exit } : f, mod->job->functions);
+    arrfree(exit);
     graph_find_loops(&graph);
     struct widening wide = mod->job->options->precise ? (struct widening){ 0 } : widening_find(&graph);
     graph_plan_registers(&graph, mod->job->hot, mod->job->options->precise);

@@ -106,7 +106,10 @@ static value callee_for(machine *m, uint64_t target, value computed)
     return detour_close(m, miss, helper_address(m, HELPER_ENTER), native);
 }
 
-static value ra_has_changed(machine *m) { return truth(m, compare(m, NOT_EQUAL, x(m, X_RA), m->entry_ra)); }
+static value ra_has_changed(machine *m)
+{
+    return LLVMBuildICmp(m->ir, LLVMIntNE, x(m, X_RA), m->entry_ra, "");
+}
 
 void lower_tail(machine *m, uint64_t target, value computed)
 {

@@ -125,9 +125,9 @@ static value depends(machine *m, struct lanes *l, const struct lane_step *a, con
 static value is_refused(machine *m, struct lanes *l, value room)
 {
     value refused = compare(m, BELOW, room, constant(m, l->count));
-    /* What only another thread's stores could show: the order of two loads, or an early exit that an ordinary
-     * iteration takes and its lane did not. */
-    value in_company = constant(m, l->loop->keeps_old_values);
+    /* What only another thread's stores could show: the order of two loads, an early exit that an ordinary
+     * iteration takes and its lane did not, or a dependency that the lanes lack. */
+    value in_company = constant(m, l->loop->keeps_old_values || m->job->host->reorders_loads);
     FOR_EACH (later, l->loop->steps)
         for (const struct lane_step *earlier = l->loop->steps; earlier < later; earlier++) {
             struct insn a = later->step->insn, b = earlier->step->insn;

@@ -1,5 +1,6 @@
 /* Lowers the instructions of a block. */
 #include "machine.h"
+#include "routines.h"
 
 #include "isa/meaning.h"
 
@@ -27,8 +28,10 @@ static void lower_step(machine *m, const struct step *s)
         m->base = guest_address(m, h->addresses[i.rs1] + i.imm);
         i.imm = 0;
     }
+    struct dependencies dependencies = dependencies_at_risk(m, i);
     lower_meaning(m, i);
     m->base = NULL;
+    dependencies_restore(m, i.rd, dependencies);
     if (i.op == OP_auipc && i.rd) {
         h->addressed |= one_register(i.rd);
         h->addresses[i.rd] = s->pc + i.imm * INT64_C(4096);
@@ -39,6 +42,7 @@ static void lower_step(machine *m, const struct step *s)
 static const struct step *lower_guarded(machine *m, const struct step *s)
 {
     value arms[2][FIRST_F] = { 0 };
+    FOR_EACH_REGISTER (r, insn_reads(s->insn)) order_stores_after(m, x(m, r));
     lower_step(m, s);
     for (s++; s->role != ROLE_JOIN; s++) {
         m->arm = arms[s->role == ROLE_IF_TAKEN];
@@ -53,6 +57,14 @@ static const struct step *lower_guarded(machine *m, const struct step *s)
     return s;
 }
 
+/* Whether a step's result may depend on loads in ways that its translation does not. */
+static bool needs_barrier(const machine *m, const struct step *s)
+{
+    bool reads_csr = (s->insn.format == FORMAT_CSR || s->insn.format == FORMAT_CSR_IMM) && s->insn.rd;
+    return s->insn.op == OP_MODEL || reads_csr ||
+           (m->wide.groups && m->wide.steps[s - m->graph->steps].result_from != NO_GROUP);
+}
+
 void lower_steps(machine *m, const struct step *s, const struct step *end, registers to_store)
 {
     const struct step *last_writes[REGISTER_COUNT];
@@ -64,6 +76,7 @@ void lower_steps(machine *m, const struct step *s, const struct step *end, regis
             continue;
         }
         lower_step(m, s);
+        if (needs_barrier(m, s) && (s + 1 == end || !needs_barrier(m, s + 1))) order_after_loads(m);
         /* The sooner it is stored, the sooner its host register is free. */
         FOR_EACH_REGISTER (r, insn_writes(s->insn) & to_store)
             if (last_writes[r] == s) registers_flush(m, one_register(r));

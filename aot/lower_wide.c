@@ -76,6 +76,7 @@ bool lower_wide(machine *m, const struct step *s)
         value data =
             group->source_group == NO_GROUP ? values->data : m->wide_values[group->source_group].data;
         m->step = &m->graph->steps[group->first];
+        order_after_loads(m); /* only one piece's register is read */
         store(m, 8 * group->size, values->base, group->offset,
               group->swapped ? swap_low_bytes(m, data, group->size) : data);
     }

@@ -59,6 +59,7 @@ typedef struct {
     value word_variables[FIRST_F]; /* for those that some block has as words */
     value flag_bound;              /* see flags.c; only in a function that writes the flags */
     registers read_as_double, read_as_single;
+    unsigned opaque_count;
 
     struct widening wide;
     struct wide_values {
@@ -82,9 +83,10 @@ typedef struct {
 /* ---- words.c ---- */
 
 LLVMTypeRef integer(const machine *m, unsigned bits);
-value truth(machine *m, value zero_or_one); /* as an i1 */
-value widen(machine *m, value a);           /* with zeroes */
-value is_no_word(machine *m, value a);      /* 1 unless it is sign-extended from 32 bits */
+value truth(machine *m, value zero_or_one);       /* as an i1 */
+value widen(machine *m, value a);                 /* with zeroes */
+value is_no_word(machine *m, value a);            /* 1 unless it is sign-extended from 32 bits */
+bool is_extended_word(const machine *m, value a); /* the IR shows that it is */
 value low_part(machine *m, unsigned bits, value a);
 value hide(machine *m, value v); /* from the optimiser; an i64 or a float */
 value guest_address(machine *m, uint64_t link_address);
@@ -109,6 +111,27 @@ unsigned vector_size(const machine *m);
 /* The one way to guest memory. Every access through it is volatile, and unaligned unless it is atomic. */
 value access_load(machine *m, LLVMTypeRef type, value base, int32_t offset);
 void access_store(machine *m, value v, value base, int32_t offset);
+
+/* ---- ordering.c ---- */
+
+/* The same value, about which LLVM knows nothing. The second is for what goes into an integer register. */
+value opaque(machine *m, value v);
+value opaque_result(machine *m, value v);
+
+/* Call these before and after an instruction, to make its result depend on each of its operands. */
+struct dependencies {
+    value sources[2];
+    unsigned count;
+};
+struct dependencies dependencies_at_risk(machine *m, struct insn i);
+void dependencies_restore(machine *m, unsigned rd, struct dependencies d);
+
+/* A control dependency on `v`. For a constant, it only keeps the branch that leads here from being removed.
+ */
+void order_stores_after(machine *m, value v);
+
+/* Orders all earlier loads before all later accesses. */
+void order_after_loads(machine *m);
 
 /* ---- paths.c ---- */
 

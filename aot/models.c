@@ -134,8 +134,10 @@ void lower_model(machine *m, struct insn i)
         [ROUTINE_MEMSET] = fill_memory,        [ROUTINE_STRLEN] = measure_string,
         [ROUTINE_STRCMP] = skip_common_prefix, [ROUTINE_WORDS_UP... ROUTINE_WORDS_DOWN_MERGED] = skip_words,
     };
-    if (i.op == OP_MODEL)
-        models[i.imm](m);
-    else
+    if (i.op != OP_MODEL) {
         m->condition = copy_test(m, i);
+        return;
+    }
+    order_after_loads(m);
+    models[i.imm](m);
 }

@@ -68,6 +68,7 @@ void module_finish(struct module *mod)
 void module_free(struct module *mod)
 {
     arrfree(mod->symbols);
+    if (!mod->llvm) return; /* abandoned by backend_compile() */
     LLVMDisposeDIBuilder(mod->debug);
     LLVMDisposeBuilder(mod->builder);
     LLVMContextDispose(mod->llvm);
@@ -199,14 +200,14 @@ LLVMValueRef next_instruction(LLVMModuleRef ir, LLVMValueRef i)
 }
 
 LLVMValueRef build_assembly(struct module *mod, LLVMTypeRef result, const char *code, const char *operands,
-                            LLVMValueRef argument, bool has_effects)
+                            LLVMValueRef *arguments, unsigned count, bool has_effects)
 {
-    unsigned count = argument != NULL;
-    LLVMTypeRef taken = argument ? LLVMTypeOf(argument) : NULL,
-                type = LLVMFunctionType(result, &taken, count, false);
+    LLVMTypeRef taken[2];
+    for (unsigned k = 0; k < count; k++) taken[k] = LLVMTypeOf(arguments[k]);
+    LLVMTypeRef type = LLVMFunctionType(result, taken, count, false);
     LLVMValueRef assembly = LLVMGetInlineAsm(type, code, strlen(code), operands, strlen(operands),
                                              has_effects, false, LLVMInlineAsmDialectATT, false);
-    LLVMValueRef call = LLVMBuildCall2(mod->builder, type, assembly, &argument, count, "");
+    LLVMValueRef call = LLVMBuildCall2(mod->builder, type, assembly, arguments, count, "");
     if (!has_effects) mark_pure(call);
     return call;
 }

@@ -19,6 +19,7 @@ struct host {
     unsigned convention, helper_convention;
     const char *stack_pointer;
     unsigned guest_space, context_space; /* LLVM address spaces */
+    bool reorders_loads;                 /* with later accesses; see ordering.c */
     unsigned hot_count;
     uint8_t hot[16]; /* the arguments of translated code, as members of `registers`; the results omit ra */
 };
@@ -30,8 +31,8 @@ struct job {
     struct program *program;
     struct function *functions; /* those that are being translated */
     registers hot;
-    bool has_fma, has_round; /* the CPU has instructions for these */
-    bool masks_by_prefix;    /* x86-64 and 4 GiB: an address-size prefix on each access is the mask */
+    bool has_fma, has_round, has_amo; /* the CPU has instructions for these */
+    bool masks_by_prefix; /* x86-64 and 4 GiB: an address-size prefix on each access is the mask */
 };
 
 /* A symbol's name is a letter and eight hex digits: its number until it is bound, then its value. */
@@ -54,8 +55,9 @@ struct bindings {
 #define BIAS_NAME "rvbox.bias"       /* a variable, which the linker places */
 #define MASK_NAME "rvbox.mask"       /* likewise; only their expansion uses it */
 
-/* And this, likewise, for reading x86-64's FPU status. */
-#define MXCSR_NAME "rvbox.mxcsr"
+/* And these, likewise, for assembly that has effects. */
+#define MXCSR_NAME "rvbox.mxcsr"   /* (): reads x86-64's FPU status */
+#define BRANCH_NAME "rvbox.branch" /* (value): see order_stores_after() */
 
 /* A debug location's column. */
 enum { COLUMN_ATOMIC_STORE = 1 };
@@ -115,9 +117,9 @@ LLVMValueRef build_intrinsic(struct module *mod, const char *name, LLVMTypeRef *
 LLVMValueRef next_instruction(LLVMModuleRef ir, LLVMValueRef i);
 #define FOR_EACH_INSTRUCTION(i, ir) for (LLVMValueRef i = NULL; (i = next_instruction(ir, i));)
 
-/* Inline assembly that gives a `result`. It is pure unless it has effects; `argument` may be NULL. */
+/* Inline assembly that gives a `result` from up to two arguments. It is pure unless it has effects. */
 LLVMValueRef build_assembly(struct module *mod, LLVMTypeRef result, const char *code, const char *operands,
-                            LLVMValueRef argument, bool has_effects);
+                            LLVMValueRef *arguments, unsigned count, bool has_effects);
 
 LLVMValueRef build_read_register(struct module *mod, const char *name);
 LLVMValueRef build_offset(struct module *mod, LLVMValueRef pointer, LLVMValueRef bytes);

@@ -30,7 +30,7 @@ static uint64_t shape_hash(const struct function *f)
     return hash;
 }
 
-struct partition *partitions_draw(const struct function *functions, bool as_one)
+struct partition *partitions_draw(struct function *functions, bool as_one)
 {
     struct partition *partitions = NULL, open = { .functions = functions };
     FOR_EACH (f, functions) {
@@ -96,10 +96,9 @@ static void cache_store(const char *path, struct buffer object)
     free(entry);
 }
 
-rvbox_status partition_compile(const struct job *job, LLVMTargetMachineRef machine,
-                               struct partition *partition)
+static rvbox_status compile(const struct job *job, LLVMTargetMachineRef *machine, struct partition *partition)
 {
-    struct module mod = module_new(job, machine);
+    struct module mod = module_new(job, *machine);
     for (size_t k = 0; k < partition->count; k++) lower_function(&mod, &partition->functions[k]);
     module_finish(&mod);
     rvbox_status st = RVBOX_OK;
@@ -109,7 +108,21 @@ rvbox_status partition_compile(const struct job *job, LLVMTargetMachineRef machi
         if (path && !st) cache_store(path, partition->output);
     }
     free(path);
+    bindings_free(&partition->bindings);
     partition->bindings = mod.bindings;
     module_free(&mod);
     return st;
+}
+
+rvbox_status partition_compile(const struct job *job, LLVMTargetMachineRef *machine,
+                               struct partition *partition)
+{
+    if (!compile(job, machine, partition)) return RVBOX_OK;
+    for (struct function *f = partition->functions; f < partition->functions + partition->count; f++) {
+        struct partition alone = { .functions = f, .count = 1 };
+        if (partition->count == 1 || compile(job, machine, &alone)) f->failure = strdup(rvbox_last_error());
+        free(alone.output.bytes);
+        bindings_free(&alone.bindings);
+    }
+    return compile(job, machine, partition);
 }

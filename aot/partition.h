@@ -4,7 +4,7 @@
 #include "module.h"
 
 struct partition {
-    const struct function *functions;
+    struct function *functions;
     size_t count;
     uint64_t size; /* in instructions */
     struct buffer output;
@@ -12,8 +12,8 @@ struct partition {
 };
 
 /* The boundaries depend on the functions' instructions alone, so an edit moves only those near it. */
-struct partition *partitions_draw(const struct function *functions, bool as_one);
+struct partition *partitions_draw(struct function *functions, bool as_one);
 
-/* Fills in the output and the bindings. */
-rvbox_status partition_compile(const struct job *job, LLVMTargetMachineRef machine,
+/* Fills in the output and the bindings. A function that cannot be compiled gets a `failure` instead. */
+rvbox_status partition_compile(const struct job *job, LLVMTargetMachineRef *machine,
                                struct partition *partition);

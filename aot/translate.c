@@ -27,7 +27,7 @@ static void *worker(void *argument)
     while (!work->status && arrlen(work->waiting)) {
         struct partition *partition = arrpop(work->waiting);
         pthread_mutex_unlock(&work->lock);
-        rvbox_status st = partition_compile(work->job, machine, partition);
+        rvbox_status st = partition_compile(work->job, &machine, partition);
         pthread_mutex_lock(&work->lock);
         if (st && !work->status) {
             work->status = st;
@@ -88,6 +88,8 @@ rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_o
     struct partition *partitions = partitions_draw(job.functions, options->emit != EMIT_UNIT);
     struct buffer linked = { 0 };
     if ((st = compile_all(&job, partitions))) goto done;
+    FOR_EACH (f, job.functions)
+        if (f->failure && options->left_out) options->left_out(options->user, f->entry, f->failure);
     if (options->emit != EMIT_UNIT) {
         *out = partitions->output;
         partitions->output.bytes = NULL;

@@ -26,6 +26,10 @@ struct translate_options {
 
     /* If given, told how many guest instructions are done, by one thread at a time. */
     void (*progress)(uint64_t done, uint64_t total);
+
+    /* If given, told of each function that is left to the interpreter because its translation failed. */
+    void (*left_out)(const void *user, uint64_t entry, const char *reason);
+    const void *user;
 };
 
 struct buffer {

@@ -39,8 +39,11 @@ static struct unit_entry *list_entries(const struct job *job, const struct parti
         }
     qsort(entries, arrlenu(entries), sizeof *entries, by_guest);
     size_t count = 0;
-    FOR_EACH (entry, entries)
-        if (!count || entry->guest != entries[count - 1].guest) entries[count++] = *entry;
+    FOR_EACH (entry, entries) {
+        bool only_leaves =
+            !entry->resume && function_at(job->functions, job->program->origin + entry->guest)->failure;
+        if (!only_leaves && (!count || entry->guest != entries[count - 1].guest)) entries[count++] = *entry;
+    }
     arrsetlen(entries, count);
     return entries;
 }

@@ -25,9 +25,9 @@ value x(machine *m, unsigned r)
 void set_x(machine *m, unsigned r, value v)
 {
     if (r && m->arm)
-        m->arm[r] = v;
+        m->arm[r] = opaque_result(m, v);
     else if (r)
-        register_set(m, r, VIEW_RAW, v);
+        register_set(m, r, VIEW_RAW, opaque_result(m, v));
 }
 
 static value symbol_value(machine *m, uint64_t address)
@@ -41,7 +41,7 @@ static value symbol_value(machine *m, uint64_t address)
     if (m->job->host->target == TARGET_X86_64) return LLVMConstPtrToInt(symbol, m->mod->i64);
     /* LLVM has no form for an absolute symbol on AArch64. */
     static const char code[] = "movz $0, #:abs_g1:${1:c}\nmovk $0, #:abs_g0_nc:${1:c}";
-    return build_assembly(m->mod, m->mod->i64, code, "=r,S", symbol, false);
+    return build_assembly(m->mod, m->mod->i64, code, "=r,S", &symbol, 1, false);
 }
 
 value guest_address(machine *m, uint64_t link_address)
@@ -59,7 +59,7 @@ value hide(machine *m, value v)
     const char *operands = type == m->mod->i64                     ? "=r,0"
                            : m->job->host->target == TARGET_X86_64 ? "=x,0"
                                                                    : "=w,0";
-    return build_assembly(m->mod, type, "", operands, v, false);
+    return build_assembly(m->mod, type, "", operands, &v, 1, false);
 }
 
 /* ---- The context and the helpers ---- */
@@ -134,7 +134,7 @@ value low_part(machine *m, unsigned bits, value a)
                                                                                 : narrow(m, bits, a);
 }
 
-static bool is_extended_word(const machine *m, value a)
+bool is_extended_word(const machine *m, value a)
 {
     return LLVMIsASExtInst(a) && LLVMTypeOf(LLVMGetOperand(a, 0)) == integer(m, 32);
 }
@@ -253,7 +253,10 @@ value compare(machine *m, enum comparison how, value a, value b)
     static const LLVMIntPredicate predicates[] = { [EQUAL] = LLVMIntEQ,  [NOT_EQUAL] = LLVMIntNE,
                                                    [LESS] = LLVMIntSLT,  [NOT_LESS] = LLVMIntSGE,
                                                    [BELOW] = LLVMIntULT, [NOT_BELOW] = LLVMIntUGE };
-    return widen(m, LLVMBuildICmp(m->ir, predicates[how], a, b, ""));
+    /* Nothing is below zero, so there even the constant would decide the result. */
+    bool shows_b = LLVMIsConstant(b) && !(LLVMIsNull(b) && how >= BELOW);
+    a = LLVMIsConstant(a) ? a : opaque(m, a);
+    return widen(m, LLVMBuildICmp(m->ir, predicates[how], a, shows_b ? b : opaque(m, b), ""));
 }
 
 value choose(machine *m, value condition, value if_one, value if_zero)

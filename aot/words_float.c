@@ -46,8 +46,13 @@ static value result_is_nan(machine *m, value number)
 value canonicalize(machine *m, value number)
 {
     unsigned bits = bits_of(m, number);
-    return LLVMBuildSelect(m->ir, result_is_nan(m, number),
-                           as_float(m, bits, constant(m, fp_canonical_nan(bits))), number, "");
+    value nan = as_float(m, bits, constant(m, fp_canonical_nan(bits)));
+    if (!m->job->host->reorders_loads || m->lanes)
+        return LLVMBuildSelect(m->ir, result_is_nan(m, number), nan, number, "");
+    /* Unlike a select, a mask keeps the dependency on a NaN. */
+    const char *code = bits == 32 ? "fcmeq ${0:s}, ${1:s}, ${1:s}\n\tbsl $0.8b, $1.8b, $2.8b"
+                                  : "fcmeq ${0:d}, ${1:d}, ${1:d}\n\tbsl $0.8b, $1.8b, $2.8b";
+    return build_assembly(m->mod, LLVMTypeOf(number), code, "=&w,w,w", (value[]){ number, nan }, 2, false);
 }
 
 /* As vectors, these stay in the host's floating-point registers. */
@@ -75,8 +80,8 @@ value unbox(machine *m, value raw)
     value high =
         LLVMBuildShuffleVector(m->ir, low, low, LLVMConstVector((value[]){ one, one, one, one }, 4), "");
     value boxed = LLVMBuildICmp(m->ir, LLVMIntEQ, high, LLVMConstAllOnes(words), "");
-    value chosen =
-        LLVMBuildSelect(m->ir, boxed, low, LLVMConstVector((value[]){ nan, nan, nan, nan }, 4), "");
+    value chosen = opaque(
+        m, LLVMBuildSelect(m->ir, boxed, low, LLVMConstVector((value[]){ nan, nan, nan, nan }, 4), ""));
     return LLVMBuildExtractElement(m->ir, LLVMBuildBitCast(m->ir, chosen, LLVMVectorType(m->mod->f32, 4), ""),
                                    constant(m, 0), "");
 }
@@ -148,6 +153,7 @@ fvalue f_with_sign(machine *m, unsigned bits, enum sign_rule rule, fvalue magnit
     if (magnitude.from == sign.from && rule == SIGN_NEGATE)
         return (fvalue){ negated(m, magnitude.number), negated(m, a), -1 };
     if (magnitude.from == sign.from) return (fvalue){ absolute(m, magnitude.number), absolute(m, a), -1 };
+    a = opaque(m, a), b = opaque(m, b);
     if (rule != SIGN_XOR)
         return exactly(float_intrinsic(m, "llvm.copysign", a, rule == SIGN_COPY ? b : negated(m, b)));
     return exactly(as_float(

@@ -84,6 +84,7 @@ void fence(machine *m, bool orders_store_before_load)
         return;
     }
     struct fork fork = fork_if_alone(m);
+    LLVMBuildFence(m->ir, LLVMAtomicOrderingAcquire, false, ""); /* even a private file mapping can change */
     fork_switch(m, &fork);
     LLVMBuildFence(m->ir, LLVMAtomicOrderingSequentiallyConsistent, false, "");
     fork_close(m, fork, NULL, NULL);
@@ -127,14 +128,23 @@ static value update_with_lock(machine *m, unsigned bits, enum amo how, value add
     return widen(m, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE));
 }
 
+/* An AMO is one access, whose read and write are both ordered. A loop of exclusive accesses only acquires
+ * with its read and releases with its write; a barrier after it makes up for that. */
+static value finish_atomic(machine *m, value result)
+{
+    if (!m->job->has_amo) LLVMBuildFence(m->ir, LLVMAtomicOrderingSequentiallyConsistent, false, "");
+    return result;
+}
+
 /* GCC 12 makes even a relaxed atomic store a swap, such as one in each free(). */
 value atomic_update(machine *m, unsigned bits, enum amo how, value address, value v)
 {
-    if (how != AMO_SWAP || m->step->insn.rd) return update_with_lock(m, bits, how, address, v);
+    if (how != AMO_SWAP || m->step->insn.rd)
+        return finish_atomic(m, update_with_lock(m, bits, how, address, v));
     struct fork fork = fork_if_alone(m);
     store(m, bits, address, 0, v);
     fork_switch(m, &fork);
-    update_with_lock(m, bits, how, address, v);
+    finish_atomic(m, update_with_lock(m, bits, how, address, v));
     fork_close(m, fork, NULL, NULL);
     return constant(m, 0);
 }
@@ -142,12 +152,12 @@ value atomic_update(machine *m, unsigned bits, enum amo how, value address, valu
 value compare_exchange(machine *m, unsigned bits, value address, value expected, value v)
 {
     /* There, a comparison that fails need not ask for the right to write. */
-    if (m->job->host->target == TARGET_AARCH64) atomic_update(m, bits, AMO_ADD, address, constant(m, 0));
+    if (m->job->host->target == TARGET_AARCH64) update_with_lock(m, bits, AMO_ADD, address, constant(m, 0));
     expected = low_part(m, bits, expected);
     v = low_part(m, bits, v);
     value access = LLVMBuildAtomicCmpXchg(m->ir, reach(m, address, 0), expected, v,
                                           LLVMAtomicOrderingSequentiallyConsistent,
                                           LLVMAtomicOrderingSequentiallyConsistent, false);
-    return widen(
-        m, LLVMBuildExtractValue(m->ir, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE), 1, ""));
+    finish_atomic(m, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE));
+    return widen(m, LLVMBuildExtractValue(m->ir, access, 1, ""));
 }

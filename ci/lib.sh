@@ -6,6 +6,9 @@ build=${RVBOX_BUILD_DIR:-$root/build}
 jobs=${JOBS:-$(nproc)}
 ci_cache=${XDG_CACHE_HOME:-$HOME/.cache}/rvbox-ci
 
+# A function that the translator fails on would only be slower, which no test would notice.
+export RVBOX_STRICT_TRANSLATION=1
+
 die() {
     echo "${0##*/}: $*" >&2
     exit 1

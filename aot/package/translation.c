@@ -7,6 +7,7 @@
 #include "progress.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,6 +49,14 @@ static bool is_go(const struct guest *guest)
     return memmem(guest->bytes, guest_loaded_size(guest), mark, strlen(mark));
 }
 
+static void report_left_out(const void *path, uint64_t entry, const char *reason)
+{
+    progress_end();
+    if (getenv("RVBOX_STRICT_TRANSLATION"))
+        die("%s: cannot translate the function at 0x%" PRIx64 ": %s", (const char *)path, entry, reason);
+    say("%s: the function at 0x%" PRIx64 " will be interpreted: %s", (const char *)path, entry, reason);
+}
+
 static struct buffer translate_with(const struct translation *translation, const struct guest *guest,
                                     struct translate_options options)
 {
@@ -62,6 +71,8 @@ static struct buffer translate_with(const struct translation *translation, const
     options.jobs = translation->jobs;
     options.partition_cache = translation->folder_fd < 0 || options.samples ? NULL : folder;
     options.progress = progress_update;
+    options.left_out = report_left_out;
+    options.user = guest->path;
 
     struct buffer out;
     mode_t mask = umask(022); /* nobody else may write to a partition */

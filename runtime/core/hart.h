@@ -81,6 +81,13 @@ static inline bool hart_is_poked(const rvbox_hart *hart)
            __atomic_load_n(&hart->context.fp_limit.bytes[LIMIT_POKED_BYTE], __ATOMIC_RELAXED);
 }
 
+/* RISC-V orders a load before the accesses that depend on it. Compiled C does not keep the guest's
+ * dependencies, so it needs this barrier in their place. On x86-64 it is no instruction. */
+static inline void hart_order_after_loads(const rvbox_hart *hart)
+{
+    if (!hart->context.is_alone) atomic_thread_fence(memory_order_acquire);
+}
+
 /* No host has a mode for ROUND_AWAY, and the modes above it trap: the interpreter takes both. */
 static inline bool hart_can_run_native(const rvbox_hart *hart) { return hart->context.frm < ROUND_AWAY; }
 

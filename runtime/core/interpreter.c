@@ -181,6 +181,7 @@ static enum interpreter_exit run_guarded(rvbox_hart *hart, bool single_step)
 {
     struct job job = { hart, single_step, false, INTERPRETER_PAUSED };
     struct host_fault fault;
+    hart_order_after_loads(hart);
     if (fault_guard(hart->box, run, &job, &fault)) return job.exit;
     uint64_t pc = hart->context.cpu.pc;
     enum trap_kind kind = fault.is_bus_error                  ? TRAP_BUS_ERROR

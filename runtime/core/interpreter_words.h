@@ -116,10 +116,12 @@ UNALIGNED(64);
 WORD value load(machine *m, unsigned bits, value base, int32_t offset)
 {
     volatile void *at = reach(m, base + offset);
-    return bits == 8    ? *(unaligned8 *)at
-           : bits == 16 ? *(unaligned16 *)at
-           : bits == 32 ? *(unaligned32 *)at
-                        : *(unaligned64 *)at;
+    value loaded = bits == 8    ? *(unaligned8 *)at
+                   : bits == 16 ? *(unaligned16 *)at
+                   : bits == 32 ? *(unaligned32 *)at
+                                : *(unaligned64 *)at;
+    hart_order_after_loads(m->hart);
+    return loaded;
 }
 
 WORD void store(machine *m, unsigned bits, value base, int32_t offset, value v)

@@ -76,7 +76,7 @@ static rvbox_status prepare(rvbox_sandbox *box, uint64_t start, uint64_t end, ui
                             uint32_t allowance)
 {
     struct ranges *set = &box->mapped;
-    if (new_flags & RVBOX_SHARED && new_flags & PERM_W) sandbox_note_shared_writes(box);
+    if (new_flags & RVBOX_SHARED) sandbox_note_shared(box, new_flags & PERM_W);
     if (!pages_charge(box, allowance))
         return rvbox_fail(RVBOX_ERR_LIMIT, "the sandbox has used its budget of %u host mappings",
                           box->config.max_mappings);

@@ -37,8 +37,8 @@ RVBOX_API const rvbox_sandbox_config *rvbox_sandbox_config_of(const rvbox_sandbo
 
 /* What a personality can promise, to make guests faster. */
 enum {
-    /* Only one thread at a time touches the sandbox's memory, so fences need not wait. A writable shared
-       mapping withdraws this. */
+    /* Only one thread at a time touches the sandbox's memory, so fences need not wait. A shared mapping
+       withdraws this. */
     RVBOX_ONE_THREAD = 1,
     /* A handler passes SIGFPE to rvbox_handle_signal(), and no thread blocks it while it runs a hart. A guest
      * that often reads its floating-point flags then does so faster. */

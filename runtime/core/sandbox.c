@@ -106,9 +106,10 @@ static void end_solitude(rvbox_sandbox *box)
     for (rvbox_hart *hart = box->harts; hart; hart = hart->next) hart->context.is_alone = false;
 }
 
-void sandbox_note_shared_writes(rvbox_sandbox *box)
+void sandbox_note_shared(rvbox_sandbox *box, bool is_writable)
 {
     end_solitude(box);
+    if (!is_writable) return;
     box->alias_mask = RVBOX_PAGE_SIZE - 1;
     for (rvbox_hart *hart = box->harts; hart; hart = hart->next)
         hart->context.alias_mask = RVBOX_PAGE_SIZE - 1;

@@ -31,8 +31,8 @@ struct rvbox_sandbox {
     _Atomic uint64_t alias_mask; /* see struct context */
 };
 
-/* Notes that a shared mapping is about to be writable. The caller holds the lock. */
-void sandbox_note_shared_writes(rvbox_sandbox *box);
+/* Notes that there is about to be a shared mapping. The caller holds the lock. */
+void sandbox_note_shared(rvbox_sandbox *box, bool is_writable);
 
 /* Whether any page of a range is in a shared mapping. */
 bool sandbox_shares(rvbox_sandbox *box, uint64_t address, uint64_t length);

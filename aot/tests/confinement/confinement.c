@@ -98,6 +98,7 @@ static const struct {
     { "\tmovl\t4096, %eax", NULL },
     { "\tjmpq\t*(%rax)", NULL },
     { "\tcallq\t*4096", NULL },
+    { "\tcallq\t__udivti3@PLT", NULL },
     { "\trep;movsb (%rsi), %es:(%rdi)", NULL },
     { "\tmovq\t%gs:8(%rip), %rax", NULL },
     { "\tvpgatherqq\t%ymm2, %gs:(%rax,%ymm1), %ymm0", NULL },

@@ -112,6 +112,7 @@ int main(int argc, char **argv)
     }
     if (!mkdtemp(folder)) err(2, "%s", folder);
     setlinebuf(stdout);
+    setenv("RVBOX_STRICT_TRANSLATION", "1", true);
 
     struct totals totals = { 0 };
     uint64_t done = 0;

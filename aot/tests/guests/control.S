@@ -127,6 +127,7 @@ branch_and_add_up:
 1:  bnez a2, 2f
     mv a0, a3
     ret
+    .fill 20, 4, 0
 2:  add a3, a3, a0
     addiw a0, a0, 1
     addi a2, a2, -1

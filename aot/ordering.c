@@ -1,0 +1,85 @@
+/* Keeps the orders that RISC-V's dependencies give, on a host that reorders loads as AArch64 does.
+ *
+ * In RVWMO, a load comes before each access whose address depends on it, and before each store whose value or
+ * execution does. The dependency is syntactic: `xor t0, a0, a0` carries one. Arm's model has the same rules,
+ * so the orders hold as long as the host's instructions depend on each other as the guest's do. Three things
+ * see to that:
+ *
+ *  - LLVM sees one instruction at a time, since each result and each compared value is opaque;
+ *  - where one instruction can still lose a dependency, an artificial one takes its place;
+ *  - where several instructions become something else, a barrier does.
+ *
+ * On x86-64 none of this emits anything: no load is ever reordered with a later access. */
+#include "machine.h"
+
+static bool reorders(const machine *m) { return m->job->host->reorders_loads && !m->lanes; }
+
+value opaque(machine *m, value v)
+{
+    if (!reorders(m)) return v;
+    /* The number keeps LLVM from taking two of these for the same value. */
+    value operands[] = { v, constant(m, m->opaque_count++) };
+    bool is_integer = LLVMGetTypeKind(LLVMTypeOf(v)) == LLVMIntegerTypeKind;
+    return build_assembly(m->mod, LLVMTypeOf(v), "", is_integer ? "=r,0,i" : "=w,0,i", operands, 2, false);
+}
+
+/* A sign extension stays in view, so that it can go where nothing reads the upper half. */
+value opaque_result(machine *m, value v)
+{
+    if (!reorders(m)) return v;
+    bool extends = is_extended_word(m, v) && !LLVMIsALoadInst(LLVMGetOperand(v, 0));
+    return extends ? sext(m, 32, widen(m, opaque(m, LLVMGetOperand(v, 0)))) : opaque(m, v);
+}
+
+/* Whether the host computes an integer result from each of its operands. It does not where the result is a
+ * constant; and a conditional select gives only a pick dependency, which does not order a later load. */
+static bool carries_dependencies(struct insn i)
+{
+    switch (i.op) {
+    case OP_slt ... OP_sltu:
+    case OP_slti ... OP_sltiu:
+    case OP_div ... OP_remuw:
+    case OP_max ... OP_minu:
+    case OP_czero_eqz ... OP_czero_nez: return false;
+    case OP_andi: return i.imm != 0;
+    case OP_ori: return i.imm != -1;
+    case OP_add ... OP_subw: return i.rs1 != i.rs2;
+    default: break;
+    }
+    if (i.format == FORMAT_REG) return i.rs1 != i.rs2 && i.rs1 && i.rs2;
+    return !(format_operands(i.format) & F_RS1);
+}
+
+struct dependencies dependencies_at_risk(machine *m, struct insn i)
+{
+    struct dependencies d = { 0 };
+    if (!reorders(m) || !(insn_writes(i) & X_REGISTERS) || carries_dependencies(i)) return d;
+    FOR_EACH_REGISTER (r, insn_reads(i))
+        d.sources[d.count++] = r < FIRST_F ? x(m, r) : f_to_bits(m, 64, f_low(m, 64, r - FIRST_F));
+    return d;
+}
+
+void dependencies_restore(machine *m, unsigned rd, struct dependencies d)
+{
+    for (unsigned k = 0; k < d.count; k++) {
+        value operands[] = { x(m, rd), d.sources[k] };
+        set_x(m, rd,
+              build_assembly(m->mod, m->mod->i64, "extr $0, $2, $1, #0", "=r,r,r", operands, 2, false));
+    }
+}
+
+void order_stores_after(machine *m, value v)
+{
+    if (!reorders(m)) return;
+    value function = module_function_of_words(m->mod, BRANCH_NAME, m->mod->i64, 1);
+    LLVMBuildCall2(m->ir, LLVMGlobalGetValueType(function), function, &v, 1, "");
+}
+
+void order_after_loads(machine *m)
+{
+    if (!reorders(m)) return;
+    struct fork fork = fork_with_odds(m, truth(m, is_alone(m)), .5);
+    fork_switch(m, &fork);
+    LLVMBuildFence(m->ir, LLVMAtomicOrderingAcquire, false, "");
+    fork_close(m, fork, NULL, NULL);
+}
