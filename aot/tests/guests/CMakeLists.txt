@@ -43,3 +43,14 @@ rvbox_script_test(routines routines MODES translated ARGS routines.elf)
 
 rvbox_guest(shortcuts SOURCES shortcuts.c LIBS -lm)
 rvbox_script_test(shortcuts shortcuts MODES translated ARGS shortcuts.elf)
+
+set(profiled -fno-omit-frame-pointer -fasynchronous-unwind-tables)
+rvbox_guest(interrupted-gcc SOURCES interrupted.cc FLAGS ${profiled})
+rvbox_guest(interrupted-clang SOURCES interrupted.cc COMPILER ${RVBOX_GUEST_CLANG} --driver-mode=g++
+            FLAGS ${profiled} -Wno-vla-cxx-extension)
+foreach(compiler gcc clang)
+  rvbox_script_test(interrupted-${compiler} interrupted ARGS interrupted-${compiler}.elf)
+endforeach()
+
+rvbox_command_test(timer ${PROJECT_SOURCE_DIR}/ci/suites/timer linux compiled)
+set_property(TEST timer APPEND PROPERTY ENVIRONMENT CONFORMANCE_ONLY=gcc-O2-fp)

@@ -1,0 +1,42 @@
+/* Linked into a test guest, this samples it as a profiler would: every millisecond, a signal's handler takes
+ * a backtrace. The unwinder follows the interrupted registers, so a stale one soon ends in a fault. */
+#include <errno.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+/* No test guest uses it, and qemu-riscv64 has no host signal for the highest numbers. */
+#define TICK (SIGRTMIN + 9)
+
+static void take_backtrace(int number)
+{
+    (void)number;
+    enum { DEPTH = 16 };
+    void *frames[DEPTH];
+    int saved = errno;
+    backtrace(frames, DEPTH);
+    errno = saved;
+}
+
+/* Ticks fall on whole milliseconds of the clock, so a shorter run is hit at a new place each time. */
+static void start_timer(void)
+{
+    timer_t timer;
+    const struct itimerspec ticks = { .it_value.tv_nsec = 1, .it_interval.tv_nsec = 1000000 };
+    if (timer_create(CLOCK_MONOTONIC, &(struct sigevent){ .sigev_signo = TICK }, &timer) ||
+        timer_settime(timer, TIMER_ABSTIME, &ticks, NULL))
+        abort();
+}
+
+__attribute__((constructor)) static void start_sampling(void)
+{
+    /* The first backtrace allocates, which a handler may not. */
+    take_backtrace(0);
+    /* With all signals blocked, the guest's own fault handlers cannot hide a fault in the unwinder. */
+    struct sigaction action = { .sa_handler = take_backtrace, .sa_flags = SA_RESTART };
+    sigfillset(&action.sa_mask);
+    if (sigaction(TICK, &action, NULL) || pthread_atfork(NULL, NULL, start_timer)) abort();
+    start_timer();
+}
