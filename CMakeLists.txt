@@ -38,6 +38,7 @@ if(BUILD_TESTING)
   add_subdirectory(aot/tests/differential)
   if(RVBOX_COMPILER)
     add_subdirectory(aot/tests/confinement)
+    add_subdirectory(aot/tests/order)
   endif()
 endif()
 

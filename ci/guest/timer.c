@@ -6,17 +6,28 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
 
 /* No test guest uses it, and qemu-riscv64 has no host signal for the highest numbers. */
 #define TICK (SIGRTMIN + 9)
 
-static void take_backtrace(int number)
+static void take_backtrace(void)
 {
-    (void)number;
     enum { DEPTH = 16 };
     void *frames[DEPTH];
-    int saved = errno;
     backtrace(frames, DEPTH);
+}
+
+/* No flag restarts a call such as sleep(), and a test that relies on one may fail for that alone. */
+static void on_tick(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    static const char notice[] = "a tick cut a wait short\n";
+    int saved = errno;
+    take_backtrace();
+    if ((long)((ucontext_t *)context)->uc_mcontext.__gregs[REG_A0] == -EINTR)
+        write(STDERR_FILENO, notice, sizeof notice - 1);
     errno = saved;
 }
 
@@ -33,9 +44,9 @@ static void start_timer(void)
 __attribute__((constructor)) static void start_sampling(void)
 {
     /* The first backtrace allocates, which a handler may not. */
-    take_backtrace(0);
+    take_backtrace();
     /* With all signals blocked, the guest's own fault handlers cannot hide a fault in the unwinder. */
-    struct sigaction action = { .sa_handler = take_backtrace, .sa_flags = SA_RESTART };
+    struct sigaction action = { .sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART };
     sigfillset(&action.sa_mask);
     if (sigaction(TICK, &action, NULL) || pthread_atfork(NULL, NULL, start_timer)) abort();
     start_timer();

@@ -33,15 +33,19 @@ add_case() {
     fi
 }
 
+# batch_table NAME...: prints the assembly of batch-main.c's table.
+batch_table() {
+    local name
+    printf '.section .note.GNU-stack\n.data\n.balign 8\n.globl batch_cases\nbatch_cases:\n'
+    for name; do printf '.quad 1f, "case.%s"\n.section .rodata\n1: .asciz "%s"\n.data\n' "$name" "$name"; done
+    echo '.quad 0, 0'
+}
+
 # link_batch BATCH NAME...: links BATCH.elf. A missing symbol fails only the program that uses it.
 link_batch() {
     local name objects=()
     for name in "${@:2}"; do objects+=("objects/$name.o"); done
-    {
-        printf '.section .note.GNU-stack\n.data\n.balign 8\n.globl batch_cases\nbatch_cases:\n'
-        for name in "${@:2}"; do printf '.quad 1f, "case.%s"\n.section .rodata\n1: .asciz "%s"\n.data\n' "$name" "$name"; done
-        echo '.quad 0, 0'
-    } >cases.s
+    batch_table "${@:2}" >cases.s
     "${compiler[@]}" -static -s "$root/ci/suites/batch-main.c" cases.s "${objects[@]}" -lm -o "$1.elf" \
         -Wl,--gc-sections,--unresolved-symbols=ignore-all,--noinhibit-exec 2>>link.log
 }
@@ -89,7 +93,7 @@ run_batch() {
 
 run_suite() {
     local key configuration folder batch passed failed skipped partly_interpreted totals=(0 0 0)
-    key=$({ declare -f add_cases set_compiler add_case link_batch && cat "$root/ci/suites/batch-main.c"; } | digest)
+    key=$({ declare -f add_cases set_compiler add_case batch_table link_batch && cat "$root/ci/suites/batch-main.c"; } | digest)
     make_scratch
     export RVBOX_CACHE_DIR=$scratch/cache
     mkdir "$scratch/tmp"

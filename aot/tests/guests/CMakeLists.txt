@@ -52,5 +52,5 @@ foreach(compiler gcc clang)
   rvbox_script_test(interrupted-${compiler} interrupted ARGS interrupted-${compiler}.elf)
 endforeach()
 
-rvbox_command_test(timer ${PROJECT_SOURCE_DIR}/ci/suites/timer linux compiled)
+rvbox_command_test(timer ${PROJECT_SOURCE_DIR}/ci/suites/timer signals compiled)
 set_property(TEST timer APPEND PROPERTY ENVIRONMENT CONFORMANCE_ONLY=gcc-O2-fp)
