@@ -12,6 +12,11 @@
 /* No test guest uses it, and qemu-riscv64 has no host signal for the highest numbers. */
 #define TICK (SIGRTMIN + 9)
 
+/* A static program registers its frames with the unwinder, under a lock that the interrupted code may hold.
+ * With these in the place of libgcc's, by --wrap, the unwinder reads .eh_frame_hdr instead. */
+void __wrap___register_frame_info(void) {}
+void __wrap___deregister_frame_info(void) {}
+
 static void take_backtrace(void)
 {
     enum { DEPTH = 16 };
@@ -19,15 +24,16 @@ static void take_backtrace(void)
     backtrace(frames, DEPTH);
 }
 
-/* No flag restarts a call such as sleep(), and a test that relies on one may fail for that alone. */
 static void on_tick(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
-    static const char notice[] = "a tick cut a wait short\n";
+    const unsigned long *registers = ((ucontext_t *)context)->uc_mcontext.__gregs;
     int saved = errno;
-    take_backtrace();
-    if ((long)((ucontext_t *)context)->uc_mcontext.__gregs[REG_A0] == -EINTR)
-        write(STDERR_FILENO, notice, sizeof notice - 1);
+    /* libgcc cannot unwind from the trampoline to which another handler has just returned. */
+    if (registers[REG_PC] != (unsigned long)__builtin_return_address(0)) take_backtrace();
+    /* No flag restarts a call such as sleep(), and a test that relies on one may fail for that alone. */
+    static const char notice[] = "a tick cut a wait short\n";
+    if ((long)registers[REG_A0] == -EINTR) write(STDERR_FILENO, notice, sizeof notice - 1);
     errno = saved;
 }
 
