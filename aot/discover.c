@@ -39,7 +39,7 @@ static void explore_from(struct search *s, uint64_t entry)
         FOR_EACH (n, f.nodes)
             if ((n->ending == END_CALL || n->ending == END_TAIL) && n->target != COMPUTED)
                 enqueue(s, n->target);
-        arrput(s->functions, f);
+        function_add_in_pieces(s->p, f, &s->functions);
     }
 }
 
@@ -74,9 +74,8 @@ static bool may_return(struct function *functions, uint64_t entry, int depth)
         struct node n = f->nodes[index];
         if (n.ending == END_CALL && !may_return(functions, n.target, depth + 1)) {
             f->nodes[index].next = arrlen(f->nodes);
-            arrput(f->nodes,
-                   ((struct node){
-                       .pc = f->nodes[n.next].pc, .ending = END_LEAVE, .next = NO_NODE, .taken = NO_NODE }));
+            struct node exit = exit_node(END_LEAVE, f->nodes[n.next].pc);
+            arrput(f->nodes, exit);
             continue;
         }
         returns |=

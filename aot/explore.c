@@ -7,13 +7,7 @@
 
 #include <stdlib.h>
 
-enum {
-    /* Past this, a function goes on as another, since LLVM's time grows faster than its size. An instruction
-     * costs 1, or more if its translation may branch. */
-    MAX_COST = 24000,
-    BRANCHING_COST = 10,
-    MAX_MODELLED_COPY = 32, /* bytes, for memcpy to be modelled where it is called */
-};
+enum { MAX_MODELLED_COPY = 32 }; /* bytes, for memcpy to be modelled where it is called */
 
 /* An instruction, and the copy that it belongs to: the address that the copy returns to, or 0. */
 struct place {
@@ -41,10 +35,18 @@ struct explorer {
         int32_t value;
     } *found;
     struct pending *pending;
-    int cost;
     struct spill *spills;
-    int32_t *switches; /* the END_CASES nodes */
-    int32_t searched;  /* the one for jumps that have no table, once made */
+    struct {
+        struct jump {
+            uint64_t table, base;
+            uint32_t entry_bits, frame_is_closed;
+        } key;
+        int32_t value;
+    } *by_jump; /* the END_CASES for what is known of a jump */
+    struct {
+        uint64_t key;
+        int32_t value;
+    } *by_cases; /* and for a hash of its cases */
 };
 
 static int32_t add_node(struct explorer *e, struct node node)
@@ -56,7 +58,7 @@ static int32_t add_node(struct explorer *e, struct node node)
 
 static int32_t add_exit(struct explorer *e, enum ending ending, uint64_t pc)
 {
-    return add_node(e, (struct node){ .pc = pc, .target = pc, .ending = ending });
+    return add_node(e, exit_node(ending, pc));
 }
 
 /* The node for `pc`, in the same copy and with the same guesses as `from`. */
@@ -71,16 +73,13 @@ static int32_t reach(struct explorer *e, const struct pending *from, uint64_t pc
     int32_t node;
     if (!insn.length) {
         node = add_exit(e, END_LEAVE, pc);
-    } else if (!from->returns_to &&
-               (e->cost > MAX_COST || (program_marks(e->p, pc) & MARK_CUT && pc != e->f.entry))) {
-        program_mark(e->p, pc, MARK_CUT); /* so that all who come this way share what follows */
+    } else if (!from->returns_to && program_marks(e->p, pc) & (MARK_CUT | MARK_PIECE) && pc != e->f.entry) {
         node = add_exit(e, END_TAIL, pc);
     } else {
         node = add_node(e, (struct node){ .pc = pc,
                                           .target = insn.op == OP_jal ? pc + insn.imm : target,
                                           .insn = insn,
                                           .inlined = from->returns_to });
-        e->cost += format_operands(insn.format) & RAISES || insn.format == FORMAT_AMO ? BRANCHING_COST : 1;
         arrput(e->pending, *from);
         arrlast(e->pending).node = node;
     }
@@ -119,30 +118,36 @@ static void make_call(struct explorer *e, struct pending *at, struct node *n, ui
     n->next = after_call(e, at, returns_to);
 }
 
-/* Jumps with the same targets share their END_CASES. Returns NO_NODE if there are none. */
+/* Jumps with the same targets share their END_CASES, which takes over the list. */
+static int32_t add_cases(struct explorer *e, uint64_t pc, int32_t *cases)
+{
+    size_t size = arrlen(cases) * sizeof *cases;
+    uint64_t hash = stbds_hash_bytes(cases, size, 0);
+    int32_t node = hmget(e->by_cases, hash), *theirs = node ? e->f.cases[e->f.nodes[node].target] : NULL;
+    if (arrlen(theirs) == arrlen(cases) && !memcmp(theirs, cases, size)) {
+        arrfree(cases);
+        return node;
+    }
+    node = add_node(e, (struct node){ .pc = pc, .target = arrlen(e->f.cases), .ending = END_CASES });
+    arrput(e->f.cases, cases);
+    hmput(e->by_cases, hash, node);
+    return node;
+}
+
+/* The END_CASES for a computed jump, or NO_NODE if it has no targets in this function. */
 static int32_t cases_for(struct explorer *e, const struct pending *from, struct guess target)
 {
-    bool closed = guess_frame_is_closed(&from->guesses), searches = target.kind != GUESS_ENTRY && !closed;
-    if (searches && e->searched) return e->searched;
+    bool closed = guess_frame_is_closed(&from->guesses);
+    struct jump key = { .frame_is_closed = closed };
+    if (target.kind == GUESS_ENTRY) key = (struct jump){ target.table, target.value, target.bits, closed };
+    int32_t node = hmget(e->by_jump, key), *cases = NULL;
+    if (node) return node;
     uint64_t *targets = guess_jump_targets(e->p, target, e->range, closed);
-    int32_t *cases = NULL, node = NO_NODE;
-    FOR_EACH (pc, targets) arrput(cases, reach(e, from, *pc));
+    FOR_EACH (pc, targets)
+        if (!(program_marks(e->p, *pc) & MARK_PIECE)) arrput(cases, reach(e, from, *pc));
     arrfree(targets);
-    FOR_EACH (other, e->switches) {
-        int32_t *theirs = e->f.cases[e->f.nodes[*other].target];
-        if (cases && arrlen(theirs) == arrlen(cases) && !memcmp(theirs, cases, arrlen(cases) * sizeof *cases))
-            node = *other;
-    }
-    if (cases && node == NO_NODE) {
-        node = add_node(e, (struct node){ .pc = e->f.nodes[from->node].pc,
-                                          .target = arrlen(e->f.cases),
-                                          .ending = END_CASES });
-        arrput(e->f.cases, cases);
-        arrput(e->switches, node);
-    } else {
-        arrfree(cases);
-    }
-    if (searches) e->searched = node;
+    node = cases ? add_cases(e, e->f.nodes[from->node].pc, cases) : NO_NODE;
+    hmput(e->by_jump, key, node);
     return node;
 }
 
@@ -291,7 +296,8 @@ struct function function_explore(struct program *p, uint64_t entry)
     hmfree(e.found);
     hmfree(e.spills);
     arrfree(e.pending);
-    arrfree(e.switches);
+    hmfree(e.by_jump);
+    hmfree(e.by_cases);
     return e.f;
 }
 

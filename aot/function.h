@@ -33,9 +33,14 @@ struct node {
     int32_t next, taken;
 };
 
+static inline struct node exit_node(enum ending ending, uint64_t pc)
+{
+    return (struct node){ .pc = pc, .target = pc, .ending = ending, .next = NO_NODE, .taken = NO_NODE };
+}
+
 struct function {
     uint64_t entry;
-    struct node *nodes; /* the first is the entry's */
+    struct node *nodes; /* the first is the entry's; in a piece, an END_CASES of the entry */
     int32_t **cases;    /* lists of nodes, by ascending pc */
     registers ignores;  /* it writes these before anything can observe them */
     char *failure;      /* why it could not be translated, in which case its code only leaves; or NULL */
@@ -43,6 +48,9 @@ struct function {
 };
 
 struct function function_explore(struct program *p, uint64_t entry);
+
+/* Adds a function to a list, which takes it over; if it is enormous, as several. */
+void function_add_in_pieces(struct program *p, struct function whole, struct function **functions);
 void function_free(struct function *f);
 
 /* All functions of a program, by ascending entry. If addresses are given, only those around them. */

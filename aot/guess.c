@@ -2,7 +2,7 @@
 
 #include "list.h"
 
-enum { MAX_TABLE_ENTRIES = 1 << 14 };
+enum { MAX_TABLE_ENTRIES = 1 << 20 };
 
 static struct guess known(int kind, uint64_t value) { return (struct guess){ .kind = kind, .value = value }; }
 

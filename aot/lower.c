@@ -283,6 +283,8 @@ static void lower_entry(struct lowering *l, registers ignored)
     }
     FOR_EACH_REGISTER (r, ignored & m->job->hot) /* the caller may have left anything there */
         register_set(m, r, VIEW_RAW, LLVMConstNull(r < FIRST_F ? m->mod->i64 : m->mod->f64));
+    if (m->graph->blocks[0].ending == END_CASES)
+        LLVMBuildStore(m->ir, guest_address(m, m->graph->entry), l->case_target);
     registers_prepare_for(m, &m->graph->blocks[0]);
     LLVMBuildBr(m->ir, l->starts[0]);
 }
@@ -335,9 +337,7 @@ static void define_function(machine *m)
 void lower_function(struct module *mod, const struct function *f)
 {
     struct node *exit = NULL;
-    if (f->failure)
-        arrput(exit,
-               ((struct node){ .pc = f->entry, .ending = END_LEAVE, .next = NO_NODE, .taken = NO_NODE }));
+    if (f->failure) arrput(exit, exit_node(END_LEAVE, f->entry));
     struct graph graph =
         graph_build(exit ? &(struct function){ .entry = f->entry, .nodes = exit } : f, mod->job->functions);
     arrfree(exit);

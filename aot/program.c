@@ -7,7 +7,7 @@
 #include <elf.h>
 #include <stdlib.h>
 
-enum { MAX_CODE_SPAN = 1 << 30 };
+enum { MAX_CODE_SIZE = 256 << 20, MAX_CODE_SPAN = 1 << 30 };
 
 const struct elf_segment *program_segment(const struct program *p, uint64_t address, uint64_t length)
 {
@@ -64,7 +64,8 @@ static void find_code(struct program *p)
         if (s->perms & PERM_X && s->filesz)
             arrput(p->code, ((struct span){ align_up(s->vaddr, 2), s->vaddr + s->filesz }));
     /* What lies further from the first code than this is left to the interpreter. */
-    while (arrlen(p->code) && arrlast(p->code).end - p->code[0].start > MAX_CODE_SPAN) (void)arrpop(p->code);
+    while (arrlen(p->code) > 1 && arrlast(p->code).end - p->code[0].start > MAX_CODE_SPAN)
+        (void)arrpop(p->code);
 }
 
 rvbox_status program_open(const uint8_t *file, size_t size, struct program *out)
@@ -74,6 +75,14 @@ rvbox_status program_open(const uint8_t *file, size_t size, struct program *out)
     if (error) return rvbox_fail(RVBOX_ERR_FORMAT, "%s", elf_error_text(error, &p.elf));
     if (!p.elf.is_64bit) return rvbox_fail(RVBOX_ERR_FORMAT, "a 32-bit program; only RV64 can be translated");
     find_code(&p);
+    uint64_t code_size = 0;
+    FOR_EACH (code, p.code) code_size += code->end - code->start;
+    if (code_size > MAX_CODE_SIZE) {
+        program_close(&p);
+        return rvbox_fail(RVBOX_ERR_LIMIT,
+                          "it has more than %d MiB of code, which is the most that can be translated",
+                          MAX_CODE_SIZE >> 20);
+    }
     if (arrlen(p.code)) {
         p.origin = p.code[0].start;
         p.end = arrlast(p.code).end;

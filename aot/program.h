@@ -15,7 +15,8 @@ enum mark {
     MARK_LABEL = 32,     /* a computed jump within a function goes here */
     MARK_COVERED = 64,   /* part of a function that has been found */
     MARK_FUNCTION = 128, /* the start of one */
-    MARK_CUT = 256, /* where a function goes on as another: past an early exit, or once it is too large */
+    MARK_CUT = 256,      /* where a function goes on as another: past an early exit or a model */
+    MARK_PIECE = 512,    /* an entry point of a piece of an enormous function */
 };
 
 struct span {

@@ -1,5 +1,6 @@
 #include "cli/guest.h"
 
+#include "cli/cpus.h"
 #include "cli/message.h"
 #include "cli/quantity.h"
 #include "core/artifact.h"
@@ -84,14 +85,18 @@ bool guest_isa(const struct guest *guest, char *to, size_t size)
 }
 
 /* What isa/table.h holds, hints, and extensions that add no user instruction. */
-static bool is_supported(const char *extension)
+static const char *const SUPPORTED[] = { "[imafdcbgh]", "zb[abs]", "zicond", "zicsr",   "zifencei",
+                                         "zmmul",       "zaamo",   "zalrsc", "zc[abd]", "zicntr",
+                                         "zihpm",       "zihint*", "zicbop", "zic64b",  "zicc*",
+                                         "za*rs",       "zkt",     "ztso",   "s?*",     NULL };
+
+/* These give another meaning to instructions that rvbox has, so nothing would trap. */
+static const char *const CONFLICTING[] = { "zcm[pt]", "zce", "z[fdh]inx*", NULL };
+
+static bool is_among(const char *extension, const char *const *patterns)
 {
-    static const char patterns[][12] = { "[imafdcbgh]", "zb[abs]", "zicond", "zicsr",  "zifencei", "zmmul",
-                                         "zaamo",       "zalrsc",  "zc[ad]", "zicntr", "zihpm",    "zihint*",
-                                         "zicbop",      "zic64b",  "zicc*",  "za*rs",  "zkt",      "s?*" };
-    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
-        if (!fnmatch(patterns[i], extension, 0)) return true;
-    return false;
+    while (*patterns && fnmatch(*patterns, extension, 0)) patterns++;
+    return *patterns;
 }
 
 /* Cuts a version such as "2p1" from the end of an extension's name. */
@@ -109,17 +114,22 @@ void guest_check(const struct guest *guest, const struct options *options)
     struct plan plan;
     if (guest_plan(guest, options, &plan)) die("%s: %s", guest->path, rvbox_last_error());
     char isa[2048], missing[256] = "";
-    if (options->any_isa || !guest_isa(guest, isa, sizeof isa)) return;
+    if (!guest_isa(guest, isa, sizeof isa)) return;
+    bool has_tso = !strcmp(cpu_choose(options->target, "baseline", false)->target, "x86_64");
     for (char *rest = isa + strlen("rv64"), *name; (name = strsep(&rest, "_"));) {
         drop_version(name);
+        if (is_among(name, CONFLICTING) || (!strcmp(name, "ztso") && !has_tso))
+            die("%s: built for %s, an unsupported extension that changes what instructions mean; build it "
+                "with "
+                "-march=rv64gc",
+                guest->path, name);
         size_t used = strlen(missing);
-        if (*name && !is_supported(name))
+        if (*name && !is_among(name, SUPPORTED))
             snprintf(missing + used, sizeof missing - used, "%s%.32s", used ? ", " : "", name);
     }
-    if (*missing)
-        die("%s: unsupported extension: %s; build it with -march=rv64gc, or pass --any-isa if it checks for "
-            "them "
-            "at run time",
+    if (*missing && options->output && !options->any_isa)
+        say("%s: warning: built for %s, which rvbox lacks; it will trap unless it checks for them at run "
+            "time",
             guest->path, missing);
 }
 

@@ -25,7 +25,8 @@ struct guest guest_map(const char *path, int *fd);
 /* Lays the program out as the options say. */
 rvbox_status guest_plan(const struct guest *guest, const struct options *options, struct plan *out);
 
-/* Dies unless the program fits its memory and declares no extension that rvbox lacks. */
+/* Dies unless the program fits its memory and can be run as it was meant. `compile` also warns of
+ * extensions that rvbox lacks, which a program may name without using them. */
 void guest_check(const struct guest *guest, const struct options *options);
 
 /* Copies the ISA string of the attributes, such as "rv64i2p1_m2p0". False if there is none. */

@@ -86,7 +86,7 @@ static const struct option {
     { "precise", 0, NULL, TRANSLATING | RESUME, INTO(FLAG, precise),
       "keep registers exact for the guest's fault handlers" },
     { "any-isa", 0, NULL, TRANSLATING, INTO(FLAG, any_isa),
-      "accept a program built for extensions that rvbox lacks" },
+      "do not warn of extensions that rvbox lacks" },
     { "target", 0, "ARCH", COMPILE | UNIT, INTO(TEXT, target), "x86_64 or aarch64 (this machine's)" },
     { "cpu", 0, "NAME", TRANSLATING | RESUME, INTO(TEXT, cpu),
       "x86-64[-v2|-v3|-v4], armv8[.1]-a, baseline or native" },

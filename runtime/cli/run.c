@@ -194,7 +194,6 @@ int exec_main(int argc, char **argv)
     struct guest guest = { .path = path, .bytes = shipped.files[0].bytes, .size = shipped.files[0].size };
     const char *cause = guest_parse(&guest);
     if (cause) die("%s: damaged artifact: %s", path, cause);
-    options.any_isa = true; /* that was settled when it was compiled */
     guest_check(&guest, &options);
     start(&guest, -1, &grants);
 }

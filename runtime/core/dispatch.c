@@ -63,6 +63,16 @@ bool native_step(struct context *context)
     return interpret_one(hart) == INTERPRETER_PAUSED && can_return(hart, next, fp_was_on);
 }
 
+/* Makes the function's entry poll fail, which sends it to the entry's loop. */
+static inline void prepare_resume(rvbox_hart *hart, uint32_t resume)
+{
+    if (!resume) return;
+    struct context *context = &hart->context;
+    hart_fp_on(hart);
+    context->resume = resume;
+    context->limit.bytes[LIMIT_OWN_BYTE] = context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_RESUME;
+}
+
 uintptr_t native_enter(struct context *context, uintptr_t native_sp)
 {
     rvbox_hart *hart = hart_of(context);
@@ -72,7 +82,8 @@ uintptr_t native_enter(struct context *context, uintptr_t native_sp)
     /* A function that is in the cache comes here only when its poll wants the FPU. */
     if (cached.tag == (context->cpu.pc | 1)) hart_fp_on(hart);
     struct entry_point entry = find_entry(hart, context->cpu.pc);
-    return entry.resume ? 0 : entry.native;
+    prepare_resume(hart, entry.resume);
+    return entry.native;
 }
 
 static __attribute__((cold)) void trap_in_native_code(rvbox_hart *hart)
@@ -107,11 +118,7 @@ static inline void finish_native(rvbox_hart *hart, enum platform_exit exit)
 static inline void run_native(rvbox_hart *hart, struct entry_point entry)
 {
     struct context *context = &hart->context;
-    if (entry.resume) {
-        hart_fp_on(hart);
-        context->resume = entry.resume;
-        context->limit.bytes[LIMIT_OWN_BYTE] = context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_RESUME;
-    }
+    prepare_resume(hart, entry.resume);
     hart->entry_ra = context->cpu.x[RVBOX_RA];
     platform_set_base(context->base);
     finish_native(hart, platform_call_native(context, entry.native));

@@ -34,9 +34,12 @@ rvbox_guest(rewriting BARE SOURCES rewriting.c FLAGS -fno-pic)
 rvbox_guest(rewriting-rwx BARE SOURCES rewriting.c FLAGS -fno-pic -Wl,-N,--no-warn-rwx-segments)
 rvbox_script_test(rewriting rewriting ARGS rewriting.elf rewriting-rwx.elf)
 
-rvbox_guest(vector BARE SOURCES foreign.S FLAGS -march=rv64gcv)
+rvbox_script_test(enormous enormous MODES translated)
+
+rvbox_script_test(attributes attributes)
+
 rvbox_guest(rv32 BARE SOURCES foreign.S COMPILER riscv64-unknown-elf-gcc FLAGS -march=rv32imac -mabi=ilp32)
-rvbox_script_test(bad-inputs bad-inputs ARGS compiled-no-pic.elf vector.elf rv32.elf)
+rvbox_script_test(bad-inputs bad-inputs ARGS compiled-no-pic.elf rv32.elf)
 
 rvbox_guest(routines BARE SOURCES routines.c routines-shim.S FLAGS -fno-pic -fno-tree-loop-distribute-patterns LIBS -lc)
 rvbox_script_test(routines routines MODES translated ARGS routines.elf)
