@@ -246,7 +246,7 @@ static LLVMValueRef expand_mxcsr(struct module *mod, LLVMValueRef call)
 static LLVMValueRef expand_branch(struct module *mod, LLVMValueRef call)
 {
     LLVMValueRef v = LLVMGetOperand(call, 0);
-    if (LLVMIsConstant(v)) return build_assembly(mod, mod->i64, "", "=r", NULL, 0, true);
+    if (LLVMIsConstant(v)) return build_assembly(mod, mod->i64, "", "=r,i", &v, 1, true);
     return build_assembly(mod, mod->i64, "eor $0, $1, $1\n\tcbnz $0, .Lnext${:uid}\n.Lnext${:uid}:", "=r,r",
                           &v, 1, true);
 }

@@ -169,7 +169,7 @@ static void lower_block(struct lowering *l, const struct block *b)
     registers_begin_block(m, b);
     const struct step *s = &m->graph->steps[b->first_step],
                       *end = s + b->step_count - (b->ending == END_SERVICE);
-    order_stores_after(m, constant(m, 0));
+    keep_branch(m);
     lower_steps(m, s, end, stored_by_the_end(m, b));
 
     switch (b->ending) {

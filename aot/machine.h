@@ -126,9 +126,14 @@ struct dependencies {
 struct dependencies dependencies_at_risk(machine *m, struct insn i);
 void dependencies_restore(machine *m, unsigned rd, struct dependencies d);
 
-/* A control dependency on `v`. For a constant, it only keeps the branch that leads here from being removed.
- */
+/* A control dependency on `v`. */
 void order_stores_after(machine *m, value v);
+
+/* Keeps the branch that leads here from being removed. */
+void keep_branch(machine *m);
+
+/* A helper is compiled C, which keeps no dependency. */
+void order_helper_after_loads(machine *m);
 
 /* Orders all earlier loads before all later accesses. */
 void order_after_loads(machine *m);

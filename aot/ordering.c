@@ -75,11 +75,19 @@ void order_stores_after(machine *m, value v)
     LLVMBuildCall2(m->ir, LLVMGlobalGetValueType(function), function, &v, 1, "");
 }
 
+/* The number keeps LLVM from merging two arms that do the same. */
+void keep_branch(machine *m) { order_stores_after(m, constant(m, m->opaque_count++)); }
+
+void order_helper_after_loads(machine *m)
+{
+    if (reorders(m)) LLVMBuildFence(m->ir, LLVMAtomicOrderingAcquire, false, "");
+}
+
 void order_after_loads(machine *m)
 {
     if (!reorders(m)) return;
     struct fork fork = fork_with_odds(m, truth(m, is_alone(m)), .5);
     fork_switch(m, &fork);
-    LLVMBuildFence(m->ir, LLVMAtomicOrderingAcquire, false, "");
+    order_helper_after_loads(m);
     fork_close(m, fork, NULL, NULL);
 }

@@ -204,6 +204,7 @@ static value in_software(machine *m, struct operation o)
     value operands[] = { o.a, o.b, o.c };
     for (int k = 0; k < 3; k++)
         operands[k] = LLVMTypeOf(operands[k]) == m->mod->i64 ? operands[k] : as_bits(m, operands[k]);
+    order_helper_after_loads(m);
     value result = call_helper(m, HELPER_FLOAT, constant(m, o.op | o.bits << 8 | o.rm << 16), operands[0],
                                operands[1], operands[2]);
     return o.op >= FP_EQ && o.op <= FP_TO_LU ? result : as_float(m, o.bits, result);

@@ -18,7 +18,6 @@ uint64_t native_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c)
     struct context *context = &this_thread.hart->context;
     uint8_t op = how, bits = how >> 8, rm = how >> 16;
     uint32_t flags = 0;
-    hart_order_after_loads(this_thread.hart);
     uint64_t result = fp_compute(op, bits, rm == ROUND_DYNAMIC ? context->frm : rm, a, b, c, &flags);
     context->fflags |= flags;
     return result;
