@@ -90,9 +90,9 @@ static long convert_in(struct call *call, int i, unsigned argument, struct copie
     case ARG_WAIT_MASK: {
         uint64_t *set = call->arg[i].p = copies->structs[i];
         if (guest_read(raw, set, size)) return -EFAULT;
-        if ((argument & ARG_KIND_MASK) == ARG_WAIT_MASK) signals_wait_under(call->thread, *set);
+        long error = (argument & ARG_KIND_MASK) == ARG_WAIT_MASK ? signals_begin_wait(call->thread, *set) : 0;
         *set &= ~FAULT_SIGNALS;
-        return 0;
+        return error;
     }
     }
     return 0;
@@ -101,8 +101,7 @@ static long convert_in(struct call *call, int i, unsigned argument, struct copie
 static long convert_out(const struct call *call, int i, unsigned argument, long result)
 {
     unsigned kind = argument & ARG_KIND_MASK;
-    if (kind == ARG_WAIT_MASK && !(result == -EINTR && call->thread->attention))
-        call->thread->signals.waited = false;
+    if (kind == ARG_WAIT_MASK) signals_end_wait(call->thread, result);
     if (!call->arg[i].p || !(kind == ARG_INOUT || (kind == ARG_OUT && result >= 0))) return result;
     long error = guest_write(call->raw[i], call->arg[i].p, argument >> ARG_SIZE_SHIFT);
     return error && result >= 0 ? error : result;

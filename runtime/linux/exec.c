@@ -16,7 +16,7 @@ enum {
     MAX_ARGUMENT_BYTES = 2 << 20, /* strings and pointers */
     MAX_SCRIPT_DEPTH = 5,
     SCRIPT_LINE_BYTES = 256,
-    SCRIPT_WORDS = 2 * MAX_SCRIPT_DEPTH + 1, /* the most that scripts put before argv */
+    SCRIPT_WORDS = 2 * MAX_SCRIPT_DEPTH + 1, /* the most that scripts and an empty argv[0] add */
     MAX_RESUME_WORDS = 64,
 };
 
@@ -83,7 +83,6 @@ static long follow_script(struct exec *exec, char *line, const char *script)
     if (*argument) *argument++ = 0;
     argument += strspn(argument, " \t");
 
-    if (!*exec->argv) exec->argv--;
     *exec->argv = script;
     if (*argument) *--exec->argv = argument;
     *--exec->argv = name;
@@ -122,7 +121,9 @@ static long hand_over(struct thread *thread, const struct next_program *next)
 static long exec_under_rvbox(struct thread *thread, const struct next_program *next)
 {
     pthread_mutex_lock(&thread->process->fds.lock);
+    signals_block_for_exec(thread);
     long result = hand_over(thread, next);
+    signals_block();
     pthread_mutex_unlock(&thread->process->fds.lock);
     return result;
 }
@@ -208,12 +209,13 @@ static long replace_process(struct thread *thread, struct exec *exec, bool is_ri
     bool is_committed = robust_release_all(thread->process);
     do {
         if (is_committed) signals_drop_handlers(thread);
-        if (!thread->attention) signals_unblock(thread);
+        if (!is_riscv && !thread->attention) signals_unblock(thread);
         result = is_riscv ? exec_under_rvbox(thread, &exec->next) : exec_natively(thread, exec);
     } while (is_committed && result == HOST_RESTART);
     family_ask_for_notice(thread->process);
     robust_resume(thread->process);
     if (is_committed) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGSEGV });
+    if (!thread->attention) signals_unblock(thread);
     return result;
 }
 
@@ -266,6 +268,7 @@ static long serve_exec(struct call *call, int at, int at_flags)
     if (dir && !*path && at_flags & AT_EMPTY_PATH) path = exec->execfn;
 
     long result = copy_strings(exec, call->raw[at + 1], &exec->argv);
+    if (!result && !*exec->argv) *--exec->argv = ""; /* as Linux does since 5.18 */
     if (!result) result = copy_strings(exec, call->raw[at + 2], &envp);
     exec->next.envp = envp;
     if (!result)

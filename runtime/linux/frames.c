@@ -58,20 +58,15 @@ static void set_registers(rvbox_hart *hart, const struct guest_registers *regist
     rvbox_hart_set_fcsr(hart, registers->fcsr & 0xff);
 }
 
-/* Where a handler returns to, or 0. Unwinders know a signal frame by these two instructions. */
-static uint64_t sigreturn_code(void)
+void frames_map_trampoline(void)
 {
+    /* Unwinders recognise a signal frame by these two instructions. */
     static const uint32_t code[] = { 0x08b00893 /* li a7, 139 */, 0x00000073 /* ecall */ };
     rvbox_sandbox *box = guest.memory.box;
     rvbox_mapping page = { 0, RVBOX_PAGE_SIZE, RVBOX_READ | RVBOX_WRITE };
-    pthread_mutex_lock(&guest.lock);
-    if (!guest.sigreturn_code && !rvbox_map(box, &page, RVBOX_ANYWHERE, -1, 0) &&
-        !guest_write(page.address, code, sizeof code) &&
+    if (!rvbox_map(box, &page, RVBOX_ANYWHERE, -1, 0) && !guest_write(page.address, code, sizeof code) &&
         !rvbox_protect(box, page.address, page.length, RVBOX_READ | RVBOX_EXEC))
         guest.sigreturn_code = page.address;
-    uint64_t address = guest.sigreturn_code;
-    pthread_mutex_unlock(&guest.lock);
-    return address;
 }
 
 static struct suspended_hart *suspended_at(struct thread *thread, uint64_t frame)
@@ -109,7 +104,7 @@ static bool push_below(struct thread *thread, const struct guest_action *action,
         .registers = registers_of(thread->hart),
     };
     if (switches_stack(thread, action)) top = signals->stack.sp + signals->stack.size;
-    uint64_t address = align_down(top - sizeof frame, 16), return_address = sigreturn_code();
+    uint64_t address = align_down(top - sizeof frame, 16), return_address = guest.sigreturn_code;
     if (on_alternate_stack(&signals->stack, top) && !on_alternate_stack(&signals->stack, address))
         return false;
     if (!return_address || guest_write(address, &frame, sizeof frame)) return false;

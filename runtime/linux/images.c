@@ -224,7 +224,11 @@ static rvbox_status load_linker(struct process *process, const char *path, const
 {
     rvbox_linux_image image = { .path = path, .fd = -1, .bundled = bundled_index(path) };
     struct file *file = NULL;
-    long error = image.bundled < 0 ? view_open(process, NULL, path, O_RDONLY | O_NONBLOCK, 0, &file) : 0;
+    long error = image.bundled < 0 ? HOST_RESTART : 0;
+    while (error == HOST_RESTART) {
+        current_thread->attention = 0; /* thread_run() delivers the signals that arrive while loading */
+        error = view_open(process, NULL, path, O_RDONLY | O_NONBLOCK, 0, &file);
+    }
     if (file) image.fd = file->host;
     if (!error && !find_bytes(&image)) error = -errno;
     char shown[256];

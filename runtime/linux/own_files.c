@@ -46,7 +46,10 @@ long own_file(const void *bytes, size_t size, int bundled, const char *name, str
     long result =
         file_new(host_result(memfd_create("rvbox", MFD_CLOEXEC | MFD_ALLOW_SEALING)), origin, name, out);
     if (result) return result;
-    if (!(result = limits_write_own((*out)->host, bytes, size)))
+    pthread_mutex_lock(&current_thread->process->fds.lock);
+    result = limits_write_own((*out)->host, bytes, size);
+    pthread_mutex_unlock(&current_thread->process->fds.lock);
+    if (!result)
         result = host_result(
             fcntl((*out)->host, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE));
     if (result) file_put(*out);

@@ -3,6 +3,7 @@
 #include "linux/images.h"
 #include "linux/view.h"
 
+#include <stdio.h>
 #include <sys/inotify.h>
 #include <sys/statfs.h>
 #include <sys/xattr.h>
@@ -40,7 +41,7 @@ static bool has_unknown(uint64_t at_flags, int known)
     return (int)at_flags & ~(known | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
 }
 
-/* A file that runs with the user's rights, for anyone, would outlast the sandbox. */
+/* Drops the set-ID bits: such a program would give anyone the user's rights after the sandbox has ended. */
 static mode_t safe_mode(uint64_t mode) { return mode & ALLPERMS & ~(guest.host ? 0 : S_ISUID | S_ISGID); }
 
 long sys_openat(struct call *call)
@@ -176,12 +177,12 @@ static long enter(struct call *call, const struct file *file, int first)
 {
     (void)first;
     if (guest.host) return host_result(fchdir(file->host));
-    if (!file->origin.listing) {
-        if (file->origin.mount == NO_MOUNT) return -ENOTDIR;
-        if (faccessat(file->host, ".", X_OK, AT_EACCESS)) return -errno;
-    }
+    if (!file->origin.listing && file->origin.mount == NO_MOUNT) return -ENOTDIR;
+    /* Opening "." checks for search permission, and unlike a duplicate it keeps none of the guest's locks. */
     struct file *cwd;
-    long result = file_duplicate(file, &cwd);
+    long result = file->origin.listing ? file_duplicate(file, &cwd)
+                                       : file_new(host_result(openat(file->host, ".", O_PATH | O_CLOEXEC)),
+                                                  file->origin, NULL, &cwd);
     if (!result) fds_set_cwd(&call->process->fds, cwd);
     return result;
 }
@@ -217,7 +218,10 @@ long sys_truncate(struct call *call) { return on_path(call, 0, 0, CHANGES, set_s
 
 static long set_mode(struct call *call, const struct file *file, int first)
 {
-    return host_result(chmod(file_path(file->host).text, safe_mode(call->raw[first])));
+    struct stat info;
+    bool is_folder = !fstat(file->host, &info) && S_ISDIR(info.st_mode);
+    mode_t mode = is_folder ? call->raw[first] & ALLPERMS : safe_mode(call->raw[first]);
+    return host_result(chmod(file_path(file->host).text, mode));
 }
 
 long sys_fchmod(struct call *call) { return on_file(call, call->file[0], CHANGES, set_mode, 1); }
@@ -387,4 +391,8 @@ static long rename_from(struct call *call, int dir, const char *name)
     return on_name(call, 3, false, rename_to);
 }
 
-long sys_renameat2(struct call *call) { return on_name(call, 1, false, rename_from); }
+long sys_renameat2(struct call *call)
+{
+    if (call->raw[4] & RENAME_WHITEOUT && !guest.host) return -EPERM; /* it leaves a device node */
+    return on_name(call, 1, false, rename_from);
+}

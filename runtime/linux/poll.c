@@ -31,7 +31,7 @@ static long poll_guest_fds(struct call *call, struct pollfd *entries, size_t cou
 long sys_ppoll(struct call *call)
 {
     size_t count = (uint32_t)call->raw[1], bytes = count * sizeof(struct pollfd);
-    if (count > (size_t)call->process->fds.limit) return -EINVAL;
+    if (count && !fds_allow(&call->process->fds, (int)(count - 1))) return -EINVAL;
     struct pollfd *entries = malloc(bytes + 1);
     long result = entries ? guest_read(call->raw[0], entries, bytes) : -ENOMEM;
     if (!result) result = poll_guest_fds(call, entries, count, call->arg[2].p, call->arg[3].p, call->raw[4]);
@@ -83,6 +83,7 @@ static long select_sets(struct call *call, int limit, uint64_t *sets, size_t wor
     bool has_mask = mask_at && mask_at->base;
     uint64_t mask = 0;
     if (has_mask && guest_read(mask_at->base, &mask, sizeof mask)) return -EFAULT;
+    if (has_mask && signals_begin_wait(call->thread, mask)) return -EINTR;
     uint64_t host_mask = mask & ~FAULT_SIGNALS;
 
     size_t count = entries_of_sets(sets, words, limit, entries);
@@ -92,7 +93,7 @@ static long select_sets(struct call *call, int limit, uint64_t *sets, size_t wor
                                 has_mask ? mask_at->length : 0);
         result = polled < 0 ? polled : sets_of_entries(entries, count, sets, words);
     } while (polled && !result);
-    if (has_mask && result == -EINTR && call->thread->attention) signals_wait_under(call->thread, mask);
+    signals_end_wait(call->thread, result);
 
     for (int set = 0; result >= 0 && set < SETS; set++)
         if (call->raw[1 + set] && guest_write(call->raw[1 + set], sets + set * words, words * sizeof *sets))

@@ -71,13 +71,14 @@ void process_end(rvbox_linux_result result)
     struct process *process = current_thread->process;
     process_begin_end();
 
-    /* The report goes where the guest's own would. */
-    const struct file *errors = fds_get(&process->fds, STDERR_FILENO);
+    /* A child reports on its own standard error. The first process reports on the user's, even if the guest
+     * has redirected it: a hint reveals whether a host path exists. */
+    const struct file *errors = process->is_child ? fds_get(&process->fds, STDERR_FILENO) : NULL;
     if (errors && errors->host != STDERR_FILENO) dup2(errors->host, STDERR_FILENO);
 
     pthread_mutex_lock(&guest.lock);
     if (result.end == RVBOX_LINUX_TRAPPED) result.image = images_find(result.fault.pc);
-    if (result.end != RVBOX_LINUX_EXITED || result.status) view_explain(&result);
+    if (!process->is_child && (result.end != RVBOX_LINUX_EXITED || result.status)) view_explain(&result);
     result.is_child = process->is_child;
     result.refused_host = guest.refused_host;
     result.out_of_memory = guest.memory.out_of_memory;

@@ -68,7 +68,9 @@ struct memory_limits {
 /* Makes the host's hard limits the guest's, for a host program that is about to replace it. */
 void limits_make_real(const struct memory_limits *limits);
 
-/* Writes all of a new file of rvbox's own, which the guest's RLIMIT_FSIZE does not bind. */
+/* Writes all of a new file of rvbox's own, with the guest's RLIMIT_FSIZE lifted meanwhile. The caller holds
+ * the descriptor table's lock, which keeps getrlimit(), setrlimit() and fork() from seeing the lifted limit.
+ */
 long limits_write_own(int fd, const void *bytes, size_t size);
 
 enum { MAX_TIMERS = 256, NO_PLACE = -1 };
@@ -101,7 +103,7 @@ struct guest {
     uint64_t guard_start, stack_bottom;
     uint64_t linker_start, linker_end;
     uint64_t auxv, auxv_bytes; /* on the first stack */
-    uint64_t sigreturn_code;
+    uint64_t sigreturn_code;   /* where handlers return to; 0 if there was no room for it */
     bool refused_host;
 };
 

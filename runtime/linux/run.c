@@ -46,8 +46,9 @@ static rvbox_status start(rvbox_linux_image *program, const struct elf_program *
     rvbox_sandbox_promise(guest.memory.box, RVBOX_ONE_THREAD | RVBOX_PASSES_SIGFPE);
     if (!(first_thread.hart = thread_new_hart(&first_thread, NULL))) return RVBOX_ERR_NOMEM;
     if ((status = images_start(&first_thread, program, elf, execfn))) return status;
+    frames_map_trampoline();
 
-    view_forget_refusals(); /* so far they are ours */
+    view_forget_refusals(); /* those so far came from rvbox's own look-ups */
     fds_read_limit(&first_process.fds);
     prctl(PR_SET_NAME, basename(execfn));
 
@@ -153,6 +154,7 @@ rvbox_status rvbox_linux_run(const rvbox_linux_config *config)
     const char *execfn = view.mount_count ? name_in_view(config->path) : config->path;
     if (execfn != config->path && config->argv[0] && !strcmp(config->argv[0], config->path))
         guest.config.argv = with_first(config->argv, execfn);
+    first_thread.signals.mask = host_set_mask(UINT64_MAX);
     return start(&program, &elf, execfn);
 }
 

@@ -108,7 +108,6 @@ static struct guest_action *action_of(struct process *process, int signal)
 void signals_init(struct thread *thread)
 {
     struct process *process = thread->process;
-    thread->signals.mask |= host_set_mask(~FAULT_SIGNALS);
     for (int signal = 1; signal <= GUEST_SIGNALS; signal++) {
         if (!(CORE_SIGNALS & SIGNAL_BIT(signal))) continue;
         void *old;
@@ -157,6 +156,13 @@ void signals_interrupt(pid_t process, pid_t thread)
 
 void signals_block(void) { host_set_mask(~FAULT_SIGNALS); }
 
+void signals_block_for_exec(const struct thread *thread)
+{
+    host_set_mask(UINT64_MAX);
+    for (int slot = CAUGHT_SEGV; slot < CAUGHT_SLOTS; slot++)
+        if (thread->signals.caught[slot].waits) send_again(&thread->signals.caught[slot].info);
+}
+
 void signals_unblock(const struct thread *thread) { host_set_mask(thread->signals.mask & ~FAULT_SIGNALS); }
 
 static uint64_t caught_signals(const struct thread *thread)
@@ -165,6 +171,15 @@ static uint64_t caught_signals(const struct thread *thread)
     for (int slot = 0; slot < CAUGHT_SLOTS; slot++)
         if (thread->signals.caught[slot].waits) set |= SIGNAL_BIT(thread->signals.caught[slot].info.si_signo);
     return set;
+}
+
+/* The host does not know of a fault signal that is pending, so it cannot deliver one that `mask` unblocks. */
+static bool unblocks_caught(struct thread *thread, uint64_t mask)
+{
+    if (!(caught_signals(thread) & ~mask)) return false;
+    thread->attention = 1;
+    rvbox_hart_interrupt(thread->hart);
+    return true;
 }
 
 long signals_set_mask(struct thread *thread, uint64_t mask)
@@ -177,17 +192,20 @@ long signals_set_mask(struct thread *thread, uint64_t mask)
         return HOST_RESTART;
     }
     thread->signals.mask = mask & ~UNBLOCKABLE_SIGNALS;
-    if (caught_signals(thread) & ~mask) {
-        thread->attention = 1;
-        rvbox_hart_interrupt(thread->hart);
-    }
+    unblocks_caught(thread, mask);
     return 0;
 }
 
-void signals_wait_under(struct thread *thread, uint64_t mask)
+long signals_begin_wait(struct thread *thread, uint64_t mask)
 {
     thread->signals.wait_mask = mask & ~UNBLOCKABLE_SIGNALS;
     thread->signals.waited = true;
+    return unblocks_caught(thread, mask | ~thread->signals.mask) ? -EINTR : 0;
+}
+
+void signals_end_wait(struct thread *thread, long result)
+{
+    if (result != -EINTR || !thread->attention) thread->signals.waited = false;
 }
 
 struct guest_action signals_take_action(struct process *process, int signal)

@@ -8,7 +8,7 @@
 /* The sandbox needs these, so the host always handles them and their mask is ours to keep. */
 #define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE))
 
-/* Installs the host's handlers, and gives the first thread the mask that the process inherited. Call it
+/* Installs the host's handlers, then applies the first thread's mask. Call it with all signals blocked, and
  * before there is a sandbox, whose handlers must come in front of these. */
 void signals_init(struct thread *thread);
 
@@ -30,11 +30,18 @@ void signals_interrupt(pid_t process, pid_t thread);
 void signals_block(void);
 void signals_unblock(const struct thread *thread);
 
+/* Blocks the fault signals too, and leaves those that the guest has not taken pending on the host. The next
+ * rvbox has no handlers until signals_init(), and a default action would dump the host's core. */
+void signals_block_for_exec(const struct thread *thread);
+
 /* Changes the thread's mask, or gives HOST_RESTART if a signal was taken under the old one. */
 long signals_set_mask(struct thread *thread, uint64_t mask);
 
-/* Notes the mask of a call such as ppoll(). */
-void signals_wait_under(struct thread *thread, uint64_t mask);
+/* Bracket a call such as ppoll(), which waits under a temporary mask. If a signal interrupts the call, that
+ * mask stays in force until the signal is delivered. The first gives -EINTR if the mask unblocks a pending
+ * signal. */
+long signals_begin_wait(struct thread *thread, uint64_t mask);
+void signals_end_wait(struct thread *thread, long result);
 
 /* The action for a signal that is being delivered; this resets a one-shot action. */
 struct guest_action signals_take_action(struct process *process, int signal);
@@ -44,6 +51,10 @@ void signals_deliver(struct thread *thread);
 
 /* Runs the guest's handler for a fault, or ends the process. */
 void signals_on_fault(struct thread *thread, rvbox_hart_fault fault);
+
+/* Maps the code that handlers return to. Call it before the guest runs: later its memory may be full, or the
+ * free page may be a hole that it is about to map over. */
+void frames_map_trampoline(void);
 
 /* Points the hart at a handler. Returns false if the stack has no room for the frame. */
 bool frame_push(struct thread *thread, const struct guest_action *action, const siginfo_t *info);

@@ -89,10 +89,8 @@ long limits_write_own(int fd, const void *bytes, size_t size)
     return result < 0 ? result : 0;
 }
 
-static long exchange_limit(struct process *process, pid_t pid, int resource, const struct rlimit *wanted,
-                           struct rlimit *old)
+static long exchange_locked(pid_t pid, int resource, const struct rlimit *wanted, struct rlimit *old)
 {
-    if (resource == RLIMIT_FSIZE && wanted) family_have_record(); /* while the limit allows that */
     struct memory_limits *limits = family_limits_of(pid);
     struct rlimit current, *remembered = remembered_limit(limits, resource);
     if (remembered)
@@ -113,8 +111,19 @@ static long exchange_limit(struct process *process, pid_t pid, int resource, con
     if (!remembered && prlimit(pid, resource, &real, NULL)) return -errno;
     if (remembered) *remembered = *wanted;
     if (keeps_hard) limits->hard_lowered_by[resource] = RLIM_INFINITY - wanted->rlim_max;
-    if (resource == RLIMIT_NOFILE) fds_read_limit(&process->fds);
     return 0;
+}
+
+static long exchange_limit(struct process *process, pid_t pid, int resource, const struct rlimit *wanted,
+                           struct rlimit *old)
+{
+    /* The family's record is a file in memory, which a lower limit may forbid. */
+    if (resource == RLIMIT_FSIZE && wanted) family_have_record();
+    pthread_mutex_lock(&process->fds.lock); /* see limits_write_own() */
+    long result = exchange_locked(pid, resource, wanted, old);
+    if (resource == RLIMIT_NOFILE) fds_read_limit(&process->fds);
+    pthread_mutex_unlock(&process->fds.lock);
+    return result;
 }
 
 long sys_prlimit64(struct call *call)

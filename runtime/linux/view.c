@@ -255,9 +255,13 @@ static long starting_point(struct process *process, struct file *dir, const char
     if (dir && !guest.host && dir->origin.mount == NO_MOUNT && !dir->origin.listing) return -ENOTDIR;
     struct file *base = dir ? file_get(dir) : fds_get_cwd(&process->fds);
     long length = base ? view_path_of(base, out) : getcwd(out, PATH_MAX) ? (long)strlen(out) : -errno;
-    /* The host marks the path of a removed folder, and another folder may have that very name. */
+    /* The host appends " (deleted)" to the path of a removed folder, and another folder may have that very
+     * name. A leading `..` drops the name, so it still works. */
     struct stat info;
-    if (base && length > 0 && out[length - 1] == ')' && !fstat(base->host, &info) && !info.st_nlink)
+    const char *first;
+    size_t first_length = next_name(&path, &first);
+    if (base && length > 0 && out[length - 1] == ')' && !is_parent(first, first_length) &&
+        !fstat(base->host, &info) && !info.st_nlink)
         length = -ENOENT;
     file_put(base);
     if (length == 1) *out = 0;

@@ -18,7 +18,9 @@ if [ "${RVBOX_RUNTIME-}" ]; then
     skipped=(vfork_shares_memory_but_not_descriptors spawn_reports_a_missing_program exec_keeps_what_linux_keeps
         script_gets_its_interpreters_arguments fexecve_runs_a_descriptor exec_races_with_a_close
         huge_reservation_commits_nothing owner_executes vfork_child_has_limits_of_its_own
-        prlimit_binds_a_child_across_exec executed_program_survives_truncation)
+        prlimit_binds_a_child_across_exec executed_program_survives_truncation
+        ignored_signals_stay_ignored_during_exec exec_keeps_pending_fault_signals
+        exec_without_arguments_gets_an_empty_one delivery_needs_no_address_space)
 else
     hangs+=(after_exec)
     expect "a failed close" 0 -- ./failing-close "${launch[@]}" "$guest" close_reports_lost_writes
@@ -83,6 +85,8 @@ expect "a null store" 139 'store fault' store_to_null -- "${launch[@]}" "$guest"
 expect "a trap with no standard error" 139 'store fault' -- "${launch[@]}" "$guest" trap_after_closing_stderr
 expect "a closed pipe" 141 -- "${launch[@]}" "$guest" write_to_closed_pipe
 expect "a refused path" 1 'outer/secret.*--dir' -- "${launch[@]}" "$guest" open_argument "$outer/secret"
+expect "a hint goes to the user" 1 'outer/secret.*--dir' -- \
+    "${launch[@]}" "$guest" open_argument_with_own_stderr "$outer/secret"
 expect "a read-only path" 1 'ro/file.*:ro' -- "${launch[@]}" --dir "$outer/ro:/ro:ro" "$guest" open_argument /ro/file
 expect "no address space" 1 --memory -- "${launch[@]}" "$guest" exhaust_memory
 expect "--strace" 1 'openat\(AT_FDCWD, "/a\\x1bb", 0x2, 0\) = -1 ENOENT' -- \

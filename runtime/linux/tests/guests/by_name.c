@@ -34,6 +34,12 @@ CASE(after_exec)
           signal(SIGTERM, SIG_DFL) == SIG_DFL);
 }
 
+CASE(sigfpe_is_pending)
+{
+    sigset_t set;
+    CHECK(!sigpending(&set) && sigismember(&set, SIGFPE));
+}
+
 CASE(descriptor_30_is_standard_input)
 {
     struct stat input, copy;
@@ -73,6 +79,14 @@ CASE(trap_after_closing_stderr)
 }
 
 CASE(open_argument) { CHECK(open(arguments[2], O_RDWR) >= 0); }
+
+/* Whether a hint is printed depends on the host's files, so the guest must not get to read it. */
+CASE(open_argument_with_own_stderr)
+{
+    CHECK(dup2(memfd_create("errors", 0), STDERR_FILENO) == STDERR_FILENO);
+    open_argument();
+}
+
 CASE(read_argument) { CHECK(open(arguments[2], O_RDONLY) >= 0); }
 CASE(truncate_argument) { CHECK(!truncate(arguments[2], 0)); }
 

@@ -113,6 +113,28 @@ CASE(exec_keeps_what_linux_keeps)
     CHECK(false);
 }
 
+CASE(ignored_signals_stay_ignored_during_exec)
+{
+    int status;
+    signal(SIGFPE, SIG_IGN);
+    pid_t child = fork();
+    if (!child) CHECK(!execl(self, "", "print_arguments", NULL));
+    while (!waitpid(child, &status, WNOHANG)) CHECK(!kill(child, SIGFPE) && !usleep(200));
+    CHECK(status == 0);
+}
+
+CASE(exec_keeps_pending_fault_signals)
+{
+    sigset_t set;
+    CHECK(!sigfillset(&set) && !sigprocmask(SIG_BLOCK, &set, NULL) && !raise(SIGFPE));
+    CHECK(!execl(self, "", "sigfpe_is_pending", NULL));
+}
+
+CASE(exec_without_arguments_gets_an_empty_one)
+{
+    CHECK(!syscall(SYS_execve, self, NULL, (char *[]){ "NO_ARGUMENTS=1", NULL }));
+}
+
 static pid_t spawn_with_output(char *const *argv, int *output)
 {
     int ends[2];

@@ -3,8 +3,10 @@
 
 #include <dirent.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/select.h>
@@ -178,6 +180,39 @@ CASE(folders_follow_a_rename)
     CHECK(reads(openat(sub, "../../new/file", O_RDONLY), "x"));
     CHECK(!rmdir("../sub"));
     FAILS(openat(sub, "gone", O_CREAT, 0600), ENOENT);
+    CHECK(!chdir("..") && reads(open("file", O_RDONLY), "x"));
+}
+
+CASE(working_directory_holds_no_lock)
+{
+    CHECK(!mkdir("locked", 0700));
+    int folder = open("locked", O_DIRECTORY);
+    CHECK(!flock(folder, LOCK_EX) && !fchdir(folder) && !close(folder));
+    CHECK(!flock(open(".", O_DIRECTORY), LOCK_EX | LOCK_NB));
+}
+
+CASE(folders_keep_their_set_group_id_bit)
+{
+    struct stat info;
+    CHECK(!mkdir("group", 0700) && !chmod("group", 02770) && !stat("group", &info));
+    CHECK((info.st_mode & ALLPERMS) == 02770);
+}
+
+static void *read_own_files(void *unused)
+{
+    for (int i = 0; i < 3000; i++) CHECK(!close(open("/proc/self/cmdline", O_RDONLY)));
+    return unused;
+}
+
+CASE(file_size_limit_spares_proc)
+{
+    struct rlimit limit;
+    pthread_t other;
+    CHECK(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, 0 }) &&
+          !pthread_create(&other, NULL, read_own_files, NULL));
+    for (int i = 0; i < 3000; i++) CHECK(!getrlimit(RLIMIT_FSIZE, &limit) && !limit.rlim_cur);
+    read_own_files(NULL);
+    CHECK(!pthread_join(other, NULL));
 }
 
 CASE(sockets_pass_descriptors)

@@ -179,6 +179,7 @@ CASE(no_lasting_privilege)
     FAILS(mknod("/rw/device", S_IFCHR | 0600, makedev(1, 3)), EPERM);
     write_file("/rw/setuid", "", 06755);
     CHECK(!stat("/rw/setuid", &info) && !(info.st_mode & 06000));
+    FAILS(renameat2(AT_FDCWD, "/rw/setuid", AT_FDCWD, "/rw/renamed", RENAME_WHITEOUT), EPERM);
     CHECK(!chmod("/rw/setuid", 06755) && !stat("/rw/setuid", &info) && !(info.st_mode & 06000));
     FAILS(setxattr("/rw/setuid", "security.capability", "", 0, 0), EPERM);
 }

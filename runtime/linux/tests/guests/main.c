@@ -47,6 +47,7 @@ bool reads(int fd, const char *text)
 
 int main(int argc, char **argv)
 {
+    if (getenv("NO_ARGUMENTS")) return argc != 1 || *argv[0];
     CHECK(argc > 1);
     arguments = argv;
     setvbuf(stdout, NULL, _IONBF, 0);

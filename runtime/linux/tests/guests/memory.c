@@ -102,6 +102,7 @@ CASE(mapping_errors)
     FAILS(munmap(pages + 1, PAGE), EINVAL);
     FAILS(mmap(pages, PAGE, RW, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0), EEXIST);
     FAILS(mremap(pages, PAGE, 2 * PAGE, 0), ENOMEM);
+    CHECK(mremap(pages, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, NULL) == MAP_FAILED);
     CHECK(!munmap(pages + PAGE, PAGE) && !munmap(pages + PAGE, PAGE));
     FAILS(mprotect(pages, 3 * PAGE, PROT_READ), ENOMEM);
     FAILS(msync(pages, 3 * PAGE, MS_SYNC), ENOMEM);

@@ -63,15 +63,27 @@ CASE(real_time_signals_queue)
 
 CASE(waits_under_another_mask)
 {
+    static const int numbers[] = { SIGUSR1, SIGSEGV, SIGBUS, SIGFPE };
+    for (int i = 0; i < 4; i++) {
+        calls = 0;
+        handle(numbers[i], count, 0);
+        sigset_t open = change_mask(SIG_BLOCK, numbers[i]);
+        CHECK(!raise(numbers[i]));
+        FAILS(sigsuspend(&open), EINTR);
+        CHECK(calls == 1 && !raise(numbers[i]) && calls == 1);
+        FAILS(ppoll(NULL, 0, NULL, &open), EINTR);
+        CHECK(calls == 2 && !raise(numbers[i]) && calls == 2);
+        FAILS(pselect(0, NULL, NULL, NULL, NULL, &open), EINTR);
+        CHECK(calls == 3);
+    }
+}
+
+CASE(delivery_needs_no_address_space)
+{
     handle(SIGUSR1, count, 0);
-    sigset_t open = change_mask(SIG_BLOCK, SIGUSR1);
-    CHECK(!raise(SIGUSR1));
-    FAILS(sigsuspend(&open), EINTR);
-    CHECK(calls == 1 && !raise(SIGUSR1) && calls == 1);
-    FAILS(ppoll(NULL, 0, NULL, &open), EINTR);
-    CHECK(calls == 2 && !raise(SIGUSR1) && calls == 2);
-    FAILS(pselect(0, NULL, NULL, NULL, NULL, &open), EINTR);
-    CHECK(calls == 3);
+    for (size_t size = 1UL << 32; size >= PAGE; size /= 2)
+        while (mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED) continue;
+    CHECK(!raise(SIGUSR1) && calls == 1);
 }
 
 static void raise_twice(void)
