@@ -113,7 +113,8 @@ long call_forward(const struct call *call, long number)
                      call->arg[3].n, call->arg[4].n, call->arg[5].n);
 }
 
-/* Inlined, since each return that follows a host call is mispredicted. */
+/* Inlined, since the host's kernel clears the return predictor, and each return after a system call is
+ * mispredicted. */
 static inline __attribute__((always_inline)) long dispatch(struct call *call, const struct call_row *row)
 {
     if (!row->name) return -ENOSYS;
@@ -163,7 +164,7 @@ void call_on_ecall(rvbox_hart *hart, rvbox_cpu *cpu, void *user)
 {
     struct thread *thread = user;
     if (thread->attention) {
-        /* What came before the call is seen to before it. */
+        /* A signal is pending: deliver it first, then execute the ecall again. */
         cpu->pc -= ECALL_BYTES;
         rvbox_hart_stop(hart);
     } else if (call_row(cpu->x[RVBOX_A7])->flags & CALL_BETWEEN_RUNS) {

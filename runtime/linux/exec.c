@@ -60,7 +60,8 @@ static long open_executable(struct process *process, struct file *dir, const cha
     exec->next.is_ours = file->name;
     if (view_path_of(file, exec->path) < 0) snprintf(exec->path, sizeof exec->path, "%s", path);
 
-    /* A relative path leads to the host's file, which for a program given as bytes is not that program. */
+    /* For an artifact, a relative path finds the artifact's file on the host. Execute the ELF file inside it
+     * instead. */
     if (view.program_is_ours && !file->name && !strcmp(exec->path, view.program)) {
         file_put(file);
         return open_executable(process, NULL, "/proc/self/exe", 0, exec);
@@ -174,7 +175,7 @@ static long exec_natively(struct thread *thread, struct exec *exec)
     if (readlink(file_path(exec->next.file->host).text, path, sizeof path - 1) < 0) return -errno;
     limits_make_real(family_limits(thread->process));
     family_leave();
-    /* Only this timer survives into a host program. */
+    /* ITIMER_REAL survives execve, unlike the POSIX timers of deadline_arm(), so it carries the deadline. */
     struct itimerval alarm = { 0 }, old_alarm;
     uint64_t now = clock_now_ns(CLOCK_MONOTONIC);
     struct timespec left = timespec_of_ns((guest.deadline_ns > now ? guest.deadline_ns - now : 0) + 1000);
@@ -186,7 +187,8 @@ static long exec_natively(struct thread *thread, struct exec *exec)
     int count = fds->capacity;
     while (count > 0 && (!fds->slots[count - 1].file || fds->slots[count - 1].cloexec)) count--;
     if (count <= STDERR_FILENO) count = STDERR_FILENO + 1;
-    /* The room that the arguments have left holds the moves. */
+    /* The moves go in the unused end of `pointers`, since the child of a vfork could not free an allocation
+     * after a successful execve. */
     struct move *moves = (struct move *)&exec->pointers[exec->pointer_count];
     bool fits = count * sizeof *moves <= (COUNT_OF(exec->pointers) - exec->pointer_count) * sizeof(char *);
     long result = fits ? exec_with_moved_fds(fds, moves, count, path, &exec->next) : -E2BIG;

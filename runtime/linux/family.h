@@ -13,14 +13,14 @@ bool family_may_see(pid_t pid);
 /* kill(), for a guest without --host. */
 long family_kill(pid_t pid, int signal);
 
-/* The remembered limits of a process, which a relative may change at any time. */
+/* The emulated resource limits of a process, which a relative may change at any time. */
 struct memory_limits *family_limits(struct process *process);
 
 /* The same for the caller or a relative, by a number as for family_may_see(). NULL for any other process. */
 struct memory_limits *family_limits_of(pid_t pid);
 
-/* A place for a child, from before the fork until both sides have recorded how it went. With --host there is
- * no budget, and a child that finds the record full gets NO_PLACE. */
+/* A slot in the record, reserved before a fork. Both parent and child then call family_record(). With --host
+ * there is no budget, and a child that finds the record full gets NO_PLACE. */
 struct family_place {
     int index;
     unsigned long token;
@@ -33,8 +33,9 @@ void family_record(struct family_place place, pid_t child); /* -1 if there is no
 /* Takes the caller out of the record before it becomes a host program, whose limits are the host's. */
 void family_leave(void);
 
-/* SIGKILL would leave a member's robust mutexes locked. So a member that may hold some asks for notice, and a
- * relative waits for it to stop and release them before sending the signal. `pid` is as for kill(). */
+/* SIGKILL cannot be caught, so it would leave a member's robust mutexes locked. A member with shared memory
+ * therefore asks for notice. Before a relative sends SIGKILL, it gives notice, and waits up to a second for
+ * the member to stop its threads and release its mutexes. `pid` is as for kill(). */
 void family_ask_for_notice(const struct process *process);
 void family_give_notice(pid_t pid);
 bool family_has_notice(const struct process *process);

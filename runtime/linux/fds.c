@@ -17,8 +17,8 @@ struct file_origin origin_of_gift(void)
     return origin;
 }
 
-/* The host's numbers 0 to 2 always stay open, so that no other file can get one and take in a report. The
- * first process also keeps its standard error, for a report after the guest has closed its own. */
+/* The host's descriptors 0 to 2 stay open, on /dev/null, so that no other file gets one and receives rvbox's
+ * messages. The first process keeps its real standard error for those. */
 static long close_host(int host)
 {
     if (host > STDERR_FILENO) return host_result(close(host));

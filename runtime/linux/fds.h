@@ -14,7 +14,7 @@ struct file_origin {
     int mount;      /* the mount that it was found in, or NO_MOUNT */
     int bundled;    /* as in rvbox_linux_image */
     bool read_only; /* its owner, mode, times and attributes are not the guest's to change */
-    bool listing;   /* a folder of our own making; the host file holds its entries */
+    bool listing;   /* a synthetic folder; the host file holds its getdents64() records */
 };
 
 /* A call holds a reference, so that a close on another thread cannot hand the host's number to another use.
@@ -25,20 +25,21 @@ struct file {
     struct file_origin origin;
     char *name; /* the guest's path of a file that the host does not have there, or NULL */
 
-    /* The dynamic linker is mapping code from it. */
+    /* Set when the dynamic linker maps code from the file, so that close() can announce the library. */
     bool holds_code;
     uint64_t code_address, code_offset;
 };
 
-/* The origin of what the guest has made itself, such as a pipe, and of what it was handed. */
+/* The origins of files outside any mount: those that the guest made, such as a pipe, and those that it
+ * inherited or received, whose metadata it may change only with --host. */
 extern const struct file_origin made_by_guest;
 struct file_origin origin_of_gift(void);
 
-/* These take the result of a host call that gives a descriptor, own it, and pass an error on. */
+/* file_new() takes ownership of the descriptor `host`, or returns it if it is a negative errno. */
 long file_new(long host, struct file_origin origin, const char *name, struct file **out);
 long file_duplicate(const struct file *file, struct file **out);
 
-/* Stands for a number that names no file. */
+/* A placeholder for a descriptor that is not open. Its host descriptor is -1. */
 struct file *file_invalid(void);
 struct file *file_get(struct file *file);
 
@@ -97,7 +98,7 @@ int fds_next(struct fds *fds, int fd);
 /* Adopts the standard streams, and with `all` the other descriptors that this process inherited. */
 void fds_inherit(struct fds *fds, bool all);
 
-/* Lets go of the host's standard streams that no descriptor stands for. */
+/* Points each of the host's standard streams that no guest descriptor uses at /dev/null. */
 void fds_release_streams(struct fds *fds);
 
 /* For the child of a vfork, which has the same host numbers in a host table of its own. The parent frees the

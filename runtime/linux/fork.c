@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-/* What a child does first. One that cannot be held to the deadline does not run. */
+/* Resets the state that a child does not inherit. The child is killed if its deadline cannot be armed. */
 static void start_child(struct thread *thread, const uint64_t *args, struct family_place place)
 {
     struct process *process = thread->process;
@@ -73,8 +73,8 @@ struct borrower {
 static int borrower_main(void *argument)
 {
     struct borrower *child = argument;
-    /* Held since the table was copied, so that the host's copy matches it. This is the locking thread's twin.
-     */
+    /* The parent has held this lock since copying the descriptor table, so that the kernel's copy matches. It
+     * is suspended now, and this child shares its thread-local storage, so may unlock for it. */
     pthread_mutex_unlock(child->parent_fds_lock);
     child->parent_fds_lock = NULL;
     current_thread = &child->thread;

@@ -108,7 +108,7 @@ static bool push_below(struct thread *thread, const struct guest_action *action,
     if (on_alternate_stack(&signals->stack, top) && !on_alternate_stack(&signals->stack, address))
         return false;
     if (!return_address || guest_write(address, &frame, sizeof frame)) return false;
-    abandon(suspended_at(thread, address)); /* its handler has left by a jump */
+    abandon(suspended_at(thread, address)); /* a handler whose frame was here has left by longjmp */
 
     if (signals->stack.flags & GUEST_SS_AUTODISARM) signals->stack = (struct guest_stack){ 0 };
     signals->mask = (signals->waited ? signals->wait_mask : signals->mask) | action->mask;

@@ -1,4 +1,5 @@
-/* All that differs between hosts, and host calls that a signal cannot slip in front of. */
+/* What differs between host architectures, and host system calls with no race between testing for a signal
+ * and blocking. */
 #pragma once
 
 #include <errno.h>
@@ -8,7 +9,8 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-/* The call has had no effect. The guest makes it again once the thread has seen to its signals. */
+/* Like the kernel's ERESTARTSYS: the call has had no effect, and the guest repeats it once its pending
+ * signals are delivered. */
 enum { HOST_RESTART = -513 };
 
 /* Makes a system call, unless `*attention` is set, or becomes so before the kernel is entered. Returns the
@@ -26,7 +28,7 @@ void host_set_action(int signal, void *handler, unsigned long flags, void **old)
 void *host_handler_of(int signal);
 uint64_t host_set_mask(uint64_t mask);
 
-/* Open flags. Both ways drop what they do not know. */
+/* Convert the flags of open(). Both drop unknown bits. */
 int open_flags_to_host(uint64_t flags);
 int open_flags_to_guest(int flags);
 

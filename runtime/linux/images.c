@@ -205,7 +205,7 @@ static rvbox_status load_linker_image(struct process *process, rvbox_linux_image
     if (status) return status;
     uint64_t page = rvbox_sandbox_config_of(guest.memory.box)->page_size;
     enum plan_error error = plan_place_image(&elf, page, page, placed);
-    /* Its end moves up by no more than the alignment, which the first placement has added too. */
+    /* The first placement, at the lowest address, measures the size with the padding for its alignment. */
     if (!error && placed->end > plan->heap_end - plan->heap_start) error = PLAN_ERR_NO_ROOM;
     if (!error) error = plan_place_image(&elf, page, plan->heap_end - placed->end, placed);
     if (error)

@@ -102,7 +102,7 @@ static long forward_request(struct call *call, long number, const struct request
 
 long sys_fcntl(struct call *call)
 {
-    /* Those that need --host make the kernel signal a process, or keep one waiting. */
+    /* The requests that need --host make the kernel signal a process, or block its open() with a lease. */
     static const struct request requests[] = {
         { F_GETLK, sizeof(struct flock), TAKES | GIVES },
         { F_SETLK, sizeof(struct flock), TAKES },

@@ -7,7 +7,8 @@
 #include <linux/membarrier.h>
 #include <sys/mman.h>
 
-/* The limit is the caller's, which after a vfork is one of two processes with this memory. */
+/* Takes the guest's lock and applies the caller's RLIMIT_AS: after a vfork, two processes with different
+ * limits share this memory. A memory limit of 0 means none, hence the `| 1`. */
 static void lock_memory(struct process *process)
 {
     uint64_t limit = family_limits(process)->address_space.rlim_cur;
@@ -46,7 +47,7 @@ long sys_mmap(struct call *call)
     return result;
 }
 
-/* Finds the host's pages under the range in the first two arguments, and puts those in their place. */
+/* Replaces the guest range in the first two arguments by the host pages that cover it. */
 static long convert_range(struct call *call)
 {
     uint64_t address = call->raw[0], length = call->raw[1], page = (uint64_t)getpagesize();
@@ -63,7 +64,7 @@ long sys_msync(struct call *call)
     return error ? error : call_forward(call, SYS_msync);
 }
 
-/* Locked pages are the host's to give, so without --host these calls only check their range. */
+/* Locking pins the host's memory, so without --host these calls only check their range. */
 static long lock_pages(struct call *call, long number)
 {
     call->raw[1] += call->raw[0] % RVBOX_PAGE_SIZE;
@@ -99,7 +100,7 @@ long sys_riscv_flush_icache(struct call *call)
 long sys_membarrier(struct call *call)
 {
     long result = call_forward(call, SYS_membarrier);
-    /* It stands for a fence.i on every hart. */
+    /* SYNC_CORE acts as a fence.i on every hart. */
     if (!result && (int)call->raw[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)
         rvbox_sandbox_flush_code(guest.memory.box);
     return result;

@@ -198,7 +198,7 @@ static const char *skip_number(const char *text, long *number)
     return *number <= INT_MAX && (!*end || *end == '/') ? end : NULL;
 }
 
-/* What follows /proc/self, by any of its names, or NULL. */
+/* The part of `path` after /proc/self or an alias (/proc/PID, /proc/thread-self, /dev/fd), or NULL. */
 static const char *below_self(const char *path)
 {
     const char *rest;
@@ -242,7 +242,8 @@ static long open_descriptor(struct process *process, int fd, int flags, struct f
     return result;
 }
 
-/* Linux would have refused the write, but we cannot. */
+/* Whether the program's file has changed since it was loaded. Linux prevents that with ETXTBSY, but rvbox
+ * cannot. */
 static bool was_overwritten(const struct file *program)
 {
     struct stat now;

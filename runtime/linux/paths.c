@@ -64,7 +64,8 @@ static long get_stat(struct call *call, const struct file *file, int first)
     struct stat host;
     if (fstat(file->host, &host)) return -errno;
     if (file->origin.listing) {
-        /* Each open makes a new host file, but programs compare what they find under one path. */
+        /* Each open of a synthetic folder makes a new host file, so derive a stable inode number from its
+         * path. */
         host = (struct stat){
             .st_mode = LISTING_MODE, .st_nlink = 1, .st_blksize = RVBOX_PAGE_SIZE, .st_ino = 1
         };
@@ -324,7 +325,7 @@ static long on_name(struct call *call, int at, bool creates, name_action *action
     } else if (creates && (result == -EBUSY || result == -EROFS || result == -ENOENT) &&
                !view_open(call->process, call->file[at - 1], call->arg[at].p, O_PATH | O_NOFOLLOW, 0,
                           &parent)) {
-        /* `mkdir -p` passes through folders that it could not have made. */
+        /* Linux reports EEXIST before a lack of rights, and `mkdir -p` relies on that. */
         file_put(parent);
         result = -EEXIST;
     }

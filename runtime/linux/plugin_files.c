@@ -42,8 +42,8 @@ static rvbox_system_outcome serve(void *state, const rvbox_system_call *call, in
 
 static void wake(int number) { (void)number; }
 
-/* Only a signal ends a blocked call. It also cuts a write short, so none is sent until the call is cancelled.
- */
+/* Interrupts a blocked system call with SIGALRM once the plugin's call is cancelled. A periodic signal would
+ * also cut writes short. */
 static _Noreturn void *wake_cancelled_calls(void *unused)
 {
     (void)unused;

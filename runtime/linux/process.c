@@ -63,7 +63,7 @@ void process_begin_end(void)
     pthread_mutex_unlock(&process->lock);
     if (!first) process_wait_for_end();
     robust_release_all(process);
-    robust_resume(process); /* only as far as process_wait_for_end() */
+    robust_resume(process); /* they see `is_ending` and stop in process_wait_for_end() */
 }
 
 void process_end(rvbox_linux_result result)
@@ -89,7 +89,7 @@ void process_end(rvbox_linux_result result)
 
 void process_wait_for_end(void)
 {
-    /* The report may block, for the guest chooses where it goes. */
+    /* The thread that ends the process may block while writing its report, so enforce the deadline here. */
     signals_block();
     do pause();
     while (!guest.deadline_ns || clock_now_ns(CLOCK_MONOTONIC) < guest.deadline_ns + NS_PER_SECOND);
@@ -108,8 +108,8 @@ bool deadline_passed(void) { return guest.deadline_ns && clock_now_ns(CLOCK_MONO
 
 bool deadline_arm(void)
 {
-    /* SIGBUS is the one signal that the guest can neither block nor ignore on the host. SIGCONT wakes a guest
-     * that has stopped itself. Both repeat, in case the guest takes one away. */
+    /* The guest can neither block nor ignore SIGBUS on the host. SIGCONT wakes a guest that has stopped
+     * itself. Both repeat, in case one is lost by merging with a signal from the guest. */
     static const int signals[] = { SIGBUS, SIGCONT };
     enum { REPEAT_NS = 50 * 1000 * 1000 };
     for (size_t i = 0; guest.deadline_ns && i < COUNT_OF(signals); i++) {

@@ -13,7 +13,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* A signal that the host has taken for a thread. */
+/* A signal that the host's handler has caught for a thread. `waits` is set until it is delivered to the
+ * guest. */
 struct caught_signal {
     volatile bool waits;
     siginfo_t info;
@@ -22,7 +23,7 @@ struct caught_signal {
 /* A hart that stays as it trapped while the guest's handler runs on another. */
 struct suspended_hart {
     rvbox_hart *hart;
-    uint64_t frame; /* the handler's */
+    uint64_t frame; /* the address of the handler's signal frame */
     uint64_t stack; /* mapped for handlers in this slot, or 0 */
     rvbox_hart_fault fault;
     struct guest_registers shown;
@@ -32,7 +33,7 @@ enum { CAUGHT_OTHER, CAUGHT_SEGV, CAUGHT_BUS, CAUGHT_FPE, CAUGHT_SLOTS, MAX_SUSP
 
 struct thread_signals {
     uint64_t mask;
-    uint64_t wait_mask; /* in force instead, if a call has `waited` under it and been interrupted */
+    uint64_t wait_mask; /* the temporary mask of a call such as ppoll(); in force while `waited` is set */
     bool waited;
     struct guest_stack stack;
     struct caught_signal caught[CAUGHT_SLOTS];
@@ -41,13 +42,13 @@ struct thread_signals {
 };
 
 struct thread {
-    atomic_int attention; /* a signal, the deadline or the end of the process waits to be seen to */
+    atomic_int attention; /* a signal, the deadline or the end of the process is pending */
     rvbox_hart *volatile hart;
     struct process *process;
     pid_t tid;
-    atomic_bool is_running; /* its hart is, or a call that is served within the run */
+    atomic_bool is_running; /* it is inside rvbox_hart_run(), in guest code or a system call */
     bool call_waits;        /* the hart has stopped for a CALL_BETWEEN_RUNS */
-    bool retries;           /* the hart goes on from its trap */
+    bool retries;           /* the next run retries the access that trapped */
     bool has_exited;
     uint64_t clear_tid, robust_list;
     struct thread_signals signals;
@@ -55,8 +56,8 @@ struct thread {
     struct thread *next;
 };
 
-/* Limits that are only remembered: they would break the host, or let it write a core file outside the grants.
- */
+/* The resource limits that rvbox emulates. Set on the host, these four would bind rvbox's own memory, or let
+ * it write a core file outside the grants. */
 struct memory_limits {
     struct rlimit stack, data, address_space, core;
 
@@ -80,16 +81,17 @@ struct process {
     int place;                       /* in the family's record, or NO_PLACE */
     struct memory_limits own_limits; /* in force while it has no place; see family_limits() */
     pthread_mutex_t run_gate;        /* no thread starts a run while another holds it */
-    pthread_mutex_t lock;            /* for the rest */
+    pthread_mutex_t lock;            /* guards `threads`, the signal actions and the timers */
     struct thread *threads;
     struct guest_action actions[GUEST_SIGNALS + 1];
     uint64_t known_actions; /* the others are as the host inherited them */
     int timers[MAX_TIMERS]; /* the host's numbers, plus one */
     atomic_bool is_ending;
-    bool is_child, borrowed;
+    bool is_child; /* a guest process started it */
+    bool borrowed; /* it is the child of a vfork, and runs in its parent's memory */
 };
 
-/* What goes with the address space. */
+/* The state that belongs to the address space, which the child of a vfork shares with its parent. */
 struct guest {
     rvbox_linux_config config;
     bool host, strace;
@@ -121,7 +123,8 @@ static inline long guest_write(uint64_t address, const void *from, size_t length
     return length && rvbox_write(guest.memory.box, address, from, length) ? -EFAULT : 0;
 }
 
-/* For the host kernel to touch, and nothing else. NULL if the range passes the end. */
+/* The host address of a guest range, or NULL if it passes the end of the sandbox. Its pages may be unmapped,
+ * so pass it only to the host's kernel, or use it under rvbox_guard(). */
 static inline void *guest_span(uint64_t address, uint64_t length)
 {
     return rvbox_host_address(guest.memory.box, address, length);
@@ -146,13 +149,13 @@ rvbox_status process_open_files(const rvbox_linux_config *config);
 /* Makes a hart for the thread, with the registers of `like` unless that is NULL. NULL on failure. */
 rvbox_hart *thread_new_hart(struct thread *thread, rvbox_hart *like);
 
-/* Runs the calling thread until it exits alone. */
+/* Runs the calling thread. Returns if it exits while other threads live on. */
 void thread_run(struct thread *thread);
 
 /* The same for a process's first thread, which must outlast the others. */
 _Noreturn void thread_run_first(struct thread *thread);
 
-/* Gives a new thread or process its side of clone(), whose arguments are `args`. */
+/* Sets up the child's registers and thread IDs as the clone() arguments in `args` ask. */
 void thread_start_clone(struct thread *thread, const uint64_t *args);
 
 /* Wakes one waiter, of any process, on the futex at a guest address. */

@@ -49,7 +49,7 @@ bool robust_release(const struct thread *thread)
     return held_any;
 }
 
-/* The caller holds the process's lock. */
+/* Interrupts each running thread, and returns whether there was any. The caller holds the process's lock. */
 static bool interrupt_running(const struct process *process)
 {
     bool any = false;
@@ -78,7 +78,7 @@ bool robust_release_all(struct process *process)
         held_any |= robust_release(thread);
     pthread_mutex_unlock(&process->lock);
     if (family_waive_notice(process)) {
-        sleep(1); /* the sender's kill() must still find the process, and cuts this short */
+        sleep(1); /* wait for the sender's SIGKILL, so that its kill() does not fail with ESRCH */
         kill(getpid(), SIGKILL);
     }
     return held_any;

@@ -67,7 +67,7 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     struct thread *thread = current_thread;
     if (signal == SIGFPE && rvbox_handle_signal(signal, info, context)) return;
     if (is_synchronous(signal, info)) {
-        /* The sandbox has kept the guest's faults, so this is the host's own. */
+        /* The sandbox's handler has already taken the guest's faults, so this one is in rvbox's own code. */
         if (signal == SIGBUS && info->si_code == BUS_ADRERR && replace_lost_page(info->si_addr)) return;
         host_set_action(signal, SIG_DFL, 0, NULL);
         send_again(info);
@@ -76,7 +76,8 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     if (!thread) return;
 
     if (signal != SIGBUS || info->si_code != CODE_INTERRUPT) keep_for_guest(thread, signal, info);
-    /* The kernel's mask is the first word of the C library's. */
+    /* Block the other signals on return, until this one is delivered. The kernel's mask is the first word of
+     * the C library's sigset_t. */
     uint64_t others = ~FAULT_SIGNALS;
     memcpy(&((ucontext_t *)context)->uc_sigmask, &others, sizeof others);
     thread->attention = 1;
@@ -252,7 +253,7 @@ void signals_deliver(struct thread *thread)
             if (blocked && slot != CAUGHT_OTHER) continue;
             caught->waits = false;
             if (blocked)
-                send_again(&info); /* the handler of a fault has come first */
+                send_again(&info); /* blocked since it was caught, by the mask of another handler */
             else
                 deliver(thread, &info);
         }
@@ -312,7 +313,8 @@ long sys_rt_sigtimedwait(struct call *call)
     return SIGFPE;
 }
 
-/* No handler sees SIGKILL, so its targets must end in good order first. `pid` is as for kill(). */
+/* SIGKILL cannot be caught, so have its targets release their robust mutexes first. `pid` is as for kill().
+ */
 static void before_sending(pid_t pid, int signal)
 {
     if (signal != SIGKILL) return;

@@ -5,7 +5,8 @@
 
 #include "linux/process.h"
 
-/* The sandbox needs these, so the host always handles them and their mask is ours to keep. */
+/* rvbox uses these signals itself, so the host never blocks or ignores them. The guest's mask and actions for
+ * them are emulated. */
 #define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE))
 
 /* Installs the host's handlers, then applies the first thread's mask. Call it with all signals blocked, and
@@ -46,7 +47,7 @@ void signals_end_wait(struct thread *thread, long result);
 /* The action for a signal that is being delivered; this resets a one-shot action. */
 struct guest_action signals_take_action(struct process *process, int signal);
 
-/* Sees to the signals that the host has taken. */
+/* Delivers the thread's caught signals, or ends the process if that is due. */
 void signals_deliver(struct thread *thread);
 
 /* Runs the guest's handler for a fault, or ends the process. */

@@ -7,13 +7,13 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-/* The C library's reads the clock without entering the kernel. */
+/* The host's C library reads the clock through the vDSO, without entering the kernel. */
 long sys_clock_gettime(struct call *call)
 {
     return host_result(clock_gettime((clockid_t)call->raw[0], call->arg[1].p));
 }
 
-/* A guest's timer is an index, so that it cannot name the deadline's. */
+/* A guest's timer ID is an index into `timers`, so that it cannot name the timers of deadline_arm(). */
 long sys_timer_create(struct call *call)
 {
     struct process *process = call->process;
@@ -97,7 +97,7 @@ static long exchange_locked(pid_t pid, int resource, const struct rlimit *wanted
         current = *remembered;
     else if (prlimit(pid, resource, NULL, &current))
         return -errno;
-    /* The hard limit on CPU time is itself an event, a SIGKILL, so the host must have it. */
+    /* The host's kernel sends SIGKILL at the hard RLIMIT_CPU, so that one cannot be emulated. */
     bool keeps_hard = limits && !remembered && resource != RLIMIT_CPU && resource < RLIM_NLIMITS;
     rlim_t host_hard = current.rlim_max;
     if (keeps_hard) current.rlim_max = hard_limit(limits, resource, host_hard);

@@ -28,7 +28,8 @@ rvbox_hart *thread_new_hart(struct thread *thread, rvbox_hart *like)
 
 static rvbox_run_result run_hart(struct thread *thread)
 {
-    /* The registers of a hart that retries cannot be touched, so a signal has to wait for its next poll. */
+    /* The registers of a hart that retries a trap cannot be touched, so a signal waits for its next
+     * safepoint. */
     bool retries = thread->retries;
     thread->retries = false;
     while (!retries && thread->attention) signals_deliver(thread);
@@ -62,7 +63,8 @@ void thread_run(struct thread *thread)
     }
 }
 
-/* The host's first thread holds the deadline's timer, and /proc/self works only while it lives. */
+/* Keeps the host's main thread alive after its guest thread exits: the deadline's timers signal it, and
+ * /proc/self/fd works only while it lives. */
 static _Noreturn void outlast_others(void)
 {
     for (;; pause()) process_end_if_due();

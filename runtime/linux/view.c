@@ -140,7 +140,8 @@ static long protect_name(char *path)
     return 0;
 }
 
-/* A folder of ours that cannot be searched may hide a link, and a guest could open it up again. */
+/* Whether a folder is the user's but cannot be searched. We cannot see the links in it to protect them, yet a
+ * guest could chmod it and change them. */
 static bool hides_names(const char *path)
 {
     struct stat info;
@@ -240,7 +241,7 @@ long view_path_of(const struct file *file, char *out)
     if (length < 0) return length;
     if (file->origin.mount != NO_MOUNT)
         return path_in_mount(&view.mounts[file->origin.mount], host_path, out);
-    /* Of a file that it was handed, a guest learns no more than its kind, such as "pipe:[1]". */
+    /* The host path of an inherited file stays hidden. A name such as "pipe:[1]" is harmless. */
     if (!guest.host && *host_path == '/') return -ENOENT;
     memcpy(out, host_path, length + 1);
     return length;
@@ -343,7 +344,8 @@ static long open_direct(struct process *process, const char *path, int flags, mo
     /* A grant hides the sysroot, but one of the root itself lies behind it. */
     const struct mount *grant = mount_of(path, false, false), *sysroot = mount_of(path, true, false);
     result = -ENOENT;
-    if (!strcmp(path, "/dev") || !strcmp(path, "/proc")) sysroot = NULL; /* its own are empty */
+    if (!strcmp(path, "/dev") || !strcmp(path, "/proc"))
+        sysroot = NULL; /* a sysroot has only empty mount points there */
     if (sysroot && (!grant || (!*grant->guest && !writes(flags) && !(flags & O_CREAT))))
         result = open_in_mount(sysroot, path, flags, mode, out);
     if (result == -ENOENT && grant) result = open_in_mount(grant, path, flags, mode, out);
@@ -419,7 +421,8 @@ static long open_in_view(struct process *process, struct file *dir, const char *
     return open_direct(process, at, flags, mode, out);
 }
 
-/* A whole distribution as the sysroot has these too, but they only stand for the host's. */
+/* The folders that always come from the host with --host. A distribution's root has them only as empty
+ * placeholders. */
 static bool belongs_to_host(const char *path)
 {
     static const char *const folders[] = { "/dev", "/home", "/proc", "/root",
@@ -429,7 +432,7 @@ static bool belongs_to_host(const char *path)
     return !*path;
 }
 
-/* With --host the view is tried first, and a change goes past the sysroot. */
+/* With --host, tries the grants and the sysroot, then the host. A write skips the sysroot. */
 static long open_with_host(struct process *process, struct file *dir, const char *path, int flags,
                            mode_t mode, struct file **out)
 {

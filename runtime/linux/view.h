@@ -26,7 +26,7 @@ struct view {
 
 extern struct view view;
 
-/* Takes over `fd`, or open `host` if that is -1. */
+/* Adds a mount. Takes over `fd`, or opens `host` if that is -1. */
 rvbox_status view_mount(const char *host, const char *guest_path, int fd, bool read_only, bool is_sysroot);
 bool view_has_sysroot(void);
 
@@ -47,7 +47,7 @@ long view_open(struct process *process, struct file *dir, const char *path, int 
                struct file **out);
 
 /* Opens the folder that holds the last name in `path`, in order to add or remove that name. Calls that do so
- * never follow it. One that the view rests on gives -EBUSY. */
+ * never follow it. A name on the way to a mount or a protected path gives -EBUSY. */
 long view_open_parent(struct process *process, struct file *dir, const char *path, struct file **out,
                       const char **name);
 
