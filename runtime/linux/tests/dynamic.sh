@@ -29,6 +29,9 @@ prints '2 4 6 4' "${run[@]}" --dir . --page-size 64k linux-dynamic.elf "${opened
 prints '2 4 6 4' "${run[@]}" --host ./linux-dynamic.elf "${opened[@]}"
 prints '2 4 6 4' "${run[@]}" --host -L /usr/riscv64-linux-gnu /usr/riscv64-linux-gnu/lib/ld-linux-riscv64-lp64d.so.1 \
     ./linux-dynamic.elf "${opened[@]}"
+# shellcheck disable=SC2016  # The inner shell expands them.
+[ "${RVBOX_RUNTIME-}" ] || prints '2 4 6 4' env --block-signal=FPE sh -c 'kill -FPE $$ && exec "$@"' sh \
+    "${run[@]}" --dir . linux-dynamic.elf "${opened[@]}"
 expect "a fault in a library" 139 'store fault' crash -- "${run[@]}" --dir . linux-dynamic.elf crash
 cp liblinux-2.elf lost.elf
 expect "a truncated library" 135 'trap: .*lost.elf' -- "${run[@]}" --dir . linux-dynamic.elf truncate ./lost.elf
