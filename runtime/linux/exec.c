@@ -16,7 +16,7 @@ enum {
     MAX_ARGUMENT_BYTES = 2 << 20, /* strings and pointers */
     MAX_SCRIPT_DEPTH = 5,
     SCRIPT_LINE_BYTES = 256,
-    SCRIPT_WORDS = 2 * MAX_SCRIPT_DEPTH + 1, /* the most that scripts put before argv */
+    SCRIPT_WORDS = 2 * MAX_SCRIPT_DEPTH + 1, /* the most that scripts and an empty argv[0] add */
     MAX_RESUME_WORDS = 64,
 };
 
@@ -60,7 +60,8 @@ static long open_executable(struct process *process, struct file *dir, const cha
     exec->next.is_ours = file->name;
     if (view_path_of(file, exec->path) < 0) snprintf(exec->path, sizeof exec->path, "%s", path);
 
-    /* A relative path leads to the host's file, which for a program given as bytes is not that program. */
+    /* For an artifact, a relative path finds the artifact's file on the host. Execute the ELF file inside it
+     * instead. */
     if (view.program_is_ours && !file->name && !strcmp(exec->path, view.program)) {
         file_put(file);
         return open_executable(process, NULL, "/proc/self/exe", 0, exec);
@@ -83,7 +84,6 @@ static long follow_script(struct exec *exec, char *line, const char *script)
     if (*argument) *argument++ = 0;
     argument += strspn(argument, " \t");
 
-    if (!*exec->argv) exec->argv--;
     *exec->argv = script;
     if (*argument) *--exec->argv = argument;
     *--exec->argv = name;
@@ -122,7 +122,9 @@ static long hand_over(struct thread *thread, const struct next_program *next)
 static long exec_under_rvbox(struct thread *thread, const struct next_program *next)
 {
     pthread_mutex_lock(&thread->process->fds.lock);
+    signals_block_for_exec(thread);
     long result = hand_over(thread, next);
+    signals_block();
     pthread_mutex_unlock(&thread->process->fds.lock);
     return result;
 }
@@ -173,7 +175,7 @@ static long exec_natively(struct thread *thread, struct exec *exec)
     if (readlink(file_path(exec->next.file->host).text, path, sizeof path - 1) < 0) return -errno;
     limits_make_real(family_limits(thread->process));
     family_leave();
-    /* Only this timer survives into a host program. */
+    /* ITIMER_REAL survives execve, unlike the POSIX timers of deadline_arm(), so it carries the deadline. */
     struct itimerval alarm = { 0 }, old_alarm;
     uint64_t now = clock_now_ns(CLOCK_MONOTONIC);
     struct timespec left = timespec_of_ns((guest.deadline_ns > now ? guest.deadline_ns - now : 0) + 1000);
@@ -185,7 +187,8 @@ static long exec_natively(struct thread *thread, struct exec *exec)
     int count = fds->capacity;
     while (count > 0 && (!fds->slots[count - 1].file || fds->slots[count - 1].cloexec)) count--;
     if (count <= STDERR_FILENO) count = STDERR_FILENO + 1;
-    /* The room that the arguments have left holds the moves. */
+    /* The moves go in the unused end of `pointers`, since the child of a vfork could not free an allocation
+     * after a successful execve. */
     struct move *moves = (struct move *)&exec->pointers[exec->pointer_count];
     bool fits = count * sizeof *moves <= (COUNT_OF(exec->pointers) - exec->pointer_count) * sizeof(char *);
     long result = fits ? exec_with_moved_fds(fds, moves, count, path, &exec->next) : -E2BIG;
@@ -208,12 +211,13 @@ static long replace_process(struct thread *thread, struct exec *exec, bool is_ri
     bool is_committed = robust_release_all(thread->process);
     do {
         if (is_committed) signals_drop_handlers(thread);
-        if (!thread->attention) signals_unblock(thread);
+        if (!is_riscv && !thread->attention) signals_unblock(thread);
         result = is_riscv ? exec_under_rvbox(thread, &exec->next) : exec_natively(thread, exec);
     } while (is_committed && result == HOST_RESTART);
     family_ask_for_notice(thread->process);
     robust_resume(thread->process);
     if (is_committed) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGSEGV });
+    if (!thread->attention) signals_unblock(thread);
     return result;
 }
 
@@ -266,6 +270,7 @@ static long serve_exec(struct call *call, int at, int at_flags)
     if (dir && !*path && at_flags & AT_EMPTY_PATH) path = exec->execfn;
 
     long result = copy_strings(exec, call->raw[at + 1], &exec->argv);
+    if (!result && !*exec->argv) *--exec->argv = ""; /* as Linux does since 5.18 */
     if (!result) result = copy_strings(exec, call->raw[at + 2], &envp);
     exec->next.envp = envp;
     if (!result)

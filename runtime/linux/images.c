@@ -205,7 +205,7 @@ static rvbox_status load_linker_image(struct process *process, rvbox_linux_image
     if (status) return status;
     uint64_t page = rvbox_sandbox_config_of(guest.memory.box)->page_size;
     enum plan_error error = plan_place_image(&elf, page, page, placed);
-    /* Its end moves up by no more than the alignment, which the first placement has added too. */
+    /* The first placement, at the lowest address, measures the size with the padding for its alignment. */
     if (!error && placed->end > plan->heap_end - plan->heap_start) error = PLAN_ERR_NO_ROOM;
     if (!error) error = plan_place_image(&elf, page, plan->heap_end - placed->end, placed);
     if (error)
@@ -224,7 +224,11 @@ static rvbox_status load_linker(struct process *process, const char *path, const
 {
     rvbox_linux_image image = { .path = path, .fd = -1, .bundled = bundled_index(path) };
     struct file *file = NULL;
-    long error = image.bundled < 0 ? view_open(process, NULL, path, O_RDONLY | O_NONBLOCK, 0, &file) : 0;
+    long error = image.bundled < 0 ? HOST_RESTART : 0;
+    while (error == HOST_RESTART) {
+        current_thread->attention = 0; /* thread_run() delivers the signals that arrive while loading */
+        error = view_open(process, NULL, path, O_RDONLY | O_NONBLOCK, 0, &file);
+    }
     if (file) image.fd = file->host;
     if (!error && !find_bytes(&image)) error = -errno;
     char shown[256];

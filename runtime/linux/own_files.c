@@ -46,7 +46,10 @@ long own_file(const void *bytes, size_t size, int bundled, const char *name, str
     long result =
         file_new(host_result(memfd_create("rvbox", MFD_CLOEXEC | MFD_ALLOW_SEALING)), origin, name, out);
     if (result) return result;
-    if (!(result = limits_write_own((*out)->host, bytes, size)))
+    pthread_mutex_lock(&current_thread->process->fds.lock);
+    result = limits_write_own((*out)->host, bytes, size);
+    pthread_mutex_unlock(&current_thread->process->fds.lock);
+    if (!result)
         result = host_result(
             fcntl((*out)->host, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE));
     if (result) file_put(*out);
@@ -195,7 +198,7 @@ static const char *skip_number(const char *text, long *number)
     return *number <= INT_MAX && (!*end || *end == '/') ? end : NULL;
 }
 
-/* What follows /proc/self, by any of its names, or NULL. */
+/* The part of `path` after /proc/self or an alias (/proc/PID, /proc/thread-self, /dev/fd), or NULL. */
 static const char *below_self(const char *path)
 {
     const char *rest;
@@ -239,7 +242,8 @@ static long open_descriptor(struct process *process, int fd, int flags, struct f
     return result;
 }
 
-/* Linux would have refused the write, but we cannot. */
+/* Whether the program's file has changed since it was loaded. Linux prevents that with ETXTBSY, but rvbox
+ * cannot. */
 static bool was_overwritten(const struct file *program)
 {
     struct stat now;

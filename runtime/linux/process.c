@@ -63,7 +63,7 @@ void process_begin_end(void)
     pthread_mutex_unlock(&process->lock);
     if (!first) process_wait_for_end();
     robust_release_all(process);
-    robust_resume(process); /* only as far as process_wait_for_end() */
+    robust_resume(process); /* they see `is_ending` and stop in process_wait_for_end() */
 }
 
 void process_end(rvbox_linux_result result)
@@ -71,13 +71,14 @@ void process_end(rvbox_linux_result result)
     struct process *process = current_thread->process;
     process_begin_end();
 
-    /* The report goes where the guest's own would. */
-    const struct file *errors = fds_get(&process->fds, STDERR_FILENO);
+    /* A child reports on its own standard error. The first process reports on the user's, even if the guest
+     * has redirected it: a hint reveals whether a host path exists. */
+    const struct file *errors = process->is_child ? fds_get(&process->fds, STDERR_FILENO) : NULL;
     if (errors && errors->host != STDERR_FILENO) dup2(errors->host, STDERR_FILENO);
 
     pthread_mutex_lock(&guest.lock);
     if (result.end == RVBOX_LINUX_TRAPPED) result.image = images_find(result.fault.pc);
-    if (result.end != RVBOX_LINUX_EXITED || result.status) view_explain(&result);
+    if (!process->is_child && (result.end != RVBOX_LINUX_EXITED || result.status)) view_explain(&result);
     result.is_child = process->is_child;
     result.refused_host = guest.refused_host;
     result.out_of_memory = guest.memory.out_of_memory;
@@ -88,7 +89,7 @@ void process_end(rvbox_linux_result result)
 
 void process_wait_for_end(void)
 {
-    /* The report may block, for the guest chooses where it goes. */
+    /* The thread that ends the process may block while writing its report, so enforce the deadline here. */
     signals_block();
     do pause();
     while (!guest.deadline_ns || clock_now_ns(CLOCK_MONOTONIC) < guest.deadline_ns + NS_PER_SECOND);
@@ -107,8 +108,8 @@ bool deadline_passed(void) { return guest.deadline_ns && clock_now_ns(CLOCK_MONO
 
 bool deadline_arm(void)
 {
-    /* SIGBUS is the one signal that the guest can neither block nor ignore on the host. SIGCONT wakes a guest
-     * that has stopped itself. Both repeat, in case the guest takes one away. */
+    /* The guest can neither block nor ignore SIGBUS on the host. SIGCONT wakes a guest that has stopped
+     * itself. Both repeat, in case one is lost by merging with a signal from the guest. */
     static const int signals[] = { SIGBUS, SIGCONT };
     enum { REPEAT_NS = 50 * 1000 * 1000 };
     for (size_t i = 0; guest.deadline_ns && i < COUNT_OF(signals); i++) {

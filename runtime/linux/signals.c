@@ -67,7 +67,7 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     struct thread *thread = current_thread;
     if (signal == SIGFPE && rvbox_handle_signal(signal, info, context)) return;
     if (is_synchronous(signal, info)) {
-        /* The sandbox has kept the guest's faults, so this is the host's own. */
+        /* The sandbox's handler has already taken the guest's faults, so this one is in rvbox's own code. */
         if (signal == SIGBUS && info->si_code == BUS_ADRERR && replace_lost_page(info->si_addr)) return;
         host_set_action(signal, SIG_DFL, 0, NULL);
         send_again(info);
@@ -76,7 +76,8 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     if (!thread) return;
 
     if (signal != SIGBUS || info->si_code != CODE_INTERRUPT) keep_for_guest(thread, signal, info);
-    /* The kernel's mask is the first word of the C library's. */
+    /* Block the other signals on return, until this one is delivered. The kernel's mask is the first word of
+     * the C library's sigset_t. */
     uint64_t others = ~FAULT_SIGNALS;
     memcpy(&((ucontext_t *)context)->uc_sigmask, &others, sizeof others);
     thread->attention = 1;
@@ -108,7 +109,6 @@ static struct guest_action *action_of(struct process *process, int signal)
 void signals_init(struct thread *thread)
 {
     struct process *process = thread->process;
-    thread->signals.mask |= host_set_mask(~FAULT_SIGNALS);
     for (int signal = 1; signal <= GUEST_SIGNALS; signal++) {
         if (!(CORE_SIGNALS & SIGNAL_BIT(signal))) continue;
         void *old;
@@ -157,6 +157,13 @@ void signals_interrupt(pid_t process, pid_t thread)
 
 void signals_block(void) { host_set_mask(~FAULT_SIGNALS); }
 
+void signals_block_for_exec(const struct thread *thread)
+{
+    host_set_mask(UINT64_MAX);
+    for (int slot = CAUGHT_SEGV; slot < CAUGHT_SLOTS; slot++)
+        if (thread->signals.caught[slot].waits) send_again(&thread->signals.caught[slot].info);
+}
+
 void signals_unblock(const struct thread *thread) { host_set_mask(thread->signals.mask & ~FAULT_SIGNALS); }
 
 static uint64_t caught_signals(const struct thread *thread)
@@ -165,6 +172,15 @@ static uint64_t caught_signals(const struct thread *thread)
     for (int slot = 0; slot < CAUGHT_SLOTS; slot++)
         if (thread->signals.caught[slot].waits) set |= SIGNAL_BIT(thread->signals.caught[slot].info.si_signo);
     return set;
+}
+
+/* The host does not know of a fault signal that is pending, so it cannot deliver one that `mask` unblocks. */
+static bool unblocks_caught(struct thread *thread, uint64_t mask)
+{
+    if (!(caught_signals(thread) & ~mask)) return false;
+    thread->attention = 1;
+    rvbox_hart_interrupt(thread->hart);
+    return true;
 }
 
 long signals_set_mask(struct thread *thread, uint64_t mask)
@@ -177,17 +193,20 @@ long signals_set_mask(struct thread *thread, uint64_t mask)
         return HOST_RESTART;
     }
     thread->signals.mask = mask & ~UNBLOCKABLE_SIGNALS;
-    if (caught_signals(thread) & ~mask) {
-        thread->attention = 1;
-        rvbox_hart_interrupt(thread->hart);
-    }
+    unblocks_caught(thread, mask);
     return 0;
 }
 
-void signals_wait_under(struct thread *thread, uint64_t mask)
+long signals_begin_wait(struct thread *thread, uint64_t mask)
 {
     thread->signals.wait_mask = mask & ~UNBLOCKABLE_SIGNALS;
     thread->signals.waited = true;
+    return unblocks_caught(thread, mask | ~thread->signals.mask) ? -EINTR : 0;
+}
+
+void signals_end_wait(struct thread *thread, long result)
+{
+    if (result != -EINTR || !thread->attention) thread->signals.waited = false;
 }
 
 struct guest_action signals_take_action(struct process *process, int signal)
@@ -234,7 +253,7 @@ void signals_deliver(struct thread *thread)
             if (blocked && slot != CAUGHT_OTHER) continue;
             caught->waits = false;
             if (blocked)
-                send_again(&info); /* the handler of a fault has come first */
+                send_again(&info); /* blocked since it was caught, by the mask of another handler */
             else
                 deliver(thread, &info);
         }
@@ -294,7 +313,8 @@ long sys_rt_sigtimedwait(struct call *call)
     return SIGFPE;
 }
 
-/* No handler sees SIGKILL, so its targets must end in good order first. `pid` is as for kill(). */
+/* SIGKILL cannot be caught, so have its targets release their robust mutexes first. `pid` is as for kill().
+ */
 static void before_sending(pid_t pid, int signal)
 {
     if (signal != SIGKILL) return;

@@ -7,13 +7,13 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-/* The C library's reads the clock without entering the kernel. */
+/* The host's C library reads the clock through the vDSO, without entering the kernel. */
 long sys_clock_gettime(struct call *call)
 {
     return host_result(clock_gettime((clockid_t)call->raw[0], call->arg[1].p));
 }
 
-/* A guest's timer is an index, so that it cannot name the deadline's. */
+/* A guest's timer ID is an index into `timers`, so that it cannot name the timers of deadline_arm(). */
 long sys_timer_create(struct call *call)
 {
     struct process *process = call->process;
@@ -89,17 +89,15 @@ long limits_write_own(int fd, const void *bytes, size_t size)
     return result < 0 ? result : 0;
 }
 
-static long exchange_limit(struct process *process, pid_t pid, int resource, const struct rlimit *wanted,
-                           struct rlimit *old)
+static long exchange_locked(pid_t pid, int resource, const struct rlimit *wanted, struct rlimit *old)
 {
-    if (resource == RLIMIT_FSIZE && wanted) family_have_record(); /* while the limit allows that */
     struct memory_limits *limits = family_limits_of(pid);
     struct rlimit current, *remembered = remembered_limit(limits, resource);
     if (remembered)
         current = *remembered;
     else if (prlimit(pid, resource, NULL, &current))
         return -errno;
-    /* The hard limit on CPU time is itself an event, a SIGKILL, so the host must have it. */
+    /* The host's kernel sends SIGKILL at the hard RLIMIT_CPU, so that one cannot be emulated. */
     bool keeps_hard = limits && !remembered && resource != RLIMIT_CPU && resource < RLIM_NLIMITS;
     rlim_t host_hard = current.rlim_max;
     if (keeps_hard) current.rlim_max = hard_limit(limits, resource, host_hard);
@@ -113,8 +111,19 @@ static long exchange_limit(struct process *process, pid_t pid, int resource, con
     if (!remembered && prlimit(pid, resource, &real, NULL)) return -errno;
     if (remembered) *remembered = *wanted;
     if (keeps_hard) limits->hard_lowered_by[resource] = RLIM_INFINITY - wanted->rlim_max;
-    if (resource == RLIMIT_NOFILE) fds_read_limit(&process->fds);
     return 0;
+}
+
+static long exchange_limit(struct process *process, pid_t pid, int resource, const struct rlimit *wanted,
+                           struct rlimit *old)
+{
+    /* The family's record is a file in memory, which a lower limit may forbid. */
+    if (resource == RLIMIT_FSIZE && wanted) family_have_record();
+    pthread_mutex_lock(&process->fds.lock); /* see limits_write_own() */
+    long result = exchange_locked(pid, resource, wanted, old);
+    if (resource == RLIMIT_NOFILE) fds_read_limit(&process->fds);
+    pthread_mutex_unlock(&process->fds.lock);
+    return result;
 }
 
 long sys_prlimit64(struct call *call)
