@@ -21,7 +21,7 @@ static bool is_small(const struct program *p, uint64_t pc, unsigned link, int *b
     while (--*budget >= 0) {
         struct insn i = program_insn(p, pc);
         if (!i.length || (insn_needs_service(i) && i.op != OP_ecall) || (i.op == OP_ecall && link != X_RA) ||
-            (format_operands(i.format) & X_RD && (i.rd == link || i.rd == X_RA)))
+            (insn_has(i, X_RD) && (i.rd == link || i.rd == X_RA)))
             return false;
         if ((i.op == OP_jal || i.op == OP_jalr) && i.rd == X_T0) return false; /* calls millicode */
         if (i.op == OP_jalr)

@@ -99,8 +99,8 @@ static registers may_observe(struct function *functions, const struct function *
     while (undecided && --*budget > 0) {
         const struct node *n = &f->nodes[index];
         if (n->ending == END_SERVICE) break;
-        observed |= undecided & insn_reads(n->insn);
-        undecided &= ~(insn_reads(n->insn) | insn_writes(n->insn));
+        observed |= undecided & node_reads(n);
+        undecided &= ~(node_reads(n) | node_writes(n));
         const struct function *callee = n->ending == END_CALL ? function_at(functions, n->target) : NULL;
         if (callee) return observed | may_observe(functions, callee, 0, undecided, budget);
         if (n->ending == END_BRANCH) observed |= may_observe(functions, f, n->taken, undecided, budget);

@@ -151,9 +151,10 @@ static int32_t cases_for(struct explorer *e, const struct pending *from, struct 
     return node;
 }
 
-static int32_t add_model_step(struct explorer *e, struct node node, uint8_t op, int32_t next, int32_t taken)
+static int32_t add_model_step(struct explorer *e, struct node node, enum model_part part, int32_t next,
+                              int32_t taken)
 {
-    node.insn.op = op;
+    node.model.part = part;
     node.ending = taken == NO_NODE ? END_FALL : END_BRANCH;
     int32_t index = add_node(e, node);
     e->f.nodes[index].next = next;
@@ -164,7 +165,7 @@ static int32_t add_model_step(struct explorer *e, struct node node, uint8_t op, 
 /* With nowhere else to go it returns by itself, so that ways that touch other registers need not meet. */
 static int32_t add_model_way(struct explorer *e, struct node node, int32_t then)
 {
-    return add_model_step(e, node, OP_MODEL, then == NO_NODE ? add_exit(e, END_RETURN, node.pc) : then,
+    return add_model_step(e, node, MODEL_BODY, then == NO_NODE ? add_exit(e, END_RETURN, node.pc) : then,
                           NO_NODE);
 }
 
@@ -172,17 +173,18 @@ static int32_t add_model_way(struct explorer *e, struct node node, int32_t then)
 static int32_t add_model(struct explorer *e, enum routine routine, uint8_t length, uint64_t pc, int32_t then,
                          int32_t otherwise)
 {
-    struct node node = { .pc = pc, .insn = { .rm = length, .length = 2, .imm = routine }, .inlined = true };
-    if (length && length < COPY_USES_WORDS) node.insn.rs3 = COPY_BYTES;
+    struct node node = { .pc = pc, .model = { .routine = routine, .length = length }, .inlined = true };
+    if (length && length < MIN_WIDE_COPY) node.model.path = COPY_BYTES;
     int32_t model = add_model_way(e, node, routine_facts[routine].use == MODEL_THEN_CODE ? otherwise : then);
     if (routine_facts[routine].use != MODEL_OR_CODE) return model;
-    for (node.insn.rs3 = COPY_ALIGNED; routine != ROUTINE_MEMSET && !length && node.insn.rs3 <= COPY_BYTES;
-         node.insn.rs3++)
-        model = add_model_step(e, node, OP_MODEL_WAY, model, add_model_way(e, node, then));
-    otherwise = add_model_step(e, node, OP_MODEL_DECLINES, model, otherwise);
-    for (int doubt = routine == ROUTINE_MEMSET ? DOUBT_PAGES : DOUBT_FRAME; doubt >= DOUBT_PAGES; doubt--) {
-        node.insn.rs3 = doubt;
-        model = add_model_step(e, node, OP_MODEL_DOUBTS, model, otherwise);
+    for (node.model.path = COPY_ALIGNED;
+         routine != ROUTINE_MEMSET && !length && node.model.path <= COPY_BYTES; node.model.path++)
+        model = add_model_step(e, node, MODEL_PATH_TEST, model, add_model_way(e, node, then));
+    otherwise = add_model_step(e, node, MODEL_FULL_TEST, model, otherwise);
+    for (int hazard = routine == ROUTINE_MEMSET ? HAZARD_PAGES : HAZARD_FRAME; hazard >= HAZARD_PAGES;
+         hazard--) {
+        node.model.hazard = hazard;
+        model = add_model_step(e, node, MODEL_QUICK_TEST, model, otherwise);
     }
     return model;
 }

@@ -2,8 +2,7 @@
  * Where one starts and ends decides only how fast it runs, since every way out is checked at run time. */
 #pragma once
 
-#include "program.h"
-#include "register_set.h"
+#include "routines.h"
 
 enum ending {
     END_FALL,    /* to `next` */
@@ -22,16 +21,27 @@ enum ending {
 
 enum { NO_NODE = -1 };
 
-/* One instruction in the control-flow graph, or none if its length is 0. */
+/* A node of the control-flow graph: an instruction, a part of a model, or just an ending. */
 struct node {
     uint64_t pc;
     uint64_t target; /* of a call or tail call; of END_CASES, an index into `cases` */
     struct insn insn;
+    struct model model;
     uint8_t ending;
     bool returned_to; /* other code may jump here as if a call had returned */
     bool inlined;     /* a copy of another function's instruction */
     int32_t next, taken;
 };
+
+static inline bool node_is_empty(const struct node *n) { return !n->insn.length && !n->model.part; }
+static inline registers node_reads(const struct node *n)
+{
+    return insn_reads(n->insn) | model_reads(n->model);
+}
+static inline registers node_writes(const struct node *n)
+{
+    return insn_writes(n->insn) | model_writes(n->model);
+}
 
 static inline struct node exit_node(enum ending ending, uint64_t pc)
 {
@@ -62,7 +72,6 @@ struct function *function_at(struct function *functions, uint64_t entry);
 /* Whether translated code leaves an instruction to the runtime. */
 static inline bool insn_needs_service(struct insn i)
 {
-    bool is_csr = i.format == FORMAT_CSR || i.format == FORMAT_CSR_IMM;
     return i.op == OP_illegal || i.format == FORMAT_SYSTEM ||
-           (is_csr && csr_writes(i) && i.imm != CSR_FFLAGS);
+           (insn_has(i, ACCESSES_CSR) && csr_writes(i) && i.imm != CSR_FFLAGS);
 }

@@ -2,30 +2,11 @@
 #include "graph.h"
 
 #include "list.h"
-#include "routines.h"
 
 #include <stdlib.h>
 
 /* RV64GC has no conditional move, so compilers branch where they would use the host's. */
 enum { MAX_GUARDED_INSNS = 5, MAX_GUARDED_RESULTS = 2 };
-
-registers insn_reads(struct insn i)
-{
-    if (i.op >= OP_COUNT) return model_reads(i);
-    unsigned has = format_operands(i.format);
-    registers set = (has & X_RS1 ? one_register(i.rs1) : 0) | (has & X_RS2 ? one_register(i.rs2) : 0) |
-                    (has & F_RS1 ? one_register(FIRST_F + i.rs1) : 0) |
-                    (has & F_RS2 ? one_register(FIRST_F + i.rs2) : 0) |
-                    (has & F_RS3 ? one_register(FIRST_F + i.rs3) : 0);
-    return set & ALL_REGISTERS;
-}
-
-registers insn_writes(struct insn i)
-{
-    if (i.op >= OP_COUNT) return model_writes(i);
-    unsigned has = format_operands(i.format);
-    return (has & X_RD ? one_register(i.rd) : has & F_RD ? one_register(FIRST_F + i.rd) : 0) & ALL_REGISTERS;
-}
 
 struct builder {
     const struct function *f;
@@ -50,11 +31,10 @@ static void count_entries(struct builder *b)
     arrfree(stack);
 }
 
-static bool is_cheap(struct insn i)
+/* A write to gp or tp goes to the context at once, so it cannot be speculative. */
+static bool can_speculate(struct insn i)
 {
-    bool computes = i.format == FORMAT_REG || i.format == FORMAT_IMM || i.format == FORMAT_SHIFT ||
-                    i.format == FORMAT_UNARY || i.op == OP_lui;
-    return computes && (i.op < OP_mul || i.op > OP_remuw);
+    return (insn_has(i, ALU) || i.op == OP_lui) && !insn_has(i, SLOW) && !(insn_writes(i) & ALWAYS_STORED);
 }
 
 struct arm {
@@ -69,8 +49,8 @@ static struct arm measure_arm(const struct builder *b, int32_t index)
     struct arm arm = { .end = index };
     for (const struct node *n; n = &b->f->nodes[arm.end], b->entries[arm.end] == 1 && n->ending == END_FALL;
          arm.end = n->next) {
-        if (n->insn.format <= FORMAT_JALR && n->insn.format >= FORMAT_JAL && !n->insn.rd) continue;
-        if (!is_cheap(n->insn) || arm.count == MAX_GUARDED_INSNS) break;
+        if (insn_has(n->insn, JUMPS) && !n->insn.rd) continue;
+        if (!can_speculate(n->insn) || arm.count == MAX_GUARDED_INSNS) break;
         arm.nodes[arm.count++] = arm.end;
         arm.writes |= insn_writes(n->insn);
     }
@@ -92,8 +72,13 @@ static void add_step(struct builder *b, int32_t node, enum role role)
     if (role == ROLE_PLAIN &&
         restores_flags(b->g.steps + b->block_start, arrlen(b->g.steps) - b->block_start, n->insn))
         arrlast(b->g.steps).raises_nothing = true;
-    else if (n->insn.length)
-        arrput(b->g.steps, ((struct step){ .pc = n->pc, .insn = n->insn, .role = role }));
+    else if (!node_is_empty(n))
+        arrput(b->g.steps, ((struct step){ .pc = n->pc,
+                                           .insn = n->insn,
+                                           .model = n->model,
+                                           .reads = node_reads(n),
+                                           .writes = node_writes(n),
+                                           .role = role }));
 }
 
 /* Adds the branch at `index` and its arms as straight code if they are short, and gives the node after them.
@@ -102,8 +87,7 @@ static int32_t add_guarded(struct builder *b, int32_t index)
 {
     const struct node *n = &b->f->nodes[index];
     struct arm arms[2] = { measure_arm(b, n->next), measure_arm(b, n->taken) };
-    if (n->insn.op >= OP_COUNT || arms[0].end != arms[1].end ||
-        arms[0].count + arms[1].count > MAX_GUARDED_INSNS ||
+    if (n->model.part || arms[0].end != arms[1].end || arms[0].count + arms[1].count > MAX_GUARDED_INSNS ||
         __builtin_popcountll(arms[0].writes | arms[1].writes) > MAX_GUARDED_RESULTS)
         return NO_NODE;
     add_step(b, index, ROLE_GUARD);
@@ -130,7 +114,7 @@ static struct block make_block(struct builder *b, int32_t index)
         block.ending = joined == NO_NODE ? n->ending : END_FALL;
         index = joined == NO_NODE ? n->next : joined;
         if (block.ending != END_FALL || b->entries[index] > 1 || b->block_of[index] ||
-            !b->f->nodes[index].insn.length)
+            node_is_empty(&b->f->nodes[index]))
             break;
     }
     block.target = block.ending == END_LEAVE ? n->pc : n->target;

@@ -8,7 +8,9 @@ enum role { ROLE_PLAIN, ROLE_GUARD, ROLE_IF_NOT_TAKEN, ROLE_IF_TAKEN, ROLE_JOIN 
 
 struct step {
     uint64_t pc;
-    struct insn insn; /* of length 0 for a JOIN */
+    struct insn insn; /* of length 0 for a JOIN or a model */
+    struct model model;
+    registers reads, writes;
     uint8_t role;
     bool raises_nothing;   /* a comparison whose flags the next instruction took back */
     uint32_t in_both_arms; /* for a JOIN: the registers that both write */
@@ -65,10 +67,13 @@ void graph_plan_registers(struct graph *g, registers hot, bool precise);
 
 void graph_find_words(struct graph *g);
 
+/* Whether its result is sign-extended from 32 bits, if `words` are. */
+bool insn_gives_word(struct insn i, registers words);
+
 /* What a step surely writes. */
 static inline registers step_kills(const struct step *s)
 {
-    return s->role == ROLE_PLAIN ? insn_writes(s->insn) : s->in_both_arms;
+    return s->role == ROLE_PLAIN ? s->writes : s->in_both_arms;
 }
 
 static inline registers observed_at_safepoint(const struct block *b)

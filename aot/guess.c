@@ -22,7 +22,7 @@ static struct guess loaded(struct program *p, struct spill **spills, struct gues
 {
     uint64_t address = base.value + i.imm, value;
     if (base.kind == GUESS_INDEXED)
-        return (struct guess){ GUESS_ENTRY, encodings[i.op].bits, i.op <= OP_ld, 0, address };
+        return (struct guess){ GUESS_ENTRY, insn_bits(i), !insn_has(i, UNSIGNED), 0, address };
     if (base.kind == GUESS_STACK && i.op == OP_ld) return hmget(*spills, address);
     if (base.kind == GUESS_ADDRESS && i.op == OP_ld && program_read(p, address, 64, false, &value) && value &&
         program_holds(p, value))
@@ -35,7 +35,7 @@ void guess_step(struct program *p, struct guesses *g, struct spill **spills, str
     g->x[0] = known(GUESS_NUMBER, 0);
     struct guess a = g->x[i.rs1], b = g->x[i.rs2], result = known(GUESS_UNKNOWN, 0);
     if (i.op == OP_sd && a.kind == GUESS_STACK && b.kind >= GUESS_ADDRESS) hmput(*spills, a.value + i.imm, b);
-    if (!(format_operands(i.format) & X_RD)) return;
+    if (!insn_has(i, X_RD)) return;
     switch (i.op) {
     case OP_lui: result = known(GUESS_NUMBER, i.imm * INT64_C(4096)); break;
     case OP_auipc: result = known(GUESS_ADDRESS, pc + i.imm * INT64_C(4096)); break;
@@ -48,8 +48,8 @@ void guess_step(struct program *p, struct guesses *g, struct spill **spills, str
         break;
     case OP_add: result = !i.rs1 ? b : !i.rs2 ? a : sum(a, b); break;
     case OP_sub: result = b.kind == GUESS_NUMBER ? sum(a, known(GUESS_NUMBER, -b.value)) : result; break;
-    case OP_add_uw ... OP_sh3add_uw: result = sum(result, b); break;
     default:
+        if (insn_has(i, INDEXES)) result = sum(result, b);
         if (i.format == FORMAT_LOAD) result = loaded(p, spills, a, i);
     }
     g->x[i.rd] = result;

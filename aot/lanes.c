@@ -13,30 +13,11 @@ static bool is_fixed(struct shape s) { return s.kind == SHAPE_STEADY && !s.strid
 /* Whether the lowering of an instruction is straight code that works on vectors too. */
 static bool has_lanes(struct insn i)
 {
-    switch (i.op) {
-    case OP_lui ... OP_auipc:
-    case OP_beq ... OP_and:
-    case OP_mul ... OP_mulw:
-    case OP_add_uw ... OP_roriw:
-    case OP_sext_b ... OP_zext_h:
-    case OP_czero_eqz ... OP_czero_nez:
-    case OP_flw ... OP_fsw:
-    case OP_fld ... OP_fsd:
-    case OP_fcvt_d_s:
-    case OP_fcvt_d_w:
-    case OP_fmin_s ... OP_feq_s:
-    case OP_fmin_d ... OP_feq_d: return true;
-    case OP_jal: return !i.rd;
-    case OP_fcvt_w_s:
-    case OP_fcvt_w_d: return i.rm == ROUND_ZERO;
-    case OP_fmadd_s ... OP_fsqrt_s:
-    case OP_fmadd_d ... OP_fsqrt_d:
-    case OP_fcvt_s_d:
-    case OP_fcvt_s_w: return i.rm == ROUND_DYNAMIC;
-    case OP_fsgnj_s ... OP_fsgnjx_s:
-    case OP_fsgnj_d ... OP_fsgnjx_d: return i.rs1 == i.rs2;
-    default: return false;
-    }
+    if (!insn_has(i, LANEWISE)) return false;
+    if (i.op == OP_jal) return !i.rd;
+    if (i.format == FORMAT_F_PICK) return i.rs1 == i.rs2;
+    return !insn_has(i, ROUNDS) || insn_has(i, EXACT) ||
+           i.rm == (i.format == FORMAT_F_TO_X ? ROUND_ZERO : ROUND_DYNAMIC);
 }
 
 static bool list_steps(const struct graph *g, const struct widening *wide, int32_t header,
@@ -54,7 +35,7 @@ static bool list_steps(const struct graph *g, const struct widening *wide, int32
             const struct step *s = &g->steps[k];
             if ((s->role != ROLE_JOIN && !has_lanes(s->insn)) || s->raises_nothing ||
                 arrlen(loop->steps) == MAX_LANE_STEPS || wide->steps[k].piece_of != NO_GROUP ||
-                insn_writes(s->insn) & ALWAYS_STORED)
+                s->writes & ALWAYS_STORED)
                 return false;
             arrput(loop->steps, ((struct lane_step){ .step = s }));
         }
@@ -96,15 +77,15 @@ static bool sort_registers(struct lane_loop *loop)
     bool has_passed_exit = false;
     FOR_EACH (l, loop->steps) {
         const struct step *s = l->step;
-        registers writes = insn_writes(s->insn);
-        exposed |= insn_reads(s->insn) & ~killed;
+        registers writes = s->writes;
+        exposed |= s->reads & ~killed;
         written |= writes;
         if (has_passed_exit) after_exit |= writes;
         has_passed_exit |= l->exit;
         if (s->role == ROLE_PLAIN) killed |= writes;
         if (s->role == ROLE_JOIN) exposed |= written & ~(killed |= s->in_both_arms);
     }
-    if (exposed & written & ~X_REGISTERS) return false;
+    if (exposed & written & F_REGISTERS) return false;
     loop->invariants = exposed & ~written;
 
     struct origin x[FIRST_F];
@@ -128,12 +109,11 @@ static bool sort_registers(struct lane_loop *loop)
 static struct shape shape_of_result(const struct step *s, const struct shape *x)
 {
     struct insn i = s->insn;
-    if (s->role != ROLE_PLAIN || format_operands(i.format) & (F_RD | F_RS1) || insn_accesses(i))
-        return VARYING;
+    if (s->role != ROLE_PLAIN || insn_has(i, F_RD | F_RS1) || insn_accesses(i)) return VARYING;
     if (insn_copies(i) >= 0) return x[insn_copies(i)];
     struct shape a = x[i.rs1], b = x[i.rs2], result = { .is_loaded = a.is_loaded || b.is_loaded };
     if (is_fixed(a) && is_fixed(b)) return result;
-    result.is_word = encodings[i.op].bits == 32;
+    result.is_word = insn_bits(i) == 32;
     if (a.kind || b.kind || (!result.is_word && (a.is_word || b.is_word))) return VARYING;
     int64_t stride;
     switch (i.op) {
@@ -144,9 +124,9 @@ static struct shape shape_of_result(const struct step *s, const struct shape *x)
     case OP_sub:
     case OP_subw: stride = a.stride - b.stride; break;
     case OP_slli: stride = a.stride * (INT64_C(1) << (i.imm < 32 ? i.imm : 32)); break;
-    case OP_sh1add:
-    case OP_sh2add:
-    case OP_sh3add: stride = a.stride * (2 << (i.op - OP_sh1add) / 2) + b.stride; break;
+    case OP_sh1add: stride = a.stride * 2 + b.stride; break;
+    case OP_sh2add: stride = a.stride * 4 + b.stride; break;
+    case OP_sh3add: stride = a.stride * 8 + b.stride; break;
     default: return VARYING;
     }
     result.stride = (int32_t)stride;
@@ -161,12 +141,12 @@ static void classify_exit(struct lane_step *l, const struct shape *x)
     l->counts_rs2 = is_fixed(x[i.rs1]);
     struct shape moving = x[l->counts_rs2 ? i.rs2 : i.rs1], other = x[l->counts_rs2 ? i.rs1 : i.rs2];
     if (moving.kind || !moving.stride || !is_fixed(other) || moving.is_loaded) return;
-    bool is_first_of_pair = (i.op - OP_beq) % 2 == 0; /* beq, blt, bltu; the others negate these */
-    bool stays_while_it_holds = is_first_of_pair != l->leaves_if_taken,
+    bool stays_while_it_holds = insn_has(i, NEGATED) == l->leaves_if_taken,
          rs1_gains = (moving.stride > 0) != l->counts_rs2;
-    if (i.op <= OP_bne ? stays_while_it_holds : stays_while_it_holds != rs1_gains) return;
-    if (moving.is_word && i.op >= OP_bltu) return;
-    if (i.op >= OP_blt && other.is_loaded) return; /* it may have changed since the last iteration passed */
+    if (insn_has(i, ORDERED) ? stays_while_it_holds != rs1_gains : stays_while_it_holds) return;
+    if (moving.is_word && insn_has(i, UNSIGNED)) return;
+    if (insn_has(i, ORDERED) && other.is_loaded)
+        return; /* it may have changed since the last iteration passed */
     l->exit = EXIT_COUNTS;
     l->stride = moving.stride;
     l->counts_word = moving.is_word;
@@ -188,11 +168,11 @@ static bool classify_access(struct lane_loop *loop, struct lane_step *l, struct 
 /* Each floating-point register must be read at the width that it was written, or first read, with. */
 static bool keeps_widths(struct insn i, uint8_t *widths)
 {
-    FOR_EACH_REGISTER (r, insn_reads(i) & ~X_REGISTERS) {
+    FOR_EACH_REGISTER (r, insn_reads(i) & F_REGISTERS) {
         if (widths[r] && widths[r] != insn_float_bits_read(i)) return false;
         widths[r] = insn_float_bits_read(i);
     }
-    FOR_EACH_REGISTER (r, insn_writes(i) & ~X_REGISTERS) widths[r] = encodings[i.op].bits;
+    FOR_EACH_REGISTER (r, insn_writes(i) & F_REGISTERS) widths[r] = insn_bits(i);
     return true;
 }
 
@@ -213,7 +193,7 @@ static bool find_shapes(struct lane_loop *loop)
         accesses += insn_accesses(i);
         exits += l->exit != EXIT_NONE;
         looks |= l->exit == EXIT_LOOKS;
-        has_effects |= insn_stores(i) || format_operands(i.format) & RAISES;
+        has_effects |= insn_stores(i) || insn_has(i, RAISES);
     }
     loop->is_search = looks;
     if (accesses > MAX_LANE_ACCESSES || !loop->widest) return false;

@@ -26,7 +26,7 @@ struct lane_step {
     bool counts_rs2, counts_word; /* of an exit that counts */
 };
 
-/* The last four are in this order for arithmetic on them. */
+/* Those from GATHER_MAX on keep one of their operands. */
 enum gathering {
     GATHER_NOTHING,
     GATHER_SUM,

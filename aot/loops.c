@@ -1,7 +1,6 @@
 /* Finds loops, and guesses how often each block runs. */
 #include "graph.h"
 #include "list.h"
-#include "routines.h"
 
 static const double TRIPS = 16, DECLINE_ODDS = .01, COLD_ODDS = 1. / 2048, MAX_FREQUENCY = 1e30;
 
@@ -47,7 +46,7 @@ static double guess_taken(const struct graph *g, int32_t index)
 {
     const struct block *b = &g->blocks[index];
     int32_t next = b->successors[0], taken = b->successors[1];
-    if (g->steps[b->first_step + b->step_count - 1].insn.op == OP_MODEL_DOUBTS) return DECLINE_ODDS;
+    if (g->steps[b->first_step + b->step_count - 1].model.part == MODEL_QUICK_TEST) return DECLINE_ODDS;
     if (g->blocks[next].is_cold != g->blocks[taken].is_cold)
         return g->blocks[taken].is_cold ? COLD_ODDS : 1 - COLD_ODDS;
     bool next_stays = graph_in_loop(g, next, b->loop), taken_stays = graph_in_loop(g, taken, b->loop);

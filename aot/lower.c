@@ -257,8 +257,7 @@ static void lower_loop_entries(struct lowering *l)
 
 static bool names_flags(struct insn i)
 {
-    return (i.format == FORMAT_CSR || i.format == FORMAT_CSR_IMM) &&
-           (i.imm == CSR_FFLAGS || i.imm == CSR_FCSR) && !insn_needs_service(i);
+    return insn_has(i, ACCESSES_CSR) && (i.imm == CSR_FFLAGS || i.imm == CSR_FCSR) && !insn_needs_service(i);
 }
 
 /* A function polls on entry unless it is sure to return soon, on no more stack than its own frame. */
@@ -266,8 +265,7 @@ static void lower_entry(struct lowering *l, registers ignored)
 {
     machine *m = &l->m;
     bool polls = false, uses_fpu = false;
-    FOR_EACH (s, m->graph->steps)
-        uses_fpu |= format_operands(s->insn.format) & RAISES || names_flags(s->insn);
+    FOR_EACH (s, m->graph->steps) uses_fpu |= insn_has(s->insn, RAISES) || names_flags(s->insn);
     FOR_EACH (b, m->graph->blocks)
         polls |= b->is_header || b->ending == END_CALL || b->ending == END_TAIL || b->ending == END_CASES;
     receive(m, NULL, NULL);
@@ -293,13 +291,13 @@ static void survey_steps(machine *m)
 {
     bool touches_floats = false;
     FOR_EACH (s, m->graph->steps) {
-        registers floats = insn_reads(s->insn) & ~X_REGISTERS;
+        registers floats = s->reads & F_REGISTERS;
         bool is_single = floats && insn_float_bits_read(s->insn) == 32;
         if (s->insn.format != FORMAT_F_STORE)
             *(is_single ? &m->read_as_single : &m->read_as_double) |= floats;
         if (names_flags(s->insn) && csr_writes(s->insn) && !m->flag_bound)
             m->flag_bound = LLVMBuildAlloca(m->ir, m->mod->i64, "");
-        touches_floats |= floats || insn_writes(s->insn) & ~X_REGISTERS;
+        touches_floats |= floats || s->writes & F_REGISTERS;
     }
     FOR_EACH (b, m->graph->blocks)
         FOR_EACH_REGISTER (r, b->words)

@@ -102,7 +102,7 @@ static value survey(machine *m, struct lanes *l)
         if (s->exit == EXIT_COUNTS) room = least(m, room, room_before_exit(m, s));
         if (s->result.kind == SHAPE_VARYING || !insn_writes(i)) continue;
         lower_steps(m, s->step, s->step + 1, 0);
-        first->result = i.format == FORMAT_F_LOAD ? f_low(m, encodings[i.op].bits, i.rd).exact : x(m, i.rd);
+        first->result = i.format == FORMAT_F_LOAD ? f_low(m, insn_bits(i), i.rd).exact : x(m, i.rd);
     }
     return room;
 }
@@ -192,7 +192,7 @@ static void lower_body(machine *m, struct lanes *l)
         l->step = s;
         if (s->exit == EXIT_COUNTS || from->insn.op == OP_jal) continue;
         if (first_of(l, s)->result) {
-            spread(m, __builtin_ctzll(insn_writes(from->insn)), first_of(l, s)->result, s->result);
+            spread(m, first_register(from->writes), first_of(l, s)->result, s->result);
             continue;
         }
         while (from->role == ROLE_GUARD && s->step->role != ROLE_JOIN) s++;
@@ -315,7 +315,7 @@ static value fetch_initial(machine *m, const struct lane_loop *loop, value *init
             differs = bit_or(m, differs, is_no_word(m, initial[r]));
     FOR_EACH (s, loop->steps) {
         struct insn i = s->step->insn;
-        FOR_EACH_REGISTER (r, insn_reads(i) & loop->invariants & ~X_REGISTERS) {
+        FOR_EACH_REGISTER (r, insn_reads(i) & loop->invariants & F_REGISTERS) {
             initial[r] = register_view(m, r, insn_float_bits_read(i) == 32 ? VIEW_SINGLE_EXACT : VIEW_RAW);
             if (i.op != OP_fsw) continue;
             value low = f_to_bits(m, 32, f_low(m, 32, i.rs2));

@@ -6,7 +6,7 @@
 
 static void lower_meaning(machine *m, struct insn i)
 {
-#define AS_CASE(name, mask, match, format, meaning, bits)                                                    \
+#define AS_CASE(name, mask, match, format, meaning, bits, ...)                                               \
     case OP_##name: return op_##meaning(m, i, bits);
     switch (i.op) {
         RV_INSNS(AS_CASE)
@@ -18,7 +18,7 @@ static void lower_step(machine *m, const struct step *s)
     struct held *h = &m->held;
     struct insn i = s->insn;
     m->step = s;
-    if (i.op >= OP_COUNT) return lower_model(m, i);
+    if (s->model.part) return lower_model(m);
     if (lower_wide(m, s)) return;
     if (m->job->options->precise && insn_accesses(i)) registers_flush(m, ALL_REGISTERS);
     /* The two halves of an address change together when code moves, so they become one symbol. */
@@ -42,7 +42,7 @@ static void lower_step(machine *m, const struct step *s)
 static const struct step *lower_guarded(machine *m, const struct step *s)
 {
     value arms[2][FIRST_F] = { 0 };
-    FOR_EACH_REGISTER (r, insn_reads(s->insn)) order_stores_after(m, x(m, r));
+    FOR_EACH_REGISTER (r, s->reads) order_stores_after(m, x(m, r));
     lower_step(m, s);
     for (s++; s->role != ROLE_JOIN; s++) {
         m->arm = arms[s->role == ROLE_IF_TAKEN];
@@ -60,8 +60,8 @@ static const struct step *lower_guarded(machine *m, const struct step *s)
 /* Whether a step's result may depend on loads in ways that its translation does not. */
 static bool needs_barrier(const machine *m, const struct step *s)
 {
-    bool reads_csr = (s->insn.format == FORMAT_CSR || s->insn.format == FORMAT_CSR_IMM) && s->insn.rd;
-    return s->insn.op == OP_MODEL || reads_csr ||
+    bool reads_csr = insn_has(s->insn, ACCESSES_CSR) && s->insn.rd;
+    return s->model.part == MODEL_BODY || reads_csr ||
            (m->wide.groups && m->wide.steps[s - m->graph->steps].result_from != NO_GROUP);
 }
 
@@ -69,7 +69,7 @@ void lower_steps(machine *m, const struct step *s, const struct step *end, regis
 {
     const struct step *last_writes[REGISTER_COUNT];
     for (const struct step *k = s; k < end; k++)
-        FOR_EACH_REGISTER (r, insn_writes(k->insn)) last_writes[r] = k;
+        FOR_EACH_REGISTER (r, k->writes) last_writes[r] = k;
     for (; s < end; s++) {
         if (s->role == ROLE_GUARD) {
             s = lower_guarded(m, s);
@@ -78,7 +78,7 @@ void lower_steps(machine *m, const struct step *s, const struct step *end, regis
         lower_step(m, s);
         if (needs_barrier(m, s) && (s + 1 == end || !needs_barrier(m, s + 1))) order_after_loads(m);
         /* The sooner it is stored, the sooner its host register is free. */
-        FOR_EACH_REGISTER (r, insn_writes(s->insn) & to_store)
+        FOR_EACH_REGISTER (r, s->writes & to_store)
             if (last_writes[r] == s) registers_flush(m, one_register(r));
     }
 }

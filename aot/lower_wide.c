@@ -36,9 +36,8 @@ static void begin_group(machine *m, const struct wide_group *group, struct wide_
 {
     values->base = x(m, i.rs1);
     if (group->needs_check) check_pages(m, group, values->base);
-    if (i.imm != group->offset && group->stores)
-        store(m, encodings[i.op].bits, values->base, i.imm, x(m, i.rs2));
-    if (i.imm != group->offset && !group->stores) load(m, encodings[i.op].bits, values->base, i.imm);
+    if (i.imm != group->offset && group->stores) store(m, insn_bits(i), values->base, i.imm, x(m, i.rs2));
+    if (i.imm != group->offset && !group->stores) load(m, insn_bits(i), values->base, i.imm);
     if (!group->stores) values->data = load(m, 8 * group->size, values->base, group->offset);
 }
 
@@ -68,8 +67,7 @@ bool lower_wide(machine *m, const struct step *s)
         set_x(m, i.rd, result_from_group(m, w));
     } else if (group && !group->stores) { /* a piece that is sign-extended */
         set_x(m, i.rd,
-              sext(m, encodings[i.op].bits,
-                   shift_right(m, 64, false, values->data, constant(m, 8 * w->position))));
+              sext(m, insn_bits(i), shift_right(m, 64, false, values->data, constant(m, 8 * w->position))));
     } else if (group) {
         if (index == group->source) values->data = x(m, i.rs2);
         if (index != group->last) return true;

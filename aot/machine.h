@@ -251,4 +251,4 @@ void lanes_doubt(machine *m, value condition);
 
 /* ---- models.c ---- */
 
-void lower_model(machine *m, struct insn i);
+void lower_model(machine *m);

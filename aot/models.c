@@ -126,7 +126,7 @@ static void skip_common_prefix(machine *m)
     set_x(m, A1, add(m, b, common));
 }
 
-void lower_model(machine *m, struct insn i)
+void lower_model(machine *m)
 {
     static void (*const models[ROUTINE_COUNT])(machine *) = {
         [ROUTINE_CTZ] = count_trailing_zeros,  [ROUTINE_CLZ] = count_leading_zeros,
@@ -134,10 +134,10 @@ void lower_model(machine *m, struct insn i)
         [ROUTINE_MEMSET] = fill_memory,        [ROUTINE_STRLEN] = measure_string,
         [ROUTINE_STRCMP] = skip_common_prefix, [ROUTINE_WORDS_UP... ROUTINE_WORDS_DOWN_MERGED] = skip_words,
     };
-    if (i.op != OP_MODEL) {
-        m->condition = copy_test(m, i);
+    if (m->step->model.part != MODEL_BODY) {
+        m->condition = copy_test(m);
         return;
     }
     order_after_loads(m);
-    models[i.imm](m);
+    models[m->step->model.routine](m);
 }

@@ -21,4 +21,4 @@ void fill_memory(machine *m);
 void skip_words(machine *m);
 
 /* The condition of a branch before one of those, as an i1. */
-value copy_test(machine *m, struct insn i);
+value copy_test(machine *m);

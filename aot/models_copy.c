@@ -8,8 +8,11 @@
 
 enum { COPY_FRAME = 48, FILL_USES_WORDS = 8, MAX_LENGTH = 16 << 20, CHUNK = 32 };
 
-static bool is_fill(const machine *m) { return m->step->insn.imm == ROUTINE_MEMSET; }
-static value length(machine *m) { return m->step->insn.rm ? constant(m, m->step->insn.rm) : x(m, A2); }
+static bool is_fill(const machine *m) { return m->step->model.routine == ROUTINE_MEMSET; }
+static value length(machine *m)
+{
+    return m->step->model.length ? constant(m, m->step->model.length) : x(m, A2);
+}
 
 static int64_t longest(const machine *m)
 {
@@ -26,11 +29,11 @@ static value spanned_bits(machine *m, value address)
 }
 
 /* A model takes a call whose ranges are disjoint, and which faults at its first access or not at all. */
-static value doubts(machine *m, enum doubt doubt, value mask)
+static value doubts(machine *m, enum hazard hazard, value mask)
 {
     value to = x(m, A0), n = length(m);
-    if (doubt == DOUBT_SOURCE) return ranges_overlap(m, to, n, x(m, A1), n, mask);
-    if (doubt == DOUBT_FRAME)
+    if (hazard == HAZARD_SOURCE) return ranges_overlap(m, to, n, x(m, A1), n, mask);
+    if (hazard == HAZARD_FRAME)
         return ranges_overlap(m, to, n, plus(m, x(m, X_SP), -COPY_FRAME), constant(m, COPY_FRAME), mask);
     value bits = bit_or(m, spanned_bits(m, to), plus(m, n, -least_length(m)));
     if (!is_fill(m)) bits = bit_or(m, bits, spanned_bits(m, x(m, A1)));
@@ -47,8 +50,8 @@ static value declines(machine *m)
           size_mask = constant(m, m->job->options->memory_size - 1); /* the helper refuses shared pages */
     value unsuitable = bit_or(m, compare(m, NOT_BELOW, plus(m, n, -least_length(m)), constant(m, longest(m))),
                               compare(m, NOT_EQUAL, x(m, A2), n));
-    for (enum doubt doubt = DOUBT_SOURCE; !is_fill(m) && doubt <= DOUBT_FRAME; doubt++)
-        unsuitable = bit_or(m, unsuitable, doubts(m, doubt, size_mask));
+    for (enum hazard hazard = HAZARD_SOURCE; !is_fill(m) && hazard <= HAZARD_FRAME; hazard++)
+        unsuitable = bit_or(m, unsuitable, doubts(m, hazard, size_mask));
     m->arm = NULL;
     struct fork fork = fork_if(m, truth(m, below(m, unsuitable, 1)));
     value allowed = is_allowed(m, hidden[A0], hidden[A2], true);
@@ -58,16 +61,17 @@ static value declines(machine *m)
     return fork_close(m, fork, would_fault, LLVMConstAllOnes(m->mod->i1));
 }
 
-static value goes_that_way(machine *m, enum copy_way way)
+static value goes_that_way(machine *m, enum copy_path way)
 {
     value odd_bits = masked(m, bit_or(m, bit_or(m, x(m, A0), x(m, A1)), x(m, A2)), 7);
-    return truth(m, way == COPY_BYTES ? below(m, x(m, A2), COPY_USES_WORDS) : below(m, odd_bits, 1));
+    return truth(m, way == COPY_BYTES ? below(m, x(m, A2), MIN_WIDE_COPY) : below(m, odd_bits, 1));
 }
 
-value copy_test(machine *m, struct insn i)
+value copy_test(machine *m)
 {
-    if (i.op == OP_MODEL_WAY) return goes_that_way(m, i.rs3);
-    return i.op == OP_MODEL_DOUBTS ? truth(m, doubts(m, i.rs3, alias_mask(m))) : declines(m);
+    struct model model = m->step->model;
+    if (model.part == MODEL_PATH_TEST) return goes_that_way(m, model.path);
+    return model.part == MODEL_QUICK_TEST ? truth(m, doubts(m, model.hazard, alias_mask(m))) : declines(m);
 }
 
 static LLVMTypeRef bytes_type(const machine *m, unsigned size)
@@ -100,7 +104,7 @@ static void write_class(machine *m, unsigned size, value to, value source, value
 {
     write_piece(m, size, to, source, constant(m, 0));
     if (size == 1) write_piece(m, size, to, source, shift_right(m, 64, false, n, constant(m, 1)));
-    if (m->step->insn.rm != size) write_piece(m, size, to, source, plus(m, n, -(int)size));
+    if (m->step->model.length != size) write_piece(m, size, to, source, plus(m, n, -(int)size));
 }
 
 static void write_chunks(machine *m, value to, value source, value n)
@@ -147,7 +151,7 @@ static void copy_by_words(machine *m)
     value head = masked(m, sub(m, zero, to), 7), has_head = compare(m, NOT_EQUAL, head, zero);
     /* With no head, the first access is to the aligned word that holds the first byte. */
     load(m, 8, choose(m, has_head, from, masked(m, from, -8)), 0);
-    write_bytes(m, to, from, n, COPY_USES_WORDS, UINT_MAX);
+    write_bytes(m, to, from, n, MIN_WIDE_COPY, UINT_MAX);
 
     value word_bytes = masked(m, sub(m, n, head), -8), words_end = add(m, head, word_bytes);
     value shift = mul(m, masked(m, sub(m, from, to), 7), constant(m, 8)),
@@ -176,7 +180,7 @@ static void copy_by_words(machine *m)
 static void copy_aligned_words(machine *m)
 {
     value second_last = plus(m, length(m), -16);
-    write_bytes(m, x(m, A0), x(m, A1), length(m), COPY_USES_WORDS, UINT_MAX);
+    write_bytes(m, x(m, A0), x(m, A1), length(m), MIN_WIDE_COPY, UINT_MAX);
     set_x(m, A6, read_again(m, 64, x(m, A1), second_last));
     set_x(m, A3, add(m, x(m, A0), second_last));
     set_x(m, A2, constant(m, 0));
@@ -185,7 +189,7 @@ static void copy_aligned_words(machine *m)
 static void copy_by_bytes(machine *m)
 {
     value last = plus(m, length(m), -1);
-    write_bytes(m, x(m, A0), x(m, A1), length(m), 1, COPY_USES_WORDS);
+    write_bytes(m, x(m, A0), x(m, A1), length(m), 1, MIN_WIDE_COPY);
     set_x(m, A3, add(m, x(m, A0), last));
     set_x(m, A2, read_again(m, 8, x(m, A1), last));
 }
@@ -197,15 +201,15 @@ void copy_memory(machine *m)
     } saves[] = { { X_S0, 32 }, { X_S2, 16 }, { X_RA, 40 }, { X_S1, 24 }, { S3, 8 } };
     static const uint8_t memcpy_order[] = { 0, 1, 2, 3, 4 }, memmove_order[] = { 1, 2, 0, 3, 4 };
     for (size_t k = 0; k < sizeof saves / sizeof *saves; k++) {
-        size_t which = (m->step->insn.imm == ROUTINE_MEMCPY ? memcpy_order : memmove_order)[k];
+        size_t which = (m->step->model.routine == ROUTINE_MEMCPY ? memcpy_order : memmove_order)[k];
         store(m, 64, x(m, X_SP), saves[which].offset - COPY_FRAME, x(m, saves[which].r));
     }
 
-    static void (*const ways[])(machine *) = { [COPY_WORDS] = copy_by_words,
+    static void (*const ways[])(machine *) = { [COPY_MERGED] = copy_by_words,
                                                [COPY_BYTES] = copy_by_bytes,
                                                [COPY_ALIGNED] = copy_aligned_words };
     value to = x(m, A0), from = x(m, A1), n = length(m);
-    ways[m->step->insn.rs3](m);
+    ways[m->step->model.path](m);
     set_x(m, A4, plus(m, sub(m, to, from), -1));
     set_x(m, A1, add(m, from, n));
     set_x(m, A5, x(m, A1));
@@ -250,7 +254,7 @@ static void copy_vectors(machine *m, value to, value from, value size, bool goes
 /* Copies all but the last rounds of the loop, which give every scratch register its value. */
 void skip_words(machine *m)
 {
-    enum routine routine = m->step->insn.imm;
+    enum routine routine = m->step->model.routine;
     bool goes_down = routine >= ROUTINE_WORDS_DOWN,
          merges = routine == ROUTINE_WORDS_UP_MERGED || routine == ROUTINE_WORDS_DOWN_MERGED;
     value to = x(m, A0), from = x(m, A1), words = x(m, A2), zero = constant(m, 0),

@@ -5,32 +5,13 @@
 #include "graph.h"
 #include "list.h"
 
-static bool computes_word(struct insn i)
-{
-    bool computes = i.format == FORMAT_REG || i.format == FORMAT_IMM || i.format == FORMAT_SHIFT;
-    return computes && i.op < OP_COUNT && encodings[i.op].bits == 32 &&
-           (i.op < OP_add_uw || i.op > OP_slli_uw);
-}
-
-int insn_copies(struct insn i)
-{
-    return (i.op == OP_addi && !i.imm) || (i.op == OP_add && !i.rs2) ? i.rs1
-           : i.op == OP_add && !i.rs1                                ? i.rs2
-                                                                     : -1;
-}
-
-static bool is_bitwise(struct insn i)
-{
-    return i.op == OP_xor || i.op == OP_or || i.op == OP_and || (i.op >= OP_xori && i.op <= OP_andi) ||
-           insn_copies(i) >= 0;
-}
+static bool is_bitwise(struct insn i) { return insn_has(i, BITWISE) || insn_copies(i) >= 0; }
 
 bool insn_gives_word(struct insn i, registers words)
 {
-    if (computes_word(i) || (i.op == OP_addi && !i.rs1) || (i.op == OP_andi && i.imm >= 0)) return true;
-    if (is_bitwise(i)) return !(insn_reads(i) & ~words);
-    return i.op == OP_lui || (i.format == FORMAT_LOAD && i.op != OP_ld && i.op != OP_lwu) || i.op == OP_slt ||
-           i.op == OP_sltu || i.op == OP_slti || i.op == OP_sltiu;
+    if (insn_has(i, W_FORM | FITS_WORD) || (i.op == OP_addi && !i.rs1) || (i.op == OP_andi && i.imm >= 0))
+        return true;
+    return is_bitwise(i) && !(insn_reads(i) & ~words);
 }
 
 /* At the start or the end of a block. */
@@ -44,8 +25,8 @@ static struct state state_after(const struct graph *g, const struct block *b, st
     for (const struct step *step = &g->steps[b->first_step], *end = step + b->step_count; step < end;
          step++) {
         struct insn i = step->insn;
-        registers written = insn_writes(i), kept = step->role == ROLE_PLAIN ? ~written : ALL_REGISTERS;
-        bool is_computed = computes_word(i) || (is_bitwise(i) && insn_reads(i) & s.computed);
+        registers written = step->writes, kept = step->role == ROLE_PLAIN ? ~written : ALL_REGISTERS;
+        bool is_computed = insn_has(i, W_FORM) || (is_bitwise(i) && insn_reads(i) & s.computed);
         s.words = insn_gives_word(i, s.words) ? s.words | (written & ~kept) : s.words & ~written;
         s.computed = (s.computed & kept) | (is_computed ? written : 0);
     }
@@ -58,7 +39,7 @@ static registers wide_before(const struct graph *g, const struct block *b, regis
     for (uint32_t k = b->first_step + b->step_count - (b->ending == END_SERVICE); k-- > b->first_step;) {
         const struct step *s = &g->steps[k];
         wide &= ~step_kills(s);
-        wide |= computes_word(s->insn) ? 0 : insn_reads(s->insn);
+        wide |= insn_has(s->insn, W_FORM) ? 0 : s->reads;
     }
     return wide;
 }
@@ -67,7 +48,8 @@ static registers wide_before(const struct graph *g, const struct block *b, regis
 static bool can_check_entry(const struct graph *g, const struct block *b)
 {
     if (!b->is_header) return !b->returned_to;
-    return b->step_count && !insn_needs_service(g->steps[b->first_step].insn);
+    const struct step *first = &g->steps[b->first_step];
+    return b->step_count && (first->model.part || !insn_needs_service(first->insn));
 }
 
 /* Takes each assumption back to the instructions that make it true. */
@@ -80,9 +62,9 @@ static void spread_assumptions(struct graph *g)
             FOR_EACH (to, b->successors) assumed |= g->blocks[*to].assumed_words;
             for (uint32_t k = b->first_step + b->step_count; assumed && k-- > b->first_step;) {
                 const struct step *s = &g->steps[k];
-                bool rests_on_operands = assumed & insn_writes(s->insn) && !insn_gives_word(s->insn, 0);
-                if (s->role == ROLE_PLAIN) assumed &= ~insn_writes(s->insn);
-                if (rests_on_operands) assumed |= insn_reads(s->insn);
+                bool rests_on_operands = assumed & s->writes && !insn_gives_word(s->insn, 0);
+                if (s->role == ROLE_PLAIN) assumed &= ~s->writes;
+                if (rests_on_operands) assumed |= s->reads;
             }
             changed |= (assumed & ~b->assumed_words) != 0;
             b->assumed_words |= assumed;

@@ -35,19 +35,10 @@ value opaque_result(machine *m, value v)
  * constant; and a conditional select gives only a pick dependency, which does not order a later load. */
 static bool carries_dependencies(struct insn i)
 {
-    switch (i.op) {
-    case OP_slt ... OP_sltu:
-    case OP_slti ... OP_sltiu:
-    case OP_div ... OP_remuw:
-    case OP_max ... OP_minu:
-    case OP_czero_eqz ... OP_czero_nez: return false;
-    case OP_andi: return i.imm != 0;
-    case OP_ori: return i.imm != -1;
-    case OP_add ... OP_subw: return i.rs1 != i.rs2;
-    default: break;
-    }
+    if (insn_has(i, SELECTS) || (i.op == OP_andi && !i.imm) || (i.op == OP_ori && i.imm == -1)) return false;
+    if (i.op == OP_add || i.op == OP_addw || i.op == OP_sub || i.op == OP_subw) return i.rs1 != i.rs2;
     if (i.format == FORMAT_REG) return i.rs1 != i.rs2 && i.rs1 && i.rs2;
-    return !(format_operands(i.format) & F_RS1);
+    return !insn_has(i, F_RS1);
 }
 
 struct dependencies dependencies_at_risk(machine *m, struct insn i)

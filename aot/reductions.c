@@ -34,7 +34,10 @@ static enum gathering gathering_of(struct insn i)
     switch (i.op) {
     case OP_addi:
     case OP_addiw:
-    case OP_add ... OP_subw: return GATHER_SUM;
+    case OP_add:
+    case OP_addw:
+    case OP_sub:
+    case OP_subw: return GATHER_SUM;
     case OP_xor: return GATHER_XOR;
     case OP_or: return GATHER_OR;
     case OP_and: return GATHER_AND;
@@ -55,7 +58,7 @@ static bool follow(struct finder *f, struct insn i)
         result = f->x[i.op == OP_addiw ? i.rs1 : insn_copies(i)];
         result.reduction.wraps |= i.op == OP_addiw;
     } else if (chains) {
-        bool is_second = !f->x[i.rs1].in_chain, wraps = encodings[i.op].bits == 32;
+        bool is_second = !f->x[i.rs1].in_chain, wraps = insn_bits(i) == 32;
         unsigned other = is_second ? i.rs1 : i.rs2;
         result = f->x[is_second ? i.rs2 : i.rs1];
         enum gathering how = gathering_of(i);
@@ -80,13 +83,15 @@ static bool choose_extreme(const struct finder *before, struct insn guard, struc
     struct part compared = before->x[chain_is_first ? guard.rs1 : guard.rs2],
                 apart = if_taken.in_chain ? if_not : if_taken;
     *out = if_taken.in_chain ? if_taken : if_not;
-    if (guard.op < OP_blt || compared.reduction.how || out->reduction.how || before->x[other].in_chain ||
-        !out->in_chain || apart.in_chain || apart.source != before->x[other].source)
+    if (!insn_has(guard, ORDERED) || compared.reduction.how || out->reduction.how ||
+        before->x[other].in_chain || !out->in_chain || apart.in_chain ||
+        apart.source != before->x[other].source)
         return false;
-    bool taken_if_less = guard.op == OP_blt || guard.op == OP_bltu;
+    bool taken_if_less = !insn_has(guard, NEGATED);
     bool keeps_less = (taken_if_less == chain_is_first) == if_taken.in_chain;
     out->reduction.wraps |= compared.reduction.wraps;
-    return gather(out, GATHER_MAX + 2 * keeps_less + (guard.op >= OP_bltu), is_word(before, other));
+    static const enum gathering extremes[2][2] = { { GATHER_MAX, GATHER_MAXU }, { GATHER_MIN, GATHER_MINU } };
+    return gather(out, extremes[keeps_less][insn_has(guard, UNSIGNED)], is_word(before, other));
 }
 
 static bool merge(struct part if_taken, struct part if_not, struct part *out)
@@ -109,7 +114,7 @@ static bool follow_guard(struct finder *f, const struct lane_step **at)
     registers written = 0;
     for (++*at; (*at)->step->role != ROLE_JOIN; ++*at) {
         if (!follow(&arms[(*at)->step->role == ROLE_IF_TAKEN], (*at)->step->insn)) return false;
-        written |= insn_writes((*at)->step->insn);
+        written |= (*at)->step->writes;
     }
     f->words = arms[0].words & arms[1].words;
     f->sources = arms[1].sources;
@@ -123,7 +128,7 @@ static bool follow_guard(struct finder *f, const struct lane_step **at)
             f->x[r] = (struct part){ .source = f->sources++ };
         }
     }
-    return !(written & ~X_REGISTERS);
+    return !(written & F_REGISTERS);
 }
 
 struct reduction reduction_find(const struct lane_loop *loop, unsigned r, registers carried)

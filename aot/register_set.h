@@ -2,12 +2,13 @@
 
 #include "isa/insn.h"
 
-/* A set of registers: x0 to x31, then f0 to f31. */
-typedef uint64_t registers;
+/* A set of registers: x0 to x31, then f0 to f31, with room for the vector registers above them. */
+typedef unsigned __int128 registers;
 
 enum { FIRST_F = 32, REGISTER_COUNT = 64 };
-#define ALL_REGISTERS (~(registers)1)
-#define X_REGISTERS ((registers)UINT32_MAX - 1)
+#define X_REGISTERS ((registers)UINT32_MAX - 1) /* without x0, which holds nothing */
+#define F_REGISTERS ((registers)UINT32_MAX << FIRST_F)
+#define ALL_REGISTERS (X_REGISTERS | F_REGISTERS)
 
 /* A fault handler needs these in the context. */
 #define ALWAYS_STORED ((registers)1 << X_GP | (registers)1 << X_TP)
@@ -19,29 +20,28 @@ enum { FIRST_F = 32, REGISTER_COUNT = 64 };
 
 static inline registers one_register(unsigned r) { return (registers)1 << r; }
 
+static inline unsigned first_register(registers set)
+{
+    return (uint64_t)set ? __builtin_ctzll(set) : 64 + __builtin_ctzll(set >> 64);
+}
+
 /* `r` takes each member's number in turn. */
 #define FOR_EACH_REGISTER(r, set)                                                                            \
-    for (registers r##_left = (set), r; r##_left && (r = __builtin_ctzll(r##_left), true);                   \
-         r##_left &= r##_left - 1)
+    for (registers r##_left = (set); r##_left; r##_left = 0)                                                 \
+        for (unsigned r; r##_left && (r = first_register(r##_left), true); r##_left &= r##_left - 1)
 
 registers insn_reads(struct insn i);
 registers insn_writes(struct insn i);
 
-static inline unsigned access_size(struct insn i) { return encodings[i.op].bits / 8; }
-static inline bool insn_accesses(struct insn i)
-{
-    return format_operands(i.format) & (READS_MEMORY | WRITES_MEMORY);
-}
-static inline bool insn_stores(struct insn i) { return format_operands(i.format) & WRITES_MEMORY; }
+static inline unsigned access_size(struct insn i) { return insn_bits(i) / 8; }
+static inline bool insn_accesses(struct insn i) { return insn_has(i, READS_MEMORY | WRITES_MEMORY); }
+static inline bool insn_stores(struct insn i) { return insn_has(i, WRITES_MEMORY); }
 
 /* The register that an instruction only copies, or -1. */
 int insn_copies(struct insn i);
 
-/* Whether its result is sign-extended from 32 bits, if `words` are. */
-bool insn_gives_word(struct insn i, registers words);
-
 /* The width of an instruction's floating-point operands, if it has any. */
 static inline unsigned insn_float_bits_read(struct insn i)
 {
-    return i.op == OP_fcvt_s_d ? 64 : i.op == OP_fcvt_d_s ? 32 : encodings[i.op].bits;
+    return i.op == OP_fcvt_s_d ? 64 : i.op == OP_fcvt_d_s ? 32 : insn_bits(i);
 }

@@ -25,10 +25,7 @@ struct facts {
     registers may_stay_dirty;
 };
 
-static void step_back(const struct step *s, registers *live)
-{
-    *live = (*live & ~step_kills(s)) | insn_reads(s->insn);
-}
+static void step_back(const struct step *s, registers *live) { *live = (*live & ~step_kills(s)) | s->reads; }
 
 static registers live_out(const struct graph *g, const struct block *b)
 {
@@ -54,7 +51,7 @@ static struct facts summarize(const struct graph *g, const struct block *b)
     for (uint32_t k = b->first_step + own_steps(b); k-- > b->first_step;) {
         const struct step *s = &g->steps[k];
         step_back(s, &f.reads);
-        f.writes |= insn_writes(s->insn);
+        f.writes |= s->writes;
         f.kills |= step_kills(s);
     }
     return f;
@@ -120,7 +117,7 @@ static void plan_header(struct graph *g, struct facts *facts, int32_t header, re
     }
     /* The hot registers stay where they are, but a loop that only computes in floating point needs the room.
      */
-    bool needs_room = f->loop_touches & ~X_REGISTERS && !f->loop_calls;
+    bool needs_room = f->loop_touches & F_REGISTERS && !f->loop_calls;
     registers kept = (needs_room ? X_REGISTERS | f->used : ALL_REGISTERS) & hot;
     h->cached |= kept;
     h->dirty = (h->dirty | kept) & h->cached;

@@ -14,34 +14,35 @@
 /* As Debian 12 builds libgcc and glibc. */
 // clang-format off
 const struct routine_facts routine_facts[ROUTINE_COUNT] = {
-    [ROUTINE_CTZ]     = { 0x6968915ce1e2f0d6, { 6, OP_srli, 56 },  A(0) | A(2) | A(3),        A(0) | A(2) | A(3) | A(4) | A(5), MODEL_ALWAYS, { 0 } },
-    [ROUTINE_CLZ]     = { 0x0d51edf98fec8034, { 0, OP_srli, 56 },  A(0) | A(4),               A(0) | A(3) | A(4) | A(5), MODEL_ALWAYS, { 0 } },
-    [ROUTINE_MEMCPY]  = { 0xd31572ff412a022f, { 12, OP_addi, 15 }, COPY_READS,                COPY_WRITES, MODEL_OR_CODE, { 0 } },
-    [ROUTINE_MEMMOVE] = { 0x926eca39cf322f1d, { 22, OP_addi, 15 }, COPY_READS,                COPY_WRITES, MODEL_OR_CODE, { 0 } },
-    [ROUTINE_MEMSET]  = { 0xe0821170b5a74c58, { 0, OP_addi, 7 },   A(0) | A(1) | A(2) | A(7), A(8) - A(1), MODEL_OR_CODE, { EACH_BYTE(1) } },
-    [ROUTINE_STRLEN]  = { 0x4e907d485219cd31, { 0, OP_andi, 7 },   (A(4) - A(0)) | A(6),      A(7) - A(0), MODEL_ALWAYS, { -EACH_BYTE(1), EACH_BYTE(0x80) } },
-    [ROUTINE_STRCMP]  = { 0x838afa93d266fedd, { 8, OP_lbu, -1 },   A(0) | A(1),               A(0) | A(1), MODEL_THEN_CODE, { 0 } },
-    [ROUTINE_WORDS_UP]          = { 0xe6159f200e262815, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
-    [ROUTINE_WORDS_UP_MERGED]   = { 0xcf0c4e6c342af15a, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
-    [ROUTINE_WORDS_DOWN]        = { 0x9710ec04e0f3a9fd, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
-    [ROUTINE_WORDS_DOWN_MERGED] = { 0xff3fd31016f3a62a, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_CTZ]     = { 0x7e4e268542a1bd10, { 6, OP_srli, 56 },  A(0) | A(2) | A(3),        A(0) | A(2) | A(3) | A(4) | A(5), MODEL_ALWAYS, { 0 } },
+    [ROUTINE_CLZ]     = { 0x8d1eb1e91b6d0c7d, { 0, OP_srli, 56 },  A(0) | A(4),               A(0) | A(3) | A(4) | A(5), MODEL_ALWAYS, { 0 } },
+    [ROUTINE_MEMCPY]  = { 0x82755e065fdf3c1f, { 12, OP_addi, 15 }, COPY_READS,                COPY_WRITES, MODEL_OR_CODE, { 0 } },
+    [ROUTINE_MEMMOVE] = { 0x692931e958e8efdc, { 22, OP_addi, 15 }, COPY_READS,                COPY_WRITES, MODEL_OR_CODE, { 0 } },
+    [ROUTINE_MEMSET]  = { 0xf6f9d900e4e9239c, { 0, OP_addi, 7 },   A(0) | A(1) | A(2) | A(7), A(8) - A(1), MODEL_OR_CODE, { EACH_BYTE(1) } },
+    [ROUTINE_STRLEN]  = { 0xc000365d5e5ae0ac, { 0, OP_andi, 7 },   (A(4) - A(0)) | A(6),      A(7) - A(0), MODEL_ALWAYS, { -EACH_BYTE(1), EACH_BYTE(0x80) } },
+    [ROUTINE_STRCMP]  = { 0x6028532f4f02c9d3, { 8, OP_lbu, -1 },   A(0) | A(1),               A(0) | A(1), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_WORDS_UP]          = { 0xb5d73ed0595948f5, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_WORDS_UP_MERGED]   = { 0xe2d8b42eecf01e72, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_WORDS_DOWN]        = { 0x0a5758a35cb5e684, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
+    [ROUTINE_WORDS_DOWN_MERGED] = { 0x17ad1e28aa556006, { 0, OP_andi, 7 }, A(3) - A(0), A(3) - A(0), MODEL_THEN_CODE, { 0 } },
 };
 // clang-format on
 
-static registers left_alone(struct insn i)
+static registers left_alone(enum copy_path path)
 {
-    return i.rs3 == COPY_WORDS ? 0 : A(7) | T(1) | T(3) | T(4) | (i.rs3 == COPY_BYTES ? A(6) : 0);
+    return path == COPY_MERGED ? 0 : A(7) | T(1) | T(3) | T(4) | (path == COPY_BYTES ? A(6) : 0);
 }
 
-registers model_reads(struct insn i)
+registers model_reads(struct model model)
 {
-    if (i.op != OP_MODEL) return A(0) | A(1) | A(2) | 1 << X_SP;
-    return routine_facts[i.imm].reads & ~(i.rs3 == COPY_WORDS ? 0 : left_alone(i) | A(3) | A(6));
+    if (model.part != MODEL_BODY) return model.part ? A(0) | A(1) | A(2) | 1 << X_SP : 0;
+    return routine_facts[model.routine].reads &
+           ~(model.path == COPY_MERGED ? 0 : left_alone(model.path) | A(3) | A(6));
 }
 
-registers model_writes(struct insn i)
+registers model_writes(struct model model)
 {
-    return i.op == OP_MODEL ? routine_facts[i.imm].writes & ~left_alone(i) : 0;
+    return model.part == MODEL_BODY ? routine_facts[model.routine].writes & ~left_alone(model.path) : 0;
 }
 
 enum { MAX_INSNS = 600, TABLE_ENTRIES = 8 };
@@ -94,7 +95,7 @@ static void walk_from(struct walk *w, uint64_t entry, uint64_t pc)
         arrput(w->spans, ((struct span){ pc, pc + i.length }));
 
         bool is_call = i.op == OP_jal && i.rd;
-        mix(w, i.op | i.rd << 8 | i.rs1 << 16 | (int64_t)i.rs2 << 24 | (int64_t)(pc - entry) << 32);
+        mix(w, encodings[i.op].match | i.rd << 7 | i.rs1 << 15 | i.rs2 << 20 | (int64_t)(pc - entry) << 32);
         mix(w, i.op == OP_auipc || upper || is_call ? 0 : i.imm);
         if (upper && i.op == OP_addi) table = upper + i.imm;
         if (upper && i.op != OP_addi) {

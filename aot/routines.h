@@ -25,24 +25,34 @@ enum routine {
     ROUTINE_COUNT
 };
 
-/* In a graph, a model is an instruction past the end of the table. It has the routine in `imm`, and in `rm`
- * the length that it was made for, or 0. Before it stand branches: quick tests, and if one is taken a full
- * one. A copy has a model for each way that it can go, and branches that choose it. `rs3` says which test or
- * way. */
-enum { OP_MODEL_DOUBTS = OP_COUNT, OP_MODEL_DECLINES, OP_MODEL_WAY, OP_MODEL };
-enum doubt { DOUBT_PAGES, DOUBT_SOURCE, DOUBT_FRAME };
-enum copy_way { COPY_WORDS, COPY_ALIGNED, COPY_BYTES };
-enum { COPY_USES_WORDS = 16 }; /* from this length on */
+/* A model is a few nodes of a function's graph. Quick tests come first, and if one fails, a full test that
+ * may decline the call. A copy has a body for each path through its code, and tests that choose one. */
+enum model_part { NO_MODEL, MODEL_QUICK_TEST, MODEL_FULL_TEST, MODEL_PATH_TEST, MODEL_BODY };
+enum hazard {
+    HAZARD_PAGES,
+    HAZARD_SOURCE,
+    HAZARD_FRAME
+}; /* crosses a page; overwrites its source; its frame */
+enum copy_path { COPY_MERGED, COPY_ALIGNED, COPY_BYTES };
+enum { MIN_WIDE_COPY = 16 }; /* the code copies less than this byte by byte */
 
-registers model_reads(struct insn i);
-registers model_writes(struct insn i);
+struct model {
+    uint8_t part, routine;
+    uint8_t hazard; /* that a quick test looks for */
+    uint8_t path;   /* of a path test or a body */
+    uint8_t length; /* the one length that it was made for, or 0 */
+};
+
+registers model_reads(struct model model);
+registers model_writes(struct model model);
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 struct routine_facts {
     uint64_t fingerprint;
     struct {
-        uint8_t offset, op;
+        uint8_t offset;
+        uint16_t op;
         int8_t imm;
     } telltale;              /* one of its instructions, which rules out nearly every other function */
     registers reads, writes; /* what it only may write, it reads too */

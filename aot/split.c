@@ -33,7 +33,7 @@ static bool can_enter(const struct node *n)
 /* The translation of a floating-point operation or an atomic may branch. */
 static int cost_of(const struct node *n)
 {
-    return format_operands(n->insn.format) & RAISES || n->insn.format == FORMAT_AMO ? BRANCHING_COST : 1;
+    return insn_has(n->insn, RAISES) || n->insn.format == FORMAT_AMO ? BRANCHING_COST : 1;
 }
 
 static bool is_foreign(const struct splitter *s, int32_t index)

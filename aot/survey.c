@@ -34,7 +34,7 @@ static void sweep(struct program *p, struct span code)
             arrput(p->referenced, address);
             program_mark(p, address, MARK_TAKEN);
         }
-        if (format_operands(i.format) & X_RD && i.rd)
+        if (insn_has(i, X_RD) && i.rd)
             upper[i.rd] = i.op == OP_auipc                   ? pc + i.imm * INT64_C(4096)
                           : i.op == OP_lui && !p->elf.is_dyn ? (uint64_t)i.imm * 4096
                                                              : 0;

@@ -56,8 +56,7 @@ static struct unit_extent *list_extents(const struct job *job)
     uint64_t *instructions = NULL; /* start << 3 | length */
     FOR_EACH (f, job->functions)
         FOR_EACH (n, f->nodes)
-            if (n->insn.length && n->insn.op < OP_COUNT)
-                arrput(instructions, (n->pc - p->origin) << 3 | n->insn.length);
+            if (n->insn.length) arrput(instructions, (n->pc - p->origin) << 3 | n->insn.length);
     FOR_EACH (span, p->relied_on)
         for (uint64_t at = span->start; at < span->end; at += 2)
             arrput(instructions, (at - p->origin) << 3 | 2);

@@ -77,10 +77,12 @@ static struct tracked track(const struct tracked *x, const struct step *s, int32
     struct insn i = s->insn;
     struct tracked t = opaque(index);
     const struct tracked *a = &x[i.rs1], *b = &x[i.rs2];
-    if (s->role != ROLE_PLAIN || i.op >= OP_COUNT) return t;
+    if (s->role != ROLE_PLAIN) return t;
     int width = access_size(i);
     switch (i.op) {
-    case OP_lbu ... OP_lwu:
+    case OP_lbu:
+    case OP_lhu:
+    case OP_lwu:
         for (int k = width; k < 8; k++) t.bytes[k] = zero;
         return t;
     case OP_lw: break;
@@ -95,7 +97,12 @@ static struct tracked track(const struct tracked *x, const struct step *s, int32
     case OP_andi:
         for (int k = 0; i.imm == 0xff && k < 8; k++) t.bytes[k] = k ? zero : a->bytes[0];
         return t;
-    case OP_slli ... OP_sraiw: {
+    case OP_slli:
+    case OP_slliw:
+    case OP_srli:
+    case OP_srliw:
+    case OP_srai:
+    case OP_sraiw: {
         bool left = i.op == OP_slli || i.op == OP_slliw, arithmetic = i.op == OP_srai || i.op == OP_sraiw;
         if (i.imm % 8 == 0)
             move_bytes(&t, a, left ? i.imm / 8 : -i.imm / 8, width, arithmetic ? NULL : &zero);
@@ -127,9 +134,9 @@ static bool origin(const struct finder *f, struct byte byte, int32_t *root, int6
     return true;
 }
 
-static bool touches_memory(struct insn i)
+static bool touches_memory(const struct step *s)
 {
-    return insn_accesses(i) || i.format == FORMAT_FENCE || i.op >= OP_COUNT;
+    return insn_accesses(s->insn) || s->insn.format == FORMAT_FENCE || s->model.part;
 }
 
 /* Completes a group whose pieces are marked, from `first` to `last`, or unmarks them. */
@@ -141,14 +148,14 @@ static bool settle(struct finder *f, struct wide_group group, int64_t lowest)
     bool good = group.last - group.first < MAX_SPAN && abs(group.offset) <= NATIVE_MAX_OFFSET;
     for (uint32_t k = group.first; good && k <= group.last; k++) {
         struct insn i = f->steps[k].insn;
-        if (insn_writes(i) & ALWAYS_STORED) {
+        if (f->steps[k].writes & ALWAYS_STORED) {
             good = false; /* a fault would show the write too early, or not yet */
         } else if (f->w->steps[k].piece_of == id) {
             group.needs_check |= group.stores || fact(f, k)->offset != lowest + covered;
             covered += access_size(i);
             pieces++;
             f->w->steps[k].position = fact(f, k)->offset - lowest;
-        } else if (touches_memory(i)) {
+        } else if (touches_memory(&f->steps[k])) {
             group.needs_check = true;
             good = !group.stores && (i.format == FORMAT_LOAD || i.format == FORMAT_F_LOAD);
         }
@@ -200,7 +207,7 @@ static void store_group(struct finder *f, uint32_t first, unsigned size)
     for (uint32_t k = first; written < size; k++) {
         if (k == f->end || k - first == MAX_SPAN) return;
         struct insn i = f->steps[k].insn;
-        if (!touches_memory(i)) continue;
+        if (!touches_memory(&f->steps[k])) continue;
         if (i.format != FORMAT_STORE || access_size(i) >= size || fact(f, k)->root != fact(f, first)->root ||
             f->w->steps[k].piece_of != NO_GROUP)
             return;
@@ -271,8 +278,8 @@ static void widen_block(struct finder *f)
                         bytes[6].source == WORD_SIGN && bytes[7].source == WORD_SIGN;
         for (int b = 0; b < 8; b++)
             if (bytes[b].source == WORD_SIGN && (b < 4 || !extended)) bytes[b] = (struct byte){ k, b };
-        FOR_EACH_REGISTER (r, insn_writes(i) & X_REGISTERS)
-            x[r] = i.op < OP_COUNT ? fact(f, k)->result : opaque(FIRST_INPUT - 32 * (k + 1) - r);
+        FOR_EACH_REGISTER (r, f->steps[k].writes & X_REGISTERS)
+            x[r] = f->steps[k].model.part ? opaque(FIRST_INPUT - 32 * (k + 1) - r) : fact(f, k)->result;
     }
     bool swapped;
     for (unsigned size = 8; size >= 2; size /= 2)
@@ -283,7 +290,7 @@ static void widen_block(struct finder *f)
                 load_group(f, fact(f, k)->result.bytes + at, size, &swapped);
         }
     for (uint32_t k = f->first; k < f->end; k++) {
-        if (!(format_operands(f->steps[k].insn.format) & X_RD) || f->steps[k].role != ROLE_PLAIN) continue;
+        if (!insn_has(f->steps[k].insn, X_RD) || f->steps[k].role != ROLE_PLAIN) continue;
         describe_result(f, k, false);
         if (f->w->steps[k].result_from == NO_GROUP) describe_result(f, k, true);
     }

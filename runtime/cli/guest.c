@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "core/symbols.h"
+#include "isa/insn.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -84,20 +85,14 @@ bool guest_isa(const struct guest *guest, char *to, size_t size)
     return true;
 }
 
-/* What isa/table.h holds, hints, and extensions that add no user instruction. */
-static const char *const SUPPORTED[] = { "[imafdcbgh]", "zb[abs]", "zicond", "zicsr",   "zifencei",
-                                         "zmmul",       "zaamo",   "zalrsc", "zc[abd]", "zicntr",
-                                         "zihpm",       "zihint*", "zicbop", "zic64b",  "zicc*",
-                                         "za*rs",       "zkt",     "ztso",   "s?*",     NULL };
-
 /* These give another meaning to instructions that rvbox has, so nothing would trap. */
-static const char *const CONFLICTING[] = { "zcm[pt]", "zce", "z[fdh]inx*", NULL };
-
-static bool is_among(const char *extension, const char *const *patterns)
+static bool conflicts(const char *extension)
 {
-    while (*patterns && fnmatch(*patterns, extension, 0)) patterns++;
-    return *patterns;
+    return !fnmatch("z@(cm[pt]|ce|[fdh]inx*)", extension, FNM_EXTMATCH);
 }
+
+/* The supervisor's and the hypervisor's extensions add no user instruction. */
+static bool is_privileged(const char *extension) { return *extension == 's' || !strcmp(extension, "h"); }
 
 /* Cuts a version such as "2p1" from the end of an extension's name. */
 static void drop_version(char *name)
@@ -118,13 +113,13 @@ void guest_check(const struct guest *guest, const struct options *options)
     bool has_tso = !strcmp(cpu_choose(options->target, "baseline", false)->target, "x86_64");
     for (char *rest = isa + strlen("rv64"), *name; (name = strsep(&rest, "_"));) {
         drop_version(name);
-        if (is_among(name, CONFLICTING) || (!strcmp(name, "ztso") && !has_tso))
+        if (conflicts(name) || (!strcmp(name, "ztso") && !has_tso))
             die("%s: built for %s, an unsupported extension that changes what instructions mean; build it "
                 "with "
                 "-march=rv64gc",
                 guest->path, name);
         size_t used = strlen(missing);
-        if (*name && !is_among(name, SUPPORTED))
+        if (*name && !isa_has_extension(name) && !is_privileged(name))
             snprintf(missing + used, sizeof missing - used, "%s%.32s", used ? ", " : "", name);
     }
     if (*missing && options->output && !options->any_isa)

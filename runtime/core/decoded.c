@@ -43,5 +43,5 @@ bool instruction_stores(rvbox_sandbox *box, uint64_t pc)
 {
     uint32_t word = 0;
     if (!rvbox_read(box, pc, &word, 2) && insn_length(word) == 4) rvbox_read(box, pc, &word, 4);
-    return format_operands(decode(word).format) & WRITES_MEMORY;
+    return format_properties(decode(word).format) & WRITES_MEMORY;
 }

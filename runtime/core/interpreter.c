@@ -49,21 +49,16 @@ static __attribute__((noinline)) bool fetch(struct job *job, uint64_t pc, uint32
 static struct slot to_slot(struct insn i)
 {
     return (struct slot){ HANDLER_FIRST_OP + 2 * i.op + (i.length == 4), i.rd, i.rs1, i.rs2,
-                          format_operands(i.format) & ROUNDS ? i.rs3 << 3 | i.rm : i.imm };
+                          format_properties(i.format) & ROUNDS ? i.rs3 << 3 | i.rm : i.imm };
 }
 
 WORD struct insn from_slot(const struct slot *s, enum op op, enum format format, unsigned length)
 {
-    bool rounds = format_operands(format) & ROUNDS;
+    bool rounds = format_properties(format) & ROUNDS;
     return (struct insn){
         op, format, s->rd, s->rs1, s->rs2, rounds ? s->imm >> 3 : 0, rounds ? s->imm & 7 : 0, length, s->imm
     };
 }
-
-/* Only these formats have compressed forms; the others' first handler is never reached, and shares the
- * second. */
-#define COMPRESSIBLE(format)                                                                                 \
-    (FORMAT_##format <= FORMAT_STORE || FORMAT_##format == FORMAT_F_LOAD || FORMAT_##format == FORMAT_F_STORE)
 
 /* The pc is implied by the slot: pc = page + 2 * (slot - slots). */
 #define PC() (pc_offset + (uintptr_t)slot / 4)
@@ -102,9 +97,10 @@ static inline bool is_poked(const rvbox_hart *hart)
                             0);
 }
 
-#define AS_HANDLERS(name, mask, match, format, meaning, bits)                                                \
-    short_##name : if (COMPRESSIBLE(format)) HANDLER(name, format, meaning, bits, 2) long_##name             \
-        : HANDLER(name, format, meaning, bits, 4)
+/* Where a format has no compressed form, the first handler is never reached, and shares the second. */
+#define AS_HANDLERS(name, mask, match, format, meaning, bits, ...)                                           \
+    short_##name : if (PROPERTIES_##format & COMPRESSIBLE) HANDLER(name, format, meaning, bits, 2)           \
+                       long_##name : HANDLER(name, format, meaning, bits, 4)
 #define AS_LABELS(name, ...) &&short_##name, &&long_##name,
 
 // NOLINTNEXTLINE(readability-function-size)

@@ -1,7 +1,9 @@
 #include "isa/insn.h"
 
-#define AS_ENCODING(name, mask, match, format, meaning, bits) { #name, mask, match, FORMAT_##format, bits },
-const struct encoding encodings[OP_COUNT] = { { "illegal", 0, 0, FORMAT_ILLEGAL, 0 }, RV_INSNS(AS_ENCODING) };
+#define AS_ENCODING(name, mask, match, format, meaning, bits, extension, properties)                         \
+    { #name, mask, match, PROPERTIES_##format | (properties), FORMAT_##format, bits, EXTENSION_##extension },
+const struct encoding encodings[OP_COUNT] = { { "illegal", .properties = PROPERTIES_ILLEGAL },
+                                              RV_INSNS(AS_ENCODING) };
 
 static uint32_t field(uint32_t word, unsigned low, unsigned width)
 {
@@ -56,7 +58,7 @@ static int32_t immediate(uint32_t word, enum format format)
 /* What the table's masks cannot say. */
 static bool is_reserved(struct insn i)
 {
-    if (i.format == FORMAT_CSR || i.format == FORMAT_CSR_IMM) {
+    if (insn_has(i, ACCESSES_CSR)) {
         bool is_counter = i.imm >= CSR_CYCLE && i.imm <= CSR_INSTRET;
         return is_counter ? csr_writes(i) : i.imm < CSR_FFLAGS || i.imm > CSR_FCSR;
     }
@@ -69,7 +71,7 @@ struct insn decode(uint32_t word)
     if (length == 2) word = expand_compressed(word);
     enum op op = match(word);
     enum format format = encodings[op].format;
-    unsigned has = format_operands(format);
+    unsigned has = format_properties(format);
     struct insn i = {
         .op = op,
         .format = format,

@@ -41,7 +41,7 @@ static char *operand(char *to, char letter, struct insn i, uint64_t pc)
 
 void disassemble(struct insn i, uint64_t pc, char text[static DISASSEMBLY_SIZE])
 {
-#define AS_SYNTAX(name, syntax, operands) syntax,
+#define AS_SYNTAX(name, syntax, properties) syntax,
     static const char syntaxes[][10] = { RV_FORMATS(AS_SYNTAX) };
     static const char orders[4][6] = { "", ".rl", ".aq", ".aqrl" };
 

@@ -1,7 +1,27 @@
-/* Names for the standard extensions that we lack, so that a trap can say what a program needs. */
 #include "isa/insn.h"
 
-/* The first row that matches wins. They are asked only about illegal instructions. */
+#include <string.h>
+
+#define AS_NAME(name) #name,
+static const char implemented[][12] = { RV_EXTENSIONS(AS_NAME) };
+
+bool isa_has_extension(const char *name)
+{
+    for (size_t k = 0; k < EXTENSION_COUNT; k++)
+        if (!strcmp(name, implemented[k])) return true;
+    return false;
+}
+
+uint32_t isa_letters(void)
+{
+    uint32_t letters = 0;
+    for (const struct encoding *e = encodings; e < encodings + OP_COUNT; e++)
+        if (!implemented[e->extension][1]) letters |= 1U << (*implemented[e->extension] - 'a');
+    return letters | 1U << ('c' - 'a');
+}
+
+/* The standard extensions that rvbox lacks, so that a trap can say what a program needs. The first row that
+ * matches an illegal instruction wins. */
 static const struct {
     uint32_t mask, match;
     const char *name;

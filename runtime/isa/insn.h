@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum operand {
+enum property {
+    /* Of a format: its integer and floating-point operands, and what its instructions do. */
     X_RD = 1 << 0,
     X_RS1 = 1 << 1,
     X_RS2 = 1 << 2,
@@ -16,16 +17,36 @@ enum operand {
     F_RS2 = 1 << 5,
     F_RS3 = 1 << 6,
     ROUNDS = 1 << 7, /* has a rounding mode */
-    RAISES = 1 << 8, /* every instruction of the format can raise floating-point flags or round */
+    RAISES = 1 << 8, /* can raise floating-point flags, or round */
     READS_MEMORY = 1 << 9,
     WRITES_MEMORY = 1 << 10,
+    ALU = 1 << 11, /* computes an integer from integer registers, and does nothing else */
+    JUMPS = 1 << 12,
+    ACCESSES_CSR = 1 << 13,
+    COMPRESSIBLE = 1 << 14, /* some of its instructions have a 16-bit encoding */
+
+    /* Of one instruction. */
+    UNSIGNED = 1 << 16,  /* a load that zero-extends, or a branch that compares without sign */
+    ORDERED = 1 << 17,   /* a branch that tests for less, not for equal */
+    NEGATED = 1 << 18,   /* a branch that is taken if that test fails */
+    W_FORM = 1 << 19,    /* reads only the low 32 bits of two operands, and sign-extends its result from 32 */
+    FITS_WORD = 1 << 20, /* is no W form, but its result is sign-extended from 32 bits all the same */
+    BITWISE = 1 << 21,
+    INDEXES = 1 << 22,  /* adds a scaled rs1 to rs2 */
+    SLOW = 1 << 23,     /* is not worth running speculatively */
+    SELECTS = 1 << 24,  /* a host computes its result with a comparison */
+    EXACT = 1 << 25,    /* has a rounding mode, but never rounds */
+    LANEWISE = 1 << 26, /* the translator can apply its meaning to each lane of a host vector */
 };
 
-#define AS_FORMAT(name, syntax, operands) FORMAT_##name,
+#define AS_EXTENSION(name) EXTENSION_##name,
+enum extension { RV_EXTENSIONS(AS_EXTENSION) EXTENSION_COUNT };
+
+#define AS_FORMAT(name, ...) FORMAT_##name,
 enum format { RV_FORMATS(AS_FORMAT) };
 
-#define AS_OPERANDS(name, syntax, operands) OPERANDS_##name = (operands),
-enum { RV_FORMATS(AS_OPERANDS) };
+#define AS_PROPERTIES(name, syntax, properties) PROPERTIES_##name = (properties),
+enum { RV_FORMATS(AS_PROPERTIES) };
 
 #define AS_OP(name, ...) OP_##name,
 enum op { OP_illegal, RV_INSNS(AS_OP) OP_COUNT };
@@ -41,7 +62,8 @@ enum { FENCE_W = 1, FENCE_R = 2, FENCE_O = 4, FENCE_I = 8, FENCE_PRED_SHIFT = 4,
 enum { ORDER_RELEASE = 1, ORDER_ACQUIRE = 2 };
 
 struct insn {
-    uint8_t op, format;
+    uint16_t op;
+    uint8_t format;
     uint8_t rd, rs1, rs2, rs3; /* zero where the format has none */
     uint8_t rm;
     uint8_t length; /* in bytes */
@@ -51,17 +73,27 @@ struct insn {
 struct encoding {
     const char *name;
     uint32_t mask, match;
-    uint8_t format, bits;
+    uint32_t properties; /* with those of its format */
+    uint8_t format, bits, extension;
 };
 
 extern const struct encoding encodings[OP_COUNT];
 
-static inline unsigned format_operands(unsigned format)
+/* Folds to a constant where the format is one, as in the interpreter's handlers. */
+static inline unsigned format_properties(unsigned format)
 {
-#define AS_OPERAND_ROW(name, ...) OPERANDS_##name,
-    static const uint16_t operands[] = { RV_FORMATS(AS_OPERAND_ROW) };
-    return operands[format];
+#define AS_PROPERTY_ROW(name, ...) PROPERTIES_##name,
+    static const uint16_t properties[] = { RV_FORMATS(AS_PROPERTY_ROW) };
+    return properties[format];
 }
+
+/* Whether it has any of these. */
+static inline bool insn_has(struct insn i, uint32_t properties)
+{
+    return encodings[i.op].properties & properties;
+}
+
+static inline unsigned insn_bits(struct insn i) { return encodings[i.op].bits; }
 
 /* From the first 16 bits. Longer encodings are illegal, which their first 32 bits show. */
 static inline unsigned insn_length(uint32_t word) { return (word & 3) == 3 ? 4 : 2; }
@@ -74,6 +106,12 @@ uint32_t expand_compressed(uint16_t half);
 
 /* Whether a CSR instruction writes its register. */
 static inline bool csr_writes(struct insn i) { return i.op == OP_csrrw || i.op == OP_csrrwi || i.rs1 != 0; }
+
+/* Whether rvbox implements the extension with this lower-case name. */
+bool isa_has_extension(const char *name);
+
+/* A bit for each extension whose name is one letter, from 'a', as in AT_HWCAP. */
+uint32_t isa_letters(void);
 
 /* The standard extension that an illegal instruction belongs to, or NULL. */
 const char *missing_extension(uint32_t word);

@@ -39,8 +39,8 @@
     MEANING(name)                                                                                            \
     {                                                                                                        \
         fvalue a = f(m, bits, i.rs1);                                                                        \
-        fvalue b = format_operands(i.format) & F_RS2 ? f(m, bits, i.rs2) : a;                                \
-        fvalue c = format_operands(i.format) & F_RS3 ? f(m, bits, i.rs3) : a;                                \
+        fvalue b = format_properties(i.format) & F_RS2 ? f(m, bits, i.rs2) : a;                              \
+        fvalue c = format_properties(i.format) & F_RS3 ? f(m, bits, i.rs3) : a;                              \
         set_f(m, bits, i.rd, f_compute(m, op, bits, i.rm, a, b, c));                                         \
     }
 
@@ -54,7 +54,7 @@
 #define F_GIVES_INTEGER(name, op)                                                                            \
     MEANING(name)                                                                                            \
     {                                                                                                        \
-        fvalue a = f(m, bits, i.rs1), b = format_operands(i.format) & F_RS2 ? f(m, bits, i.rs2) : a;         \
+        fvalue a = f(m, bits, i.rs1), b = format_properties(i.format) & F_RS2 ? f(m, bits, i.rs2) : a;       \
         set_x(m, i.rd, f_to_integer(m, op, bits, i.rm, a, b));                                               \
     }
 

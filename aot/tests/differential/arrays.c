@@ -45,8 +45,9 @@ static void emit_element(struct array_loop *l, bool stores)
     int offset = percent(&s->random, 60)
                      ? 0
                      : between(&s->random, -5, 5) * (percent(&s->random, 90) ? stream.stride : 1);
-    enum op load = stream.width < 3 && percent(&s->random, 50) ? OP_lbu + stream.width : OP_lb + stream.width,
-            store = OP_sb + stream.width;
+    enum op load = stream.width < 3 && percent(&s->random, 50) ? op_sized(OP_lbu, stream.width)
+                                                               : op_sized(OP_lb, stream.width),
+            store = op_sized(OP_sb, stream.width);
     if (l->float_bits) {
         load = stream.width == 2 ? OP_flw : OP_fld;
         store = load + 1;
@@ -60,20 +61,24 @@ static void emit_element(struct array_loop *l, bool stores)
 static void emit_float_operation(struct array_loop *l)
 {
     struct scope *s = l->s;
-    int first = (l->float_bits == 32) != percent(&s->random, 2) ? OP_fmadd_s : OP_fmadd_d;
-    struct insn i = { .op =
-                          first + below(&s->random, percent(&s->random, 30) ? 4 : OP_fmax_s - OP_fmadd_s + 1),
+    static const enum op singles[] = { OP_fmadd_s,  OP_fmsub_s,  OP_fnmsub_s, OP_fnmadd_s, OP_fadd_s,
+                                       OP_fsub_s,   OP_fmul_s,   OP_fdiv_s,   OP_fsqrt_s,  OP_fsgnj_s,
+                                       OP_fsgnjn_s, OP_fsgnjx_s, OP_fmin_s,   OP_fmax_s };
+    uint32_t double_bit = (l->float_bits == 32) != percent(&s->random, 2) ? 0 : 1 << 25;
+    int choices = percent(&s->random, 30) ? 4 : sizeof singles / sizeof *singles;
+    struct insn i = { .op = op_flipped(singles[below(&s->random, choices)], double_bit),
                       .rs1 = fresh_value(l) };
-    unsigned has = format_operands(encodings[i.op].format);
+    unsigned has = format_properties(encodings[i.op].format);
     if (has & F_RS2) i.rs2 = has & RAISES || percent(&s->random, 10) ? any_value(l) : i.rs1;
     if (has & F_RS3) i.rs3 = any_value(l);
     if (has & ROUNDS) i.rm = percent(&s->random, 95) ? ROUND_DYNAMIC : ROUND_ZERO;
     if (percent(&s->random, 10))
-        i = (struct insn){ .op = first + OP_fcvt_s_w - OP_fmadd_s, .rs1 = l->index, .rm = ROUND_DYNAMIC };
+        i = (struct insn){ .op = op_flipped(OP_fcvt_s_w, double_bit), .rs1 = l->index, .rm = ROUND_DYNAMIC };
     i.rd = new_value(l);
     emit(s->a, i);
     if (!percent(&s->random, 15)) return;
-    enum op there = l->float_bits == 32 ? OP_fcvt_d_s : OP_fcvt_s_d, back = OP_fcvt_d_s + OP_fcvt_s_d - there;
+    enum op there = l->float_bits == 32 ? OP_fcvt_d_s : OP_fcvt_s_d,
+            back = there == OP_fcvt_d_s ? OP_fcvt_s_d : OP_fcvt_d_s;
     emit(s->a, (struct insn){ .op = there, .rd = i.rd, .rs1 = i.rd, .rm = ROUND_DYNAMIC });
     emit(s->a, (struct insn){ .op = back, .rd = i.rd, .rs1 = i.rd, .rm = ROUND_DYNAMIC });
 }
@@ -81,9 +86,10 @@ static void emit_float_operation(struct array_loop *l)
 static void emit_integer_operation(struct array_loop *l, bool may_define)
 {
     struct scope *s = l->s;
-    enum op op = percent(&s->random, 70)   ? between(&s->random, OP_addi, OP_and)
-                 : percent(&s->random, 50) ? between(&s->random, OP_mul, OP_mulw)
-                                           : between(&s->random, OP_add_uw, OP_roriw);
+    enum op op;
+    do op = below(&s->random, OP_COUNT);
+    while (~encodings[op].properties & (ALU | LANEWISE) ||
+           (encodings[op].extension != EXTENSION_i && percent(&s->random, 60)));
     int left = any_value(l), right = any_value(l), rd = may_define ? new_value(l) : l->values[0];
     if (encodings[op].format == FORMAT_REG)
         emit_r(s->a, op, rd, left, right);
@@ -97,7 +103,7 @@ static void emit_operation(struct array_loop *l)
     if (l->float_bits) return emit_float_operation(l);
     int skipped = percent(&l->s->random, 20) ? new_label(l->s->a) : -1, left = any_value(l),
         right = any_value(l);
-    if (skipped >= 0) emit_branch(l->s->a, between(&l->s->random, OP_beq, OP_bgeu), left, right, skipped);
+    if (skipped >= 0) emit_branch(l->s->a, any_branch(&l->s->random), left, right, skipped);
     emit_integer_operation(l, skipped < 0);
     if (skipped >= 0) place(l->s->a, skipped);
 }
@@ -109,7 +115,7 @@ static void emit_gathering(struct array_loop *l, int total)
     struct assembler *a = s->a;
     int operand = fresh_value(l), other = any_value(l), copy = l->values[MAX_VALUES - 1],
         skipped = new_label(a);
-    enum op branch = between(&s->random, OP_beq, OP_bgeu);
+    enum op branch = any_branch(&s->random);
     bool swapped = percent(&s->random, 65);
     switch (below(&s->random, 5)) {
     case 0:
@@ -180,7 +186,7 @@ static void emit_test(struct array_loop *l, int counter, int end, bool ascends)
     if (percent(random, 3)) counter_first = !counter_first;
     int left = counter_first ? counter : end, right = counter_first ? end : counter;
     if (percent(random, 80)) return emit_branch(l->s->a, op, left, right, l->head);
-    emit_branch(l->s->a, OP_beq + ((op - OP_beq) ^ 1), left, right, l->done);
+    emit_branch(l->s->a, op_flipped(op, 1 << 12), left, right, l->done);
     emit_jal(l->s->a, X_ZERO, l->head);
 }
 

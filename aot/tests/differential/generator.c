@@ -72,7 +72,7 @@ void emit_address(struct scope *s, int rd, int label)
 void emit_random_branch(struct scope *s, int label)
 {
     int left = any_x(s), right = percent(&s->random, 30) ? X_ZERO : any_x(s);
-    emit_branch(s->a, between(&s->random, OP_beq, OP_bgeu), left, right, label);
+    emit_branch(s->a, any_branch(&s->random), left, right, label);
 }
 
 /* Records a node, unless it is left out. */

@@ -80,3 +80,14 @@ void node_shift_pair(struct scope *s);
 void node_copy_loop(struct scope *s);
 void node_scan_loop(struct scope *s);
 void node_strided_loop(struct scope *s);
+
+/* The instruction whose encoding differs from that of `op` in these bits. */
+static inline enum op op_flipped(enum op op, uint32_t bits) { return decode(encodings[op].match ^ bits).op; }
+
+/* The load or store of 1 << `width` bytes that is like the one of a byte. */
+static inline enum op op_sized(enum op of_byte, int width) { return op_flipped(of_byte, width << 12); }
+
+static inline enum op any_branch(struct random *random)
+{
+    return ONE_OF(random, enum op, OP_beq, OP_bne, OP_blt, OP_bge, OP_bltu, OP_bgeu);
+}

@@ -92,7 +92,7 @@ static void emit_piecewise_store(struct scope *s, int size, int value)
         enum op op = shift_op(s, &p, percent(&s->random, 85) ? OP_srli : OP_srai);
         emit_i(s->a, op, part, value, piece_shift(s, &p, step));
         if (percent(&s->random, 5)) emit_byte_shuffle(s, part, part, X_ZERO);
-        emit_store(s->a, OP_sb + p.width, part, p.base, piece_offset(s, &p, step));
+        emit_store(s->a, op_sized(OP_sb, p.width), part, p.base, piece_offset(s, &p, step));
         if (disturbed && step == 0) emit_access(s, p.base, p.offset, true);
     }
 }
@@ -154,9 +154,9 @@ void node_piecewise_copy(struct scope *s)
     for (int k = 0; k < 2 * from.count; k++) {
         int step = loads_first ? k % from.count : k / 2;
         if (loads_first ? k < from.count : k % 2 == 0)
-            emit_i(s->a, OP_lbu + from.width, parts[step], from.base, piece_offset(s, &from, step));
+            emit_i(s->a, op_sized(OP_lbu, from.width), parts[step], from.base, piece_offset(s, &from, step));
         else
-            emit_store(s->a, OP_sb + to.width, parts[step], to.base, piece_offset(s, &to, step));
+            emit_store(s->a, op_sized(OP_sb, to.width), parts[step], to.base, piece_offset(s, &to, step));
     }
 }
 
@@ -213,11 +213,11 @@ void node_copy_loop(struct scope *s)
 
     place(a, head);
     for (int k = 0; k < unroll && !fills && loads_first; k++)
-        emit_i(a, width == 3 ? OP_ld : OP_lbu + width, values[k], from, k * size);
+        emit_i(a, width == 3 ? OP_ld : op_sized(OP_lbu, width), values[k], from, k * size);
     if (steps_first) emit_i(a, OP_addi, to, to, step);
     for (int k = 0; k < unroll; k++) {
-        if (!fills && !loads_first) emit_i(a, OP_lb + width, values[k], from, k * size + flaw(s));
-        emit_store(a, OP_sb + width, values[k], to, k * size - (steps_first ? step : 0) + flaw(s));
+        if (!fills && !loads_first) emit_i(a, op_sized(OP_lb, width), values[k], from, k * size + flaw(s));
+        emit_store(a, op_sized(OP_sb, width), values[k], to, k * size - (steps_first ? step : 0) + flaw(s));
     }
     if (!fills) emit_i(a, OP_addi, from, from, step + flaw(s));
     if (!steps_first) emit_i(a, OP_addi, to, to, step);

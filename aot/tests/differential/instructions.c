@@ -3,7 +3,7 @@
 
 enum { FLOAT_OPERANDS = F_RD | F_RS1 | F_RS2, MEMORY = READS_MEMORY | WRITES_MEMORY };
 
-static unsigned operands_of(enum op op) { return format_operands(encodings[op].format); }
+static unsigned operands_of(enum op op) { return format_properties(encodings[op].format); }
 
 static bool computes(enum op op)
 {

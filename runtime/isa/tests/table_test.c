@@ -21,7 +21,7 @@ static void each_row_decodes_as_itself(void **state)
 {
     (void)state;
     for (int op = OP_illegal + 1; op < OP_COUNT; op++) {
-        bool is_csr = encodings[op].format == FORMAT_CSR || encodings[op].format == FORMAT_CSR_IMM;
+        bool is_csr = encodings[op].properties & ACCESSES_CSR;
         assert_int_equal(decode(encodings[op].match | (is_csr ? CSR_FCSR << 20 : 0)).op, op);
     }
 }
@@ -34,7 +34,7 @@ static void compressed_forms_have_few_formats(void **state)
         if (insn_length(half) != 2) continue;
         struct insn i = decode(half | 0xdead0000);
         assert_int_equal(i.length, 2);
-        assert_true(i.format <= FORMAT_STORE || i.format == FORMAT_F_LOAD || i.format == FORMAT_F_STORE);
+        assert_true(insn_has(i, COMPRESSIBLE));
         assert_int_equal(i.op == OP_illegal, !expand_compressed(half));
     }
 }
