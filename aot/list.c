@@ -1,4 +1,4 @@
-#include "list.h"
+#include "aot/list.h"
 
 #include <stdlib.h>
 

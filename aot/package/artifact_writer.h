@@ -1,7 +1,7 @@
 /* The writer of the format that core/artifact.h reads. The same inputs give the same bytes. */
 #pragma once
 
-#include "../translate.h"
+#include "aot/link/translate.h"
 #include "cli/cache.h"
 
 struct bytes {

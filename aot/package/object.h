@@ -1,7 +1,7 @@
 /* --emit obj: an artifact as an object file and a C header, to link into a host program. */
 #pragma once
 
-#include "../translate.h"
+#include "aot/link/translate.h"
 #include "cli/options.h"
 
 struct object_names {

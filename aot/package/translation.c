@@ -62,7 +62,7 @@ static struct buffer translate_with(const struct translation *translation, const
     const struct unit_settings *settings = &translation->settings;
     char folder[48]; /* the very folder that was checked, whatever its path names by now */
     snprintf(folder, sizeof folder, "/proc/%d/fd/%d", getpid(), translation->folder_fd);
-    options.target = strcmp(settings->cpu->target, "aarch64") ? TARGET_X86_64 : TARGET_AARCH64;
+    options.target = settings->cpu->target;
     options.cpu = settings->cpu->llvm_cpu;
     options.features = settings->cpu->llvm_features;
     options.memory_size = settings->memory_size;

@@ -1,7 +1,7 @@
 /* The translator behind the cache. These die if it fails. */
 #pragma once
 
-#include "../translate.h"
+#include "aot/link/translate.h"
 #include "cli/cache.h"
 
 struct translation {

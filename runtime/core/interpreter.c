@@ -10,7 +10,7 @@
 
 #include "core/code.h"
 #include "core/decoded.h"
-#include "core/interpreter_words.h"
+#include "core/interpreter_vocabulary.h"
 #include "isa/meaning.h"
 
 struct job {
@@ -52,7 +52,7 @@ static struct slot to_slot(struct insn i)
                           format_properties(i.format) & ROUNDS ? i.rs3 << 3 | i.rm : i.imm };
 }
 
-WORD struct insn from_slot(const struct slot *s, enum op op, enum format format, unsigned length)
+OPERATION struct insn from_slot(const struct slot *s, enum op op, enum format format, unsigned length)
 {
     bool rounds = format_properties(format) & ROUNDS;
     return (struct insn){

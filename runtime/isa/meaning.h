@@ -1,4 +1,4 @@
-/* What each instruction does, once, in the words of vocabulary.h. `bits` is the width in its table row.
+/* What each instruction does, once, in the operations of vocabulary.h. `bits` is the width in its table row.
  * C leaves the order of arguments open, so anything that can trap or store stands in its own statement. */
 #pragma once
 

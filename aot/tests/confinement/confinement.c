@@ -1,7 +1,7 @@
 /* Plants escapes in IR and in assembly, beside their harmless twins, for the two checks to tell apart. */
-#include "../../assembly.h"
-#include "../../backend.h"
-#include "../../confine.h"
+#include "aot/target/assembly.h"
+#include "aot/target/backend.h"
+#include "aot/target/confine.h"
 
 #include <llvm-c/IRReader.h>
 #include <setjmp.h>
@@ -14,7 +14,7 @@
 
 #define GUEST "ptr addrspace(256)"
 #define CONTEXT "ptr addrspace(257)"
-#define REACH "%%r = call " GUEST " @" REACH_NAME "(i64 %%a)\n"
+#define REACH "%%r = call " GUEST " @" GUEST_POINTER_NAME "(i64 %%a)\n"
 #define REACH_PLUS REACH "%%p = getelementptr i8, " GUEST " %%r, i64 %d\n"
 #define CONTEXT_PLUS "%%p = getelementptr i8, " CONTEXT " @" CONTEXT_NAME ", i64 %d\n"
 #define UNMASKED "%%u = inttoptr i64 %%a to " GUEST "\n"
@@ -76,7 +76,7 @@ static const struct {
 };
 
 static const char declarations[] = "@" CONTEXT_NAME " = external addrspace(257) global i8\n"
-                                   "declare " GUEST " @" REACH_NAME "(i64)\n"
+                                   "declare " GUEST " @" GUEST_POINTER_NAME "(i64)\n"
                                    "declare void @abort()\n";
 
 /* What the back end emitted, and the line that must come of it; NULL if it is refused. */
@@ -107,7 +107,7 @@ static const struct {
 static struct job new_job(void)
 {
     static const struct translate_options options = {
-        .target = TARGET_X86_64, .cpu = "x86-64-v3", .features = "", .memory_size = UINT64_C(1) << 32
+        .target = "x86_64", .cpu = "x86-64-v3", .features = "", .memory_size = UINT64_C(1) << 32
     };
     struct job job = { .options = &options };
     backend_describe(&job);

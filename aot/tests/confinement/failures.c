@@ -1,6 +1,7 @@
 /* However the translation of one function fails, it costs only that function's speed. */
-#include "../../confine.h"
-#include "../../list.h"
+#include "aot/link/translate.h"
+#include "aot/list.h"
+#include "aot/target/confine.h"
 #include "core/error.h"
 #include "core/file.h"
 #include "core/symbols.h"
@@ -14,9 +15,9 @@
 #include <cmocka.h>
 
 #ifdef __aarch64__
-#define HOST .target = TARGET_AARCH64, .cpu = "generic"
+#define HOST .target = "aarch64", .cpu = "generic"
 #else
-#define HOST .target = TARGET_X86_64, .cpu = "x86-64"
+#define HOST .target = "x86_64", .cpu = "x86-64"
 #endif
 
 /* Only the function `doomed` of failing.S has this constant. */

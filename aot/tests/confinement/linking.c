@@ -1,7 +1,7 @@
 /* Links partitions of hand-written assembly, for cases that no guest of a test's size brings about. */
-#include "../../backend.h"
-#include "../../link.h"
-#include "../../list.h"
+#include "aot/link/link.h"
+#include "aot/list.h"
+#include "aot/target/backend.h"
 #include "core/symbols.h"
 
 #include <setjmp.h>
@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 /* In each text, f00000000 is the function at offset 0 and f00000001 the one at offset 2. */
-static rvbox_status link_texts(enum target target, const char *cpu, const char *const *texts,
+static rvbox_status link_texts(const char *target, const char *cpu, const char *const *texts,
                                struct buffer *out)
 {
     struct translate_options options = { .target = target, .cpu = cpu, .memory_size = UINT64_C(1) << 32 };
@@ -46,7 +46,7 @@ static void a_unit_imports_nothing(void **state)
     (void)state;
     struct buffer linked;
     const char *const texts[] = { ".text\n.globl f00000000\nf00000000: call __udivti3", NULL };
-    assert_int_not_equal(link_texts(TARGET_X86_64, "x86-64", texts, &linked), RVBOX_OK);
+    assert_int_not_equal(link_texts("x86_64", "x86-64", texts, &linked), RVBOX_OK);
     assert_non_null(strstr(rvbox_last_error(), "undefined symbol: __udivti3"));
 }
 
@@ -57,7 +57,7 @@ static void a_call_reaches_past_128_mib_on_aarch64(void **state)
     const char *const texts[] = { ".text\n.globl f00000000\nf00000000: bl f00000001",
                                   ".text\n.zero 0x4400000", ".text\n.zero 0x4400000",
                                   ".text\n.globl f00000001\nf00000001: ret", NULL };
-    assert_int_equal(link_texts(TARGET_AARCH64, "generic", texts, &linked), RVBOX_OK);
+    assert_int_equal(link_texts("aarch64", "generic", texts, &linked), RVBOX_OK);
     struct symbols symbols = symbols_open(linked.bytes, linked.size);
     struct symbol caller, callee, thunk;
     struct section text, relocations;

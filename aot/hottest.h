@@ -1,7 +1,0 @@
-#pragma once
-
-#include "function.h"
-#include "translate.h"
-
-/* Drops all functions but those that repay a short translation best, by the options' samples. */
-void keep_hottest(struct function *functions, const struct translate_options *options);

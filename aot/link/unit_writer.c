@@ -1,0 +1,151 @@
+/* Adds to the linked code the header and the tables that core/native.h describes. */
+#include "aot/link/link.h"
+#include "aot/list.h"
+#include "aot/target/assembly.h"
+#include "core/error.h"
+#include "core/symbols.h"
+#include "core/unit_hash.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+_Static_assert(sizeof(struct unit_header) <= LINK_HEADER_ROOM, "");
+
+/* A function's start comes before a loop at the same address, and an own loop before another function's. */
+static int by_guest(const void *a, const void *b)
+{
+    const struct unit_entry *x = a, *y = b;
+    if (x->guest != y->guest) return x->guest < y->guest ? -1 : 1;
+    if (!x->resume != !y->resume) return x->resume ? 1 : -1;
+    if (x->native != y->native) return x->native < y->native ? -1 : 1;
+    return (x->resume > y->resume) - (x->resume < y->resume);
+}
+
+static struct unit_entry *list_entries(const struct job *job, const struct partition *partitions,
+                                       struct buffer linked)
+{
+    struct unit_entry *entries = NULL;
+    struct symbols symbols = symbols_open(linked.bytes, linked.size);
+    struct symbol s;
+    for (size_t k = 0; k < symbols.count; k++)
+        if (symbols_get(&symbols, k, &s) && s.name[0] == SYMBOL_FUNCTION)
+            arrput(entries, ((struct unit_entry){ strtoul(s.name + 1, NULL, 16), s.address - LINK_BASE, 0 }));
+    if (!entries) return NULL;
+    qsort(entries, arrlenu(entries), sizeof *entries, by_guest); /* now in step with job->functions */
+    FOR_EACH (p, partitions)
+        FOR_EACH (loop, p->bindings.osr_entries) {
+            uint32_t native = entries[function_at(job->functions, loop->function) - job->functions].native;
+            arrput(entries, ((struct unit_entry){ loop->pc - job->program->origin, native, loop->resume }));
+        }
+    qsort(entries, arrlenu(entries), sizeof *entries, by_guest);
+    size_t count = 0;
+    FOR_EACH (entry, entries) {
+        bool only_leaves =
+            !entry->resume && function_at(job->functions, job->program->origin + entry->guest)->failure;
+        if (!only_leaves && (!count || entry->guest != entries[count - 1].guest)) entries[count++] = *entry;
+    }
+    arrsetlen(entries, count);
+    return entries;
+}
+
+/* Joins extents across the small gaps between functions, where nothing can write to them. */
+static struct unit_extent *list_extents(const struct job *job)
+{
+    enum { MAX_GAP = 1024 };
+    const struct program *p = job->program;
+    uint64_t *instructions = NULL; /* start << 3 | length */
+    FOR_EACH (f, job->functions)
+        FOR_EACH (n, f->nodes)
+            if (n->insn.length) arrput(instructions, (n->pc - p->origin) << 3 | n->insn.length);
+    FOR_EACH (span, p->relied_on)
+        for (uint64_t at = span->start; at < span->end; at += 2)
+            arrput(instructions, (at - p->origin) << 3 | 2);
+    addresses_sort(instructions);
+    struct unit_extent *extents = NULL;
+    FOR_EACH (i, instructions) {
+        struct unit_extent next = { *i >> 3, (*i >> 3) + (*i & 7) },
+                           *last = extents ? &arrlast(extents) : NULL;
+        const struct elf_segment *s =
+            last ? program_segment(p, p->origin + last->start, next.end - last->start) : NULL;
+        if (s && next.start <= last->end + (s->perms & PERM_W ? 0 : MAX_GAP))
+            last->end = next.end > last->end ? next.end : last->end;
+        else
+            arrput(extents, next);
+    }
+    arrfree(instructions);
+    return extents;
+}
+
+static void put_leb128(uint8_t **bytes, uint32_t value)
+{
+    for (; value >= 0x80; value >>= 7) arrput(*bytes, value | 0x80);
+    arrput(*bytes, value);
+}
+
+static void encode_lines(const struct section *rows, struct unit_mark **marks, uint8_t **lines)
+{
+    uint32_t row[2], last[2] = { 0 };
+    for (size_t k = 0; k < rows->size / sizeof row; k++) {
+        memcpy(row, rows->bytes + k * sizeof row, sizeof row);
+        row[0] -= LINK_BASE;
+        if (k % LINES_PER_MARK == 0) arrput(*marks, ((struct unit_mark){ last[0], last[1], arrlen(*lines) }));
+        uint32_t step = row[1] - last[1];
+        put_leb128(lines, row[0] - last[0]);
+        put_leb128(lines, step << 1 ^ -(step >> 31));
+        memcpy(last, row, sizeof row);
+    }
+}
+
+static struct unit_table append(FILE *unit, const void *items, size_t item_size, size_t count)
+{
+    while (ftell(unit) % 4) fputc(0, unit);
+    struct unit_table table = { ftell(unit), count };
+    if (count) fwrite(items, item_size, count, unit);
+    return table;
+}
+
+rvbox_status unit_write(const struct job *job, const struct partition *partitions, struct buffer linked,
+                        struct buffer *out)
+{
+    const struct program *p = job->program;
+    struct section text, rows = { 0 }, relocations;
+    if (!section_find(linked.bytes, linked.size, ".text", &text) || text.address != LINK_BASE ||
+        text.size < LINK_HEADER_ROOM ||
+        (section_find(linked.bytes, linked.size, ".rela.dyn", &relocations) && relocations.size))
+        return rvbox_fail(RVBOX_ERR_FORMAT, "the linker's output is not position-independent code");
+    if (text.size > INT32_MAX) return rvbox_fail(RVBOX_ERR_LIMIT, "the native code would pass 2 GiB");
+    section_find(linked.bytes, linked.size, LINES_SECTION, &rows);
+
+    struct unit_entry *entries = list_entries(job, partitions, linked);
+    struct unit_extent *extents = list_extents(job);
+    struct unit_mark *marks = NULL;
+    uint8_t *lines = NULL;
+    encode_lines(&rows, &marks, &lines);
+    struct unit_header header = {
+        .abi_version = NATIVE_ABI_VERSION,
+        .machine = job->host->elf_machine,
+        .flags = (p->elf.is_dyn ? UNIT_RELOCATABLE : 0) | (job->options->precise ? UNIT_PRECISE : 0),
+        .memory_size = job->options->memory_size,
+        .origin = p->origin,
+        .code = { LINK_HEADER_ROOM, text.size - LINK_HEADER_ROOM },
+    };
+    FOR_EACH (e, extents)
+        header.code_hash = unit_hash_code(
+            header.code_hash, program_bytes(p, p->origin + e->start, e->end - e->start), e->end - e->start);
+
+    char *bytes;
+    FILE *unit = open_memstream(&bytes, &out->size);
+    if (!unit) abort();
+    append(unit, text.bytes, 1, text.size);
+    header.entries = append(unit, entries, sizeof *entries, arrlenu(entries));
+    header.extents = append(unit, extents, sizeof *extents, arrlenu(extents));
+    header.marks = append(unit, marks, sizeof *marks, arrlenu(marks));
+    header.lines = append(unit, lines, 1, arrlenu(lines));
+    fclose(unit);
+    out->bytes = memcpy(bytes, &header, sizeof header);
+    arrfree(entries);
+    arrfree(extents);
+    arrfree(marks);
+    arrfree(lines);
+    return RVBOX_OK;
+}

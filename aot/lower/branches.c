@@ -1,0 +1,97 @@
+#include "aot/lower/branches.h"
+
+#include "aot/list.h"
+
+LLVMBasicBlockRef new_block(machine *m)
+{
+    return LLVMAppendBasicBlockInContext(m->mod->llvm, m->function, "");
+}
+
+void branch_with_odds(machine *m, value condition, LLVMBasicBlockRef if_true, LLVMBasicBlockRef if_false,
+                      double odds)
+{
+    enum { TOTAL = 1000000 };
+    unsigned weight = odds * TOTAL;
+    set_weights(m, LLVMBuildCondBr(m->ir, condition, if_true, if_false),
+                (unsigned[]){ weight, TOTAL - weight }, 2);
+}
+
+void set_weights(machine *m, value terminator, const unsigned *weights, size_t count)
+{
+    static const char name[] = "branch_weights";
+    LLVMMetadataRef *operands = NULL;
+    arrput(operands, LLVMMDStringInContext2(m->mod->llvm, name, sizeof name - 1));
+    for (size_t k = 0; k < count; k++)
+        arrput(operands, LLVMValueAsMetadata(LLVMConstInt(m->mod->i32, weights[k], false)));
+    LLVMSetMetadata(
+        terminator, LLVMGetMDKindIDInContext(m->mod->llvm, "prof", 4),
+        LLVMMetadataAsValue(m->mod->llvm, LLVMMDNodeInContext2(m->mod->llvm, operands, arrlenu(operands))));
+    arrfree(operands);
+}
+
+value phi(machine *m, value *values, LLVMBasicBlockRef *blocks, unsigned count)
+{
+    value result = LLVMBuildPhi(m->ir, LLVMTypeOf(values[0]), "");
+    LLVMAddIncoming(result, values, blocks, count);
+    return result;
+}
+
+/* Each of `others` becomes a phi of itself and of what the block that is open gives. */
+static void join(machine *m, LLVMBasicBlockRef rest, LLVMBasicBlockRef other_block, value *others,
+                 const value *own, size_t count)
+{
+    LLVMBasicBlockRef blocks[] = { other_block, LLVMGetInsertBlock(m->ir) };
+    if (!LLVMGetBasicBlockTerminator(blocks[1])) LLVMBuildBr(m->ir, rest);
+    LLVMPositionBuilderAtEnd(m->ir, rest);
+    for (size_t k = 0; k < count; k++) others[k] = phi(m, (value[]){ others[k], own[k] }, blocks, 2);
+}
+
+void add_slow_lanes(machine *m, value lanes)
+{
+    m->slow_lanes = m->slow_lanes ? LLVMBuildOr(m->ir, m->slow_lanes, lanes, "") : lanes;
+}
+
+struct slow_path slow_path_if(machine *m, value condition)
+{
+    struct slow_path slow_path = { LLVMGetInsertBlock(m->ir), new_block(m) };
+    LLVMBasicBlockRef rare = new_block(m);
+    branch_with_odds(m, condition, rare, slow_path.rest, RARE_ODDS);
+    LLVMPositionBuilderAtEnd(m->ir, rare);
+    return slow_path;
+}
+
+value slow_path_close(machine *m, struct slow_path slow_path, value rare, value usual)
+{
+    join(m, slow_path.rest, slow_path.from, &usual, &rare, rare != NULL);
+    return usual;
+}
+
+struct diamond diamond_with_odds(machine *m, value condition, double odds)
+{
+    LLVMBasicBlockRef first = new_block(m);
+    struct diamond diamond = { .second = new_block(m) };
+    diamond.rest = new_block(m);
+    branch_with_odds(m, condition, first, diamond.second, odds);
+    LLVMPositionBuilderAtEnd(m->ir, first);
+    return diamond;
+}
+
+struct diamond diamond_if(machine *m, value likely) { return diamond_with_odds(m, likely, 1 - RARE_ODDS); }
+
+void diamond_else(machine *m, struct diamond *diamond)
+{
+    diamond->first_end = LLVMGetInsertBlock(m->ir);
+    LLVMBuildBr(m->ir, diamond->rest);
+    LLVMPositionBuilderAtEnd(m->ir, diamond->second);
+}
+
+value diamond_close(machine *m, struct diamond diamond, value first, value second)
+{
+    diamond_close_all(m, diamond, &first, &second, second != NULL);
+    return first;
+}
+
+void diamond_close_all(machine *m, struct diamond diamond, value *first, const value *second, size_t count)
+{
+    join(m, diamond.rest, diamond.first_end, first, second, count);
+}

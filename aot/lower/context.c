@@ -1,0 +1,77 @@
+#include "aot/lower/context.h"
+
+#include "aot/lower/integer.h"
+
+#include <stdlib.h>
+
+value context_at(machine *m, size_t offset) { return build_offset(m->mod, m->context, constant(m, offset)); }
+
+value context_load(machine *m, LLVMTypeRef type, value pointer)
+{
+    return LLVMBuildLoad2(m->ir, type, pointer, "");
+}
+
+value helper_address(machine *m, enum helper which)
+{
+    /* Volatile keeps the load beside its call, so that the two become one instruction. */
+    value address = context_load(m, m->mod->pointer,
+                                 context_at(m, offsetof(struct context, helpers) + which * sizeof(void *)));
+    LLVMSetVolatile(address, true);
+    return address;
+}
+
+value call_helper(machine *m, enum helper which, value a, value b, value c, value d)
+{
+    value arguments[] = { a, b, c, d };
+    LLVMTypeRef i64 = m->mod->i64, types[] = { i64, i64, i64, i64 };
+    unsigned count = !a ? 0 : !b ? 1 : !c ? 2 : !d ? 3 : 4;
+    value call = LLVMBuildCall2(m->ir, LLVMFunctionType(i64, types, count, false), helper_address(m, which),
+                                arguments, count, "");
+    LLVMSetInstructionCallConv(call, m->job->host->helper_convention);
+    add_attribute(call, "nounwind", NULL);
+    return call;
+}
+
+static value cell_at(machine *m, enum cell which)
+{
+    return which == CELL_RESERVED_TAG ? CONTEXT_FIELD(m, reserved_tag) : CONTEXT_FIELD(m, reserved_value);
+}
+
+value cell(machine *m, enum cell which) { return context_load(m, m->mod->i64, cell_at(m, which)); }
+void set_cell(machine *m, enum cell which, value v) { LLVMBuildStore(m->ir, v, cell_at(m, which)); }
+
+value frm(machine *m) { return to_i64(m, context_load(m, m->mod->i32, CONTEXT_FIELD(m, frm))); }
+value counter(machine *m, enum csr which)
+{
+    return call_helper(m, HELPER_COUNTER, constant(m, which), NULL, NULL, NULL);
+}
+
+/* The instructions that use these are never lowered: see insn_needs_runtime(). */
+void set_frm(machine *m, value v) { (void)m, (void)v, abort(); }
+void environment_call(machine *m) { (void)m, abort(); }
+void breakpoint(machine *m) { (void)m, abort(); }
+void synchronize_code(machine *m) { (void)m, abort(); }
+
+/* The graph already has the direct targets. */
+void branch(machine *m, value condition, int32_t offset) { (void)offset, m->condition = truth(m, condition); }
+void jump_by(machine *m, int32_t offset) { (void)m, (void)offset; }
+void jump_to(machine *m, value target) { m->target = target; }
+
+static value symbol_value(machine *m, uint64_t address)
+{
+    if (address - 1 >= SYMBOL_LIMIT - 1 || address >= m->job->options->memory_size)
+        return constant(m, address);
+    /* An auipc's result may equal another address by chance. Sharing that one's symbol would make the module
+     * depend on where the code lies. */
+    bool is_half = m->step && m->step->insn.op == OP_auipc;
+    return m->job->host->symbol_value(m->mod, module_address(m->mod, address, !is_half));
+}
+
+value guest_address(machine *m, uint64_t link_address)
+{
+    value address = symbol_value(m, link_address);
+    if (!m->job->program->elf.is_dyn) return address;
+    return add(m, LLVMBuildLoad2(m->ir, m->mod->i64, module_linked_constant(m->mod, BIAS_NAME), ""), address);
+}
+
+value pc_plus(machine *m, int64_t offset) { return guest_address(m, m->step->pc + offset); }

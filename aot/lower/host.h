@@ -1,0 +1,73 @@
+/* All that differs between hosts. Each has a file in aot/target that fills this in. */
+#pragma once
+
+#include "aot/discover/function.h"
+#include "aot/options.h"
+#include "core/native.h"
+
+#include <llvm-c/Core.h>
+
+struct job;
+struct machine;
+struct module;
+struct rewriter;
+
+/* Replaces one of the placeholders of module.h with real code. `call` is NULL if the placeholder is a
+ * variable. */
+struct expansion {
+    const char *placeholder;
+    LLVMValueRef (*expand)(struct module *mod, LLVMValueRef call);
+};
+
+struct host {
+    const char *name, *triple;
+    const char *features; /* LLVM's, added to the CPU's */
+    uint16_t elf_machine;
+    void (*register_with_llvm)(void);
+    void (*describe)(struct job *job); /* fills in the last group of its fields */
+
+    /* The native ABI. */
+    unsigned convention, helper_convention;
+    unsigned hot_count;
+    uint8_t hot[16]; /* the arguments of translated code, as members of `registers`; the results omit ra */
+    const char *stack_pointer;
+    bool reserves_frame_pointer;
+    unsigned guest_space; /* the LLVM address space of guest memory */
+
+    /* Where its instructions are unlike RISC-V's. */
+    bool tiny_before_rounding;    /* detects underflow before it rounds */
+    bool failed_exchange_is_load; /* a compare-and-swap that fails needs no right to write */
+    bool reorders_loads;          /* with later accesses; see ordering.c */
+
+    /* Lowering. The last two are for a host that reorders loads. */
+    const char *float_constraint; /* of inline assembly that passes a floating-point value through */
+    LLVMValueRef (*context)(struct module *mod);
+    LLVMValueRef (*symbol_value)(struct module *mod, LLVMValueRef symbol);
+    LLVMValueRef (*read_fflags)(struct machine *m);
+    LLVMValueRef (*add_dependency)(struct module *mod, LLVMValueRef v, LLVMValueRef source);
+    LLVMValueRef (*replace_nan)(struct module *mod, LLVMValueRef number,
+                                LLVMValueRef nan); /* keeping the dependency */
+
+    /* After the optimiser. */
+    const struct expansion *expansions;                   /* up to one with no placeholder */
+    bool (*rewrite_line)(struct rewriter *r, char *line); /* of assembly; false refuses it */
+    uint32_t unsigned_relocation, signed_relocation; /* if not 0, the linker gets the second for the first */
+};
+
+#define AS_HOT_X(guest, host) guest,
+#define AS_HOT_F(guest, host) FIRST_F + (guest),
+#define HOT(...) .hot = { __VA_ARGS__ }, .hot_count = sizeof((uint8_t[]){ __VA_ARGS__ })
+
+/* What all partitions of one translation share. */
+struct job {
+    const struct translate_options *options;
+    const struct host *host;
+    struct program *program;
+    struct function *functions; /* those that are being translated */
+    registers hot;
+    bool has_fma, has_round; /* the CPU has instructions for these */
+
+    bool has_amo;         /* and for atomic updates, with no loop */
+    unsigned vector_size; /* the widest access that it makes as one */
+    bool masks_by_prefix; /* x86-64 and 4 GiB: an address-size prefix on each access is the mask */
+};

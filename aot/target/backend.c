@@ -1,0 +1,259 @@
+#include "aot/target/backend.h"
+
+#include "aot/list.h"
+#include "aot/target/assembly.h"
+#include "aot/target/confine.h"
+#include "core/error.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <llvm-c/ErrorHandling.h>
+#include <llvm-c/Support.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct host *const hosts[] = { &x86_64_host, &aarch64_host };
+
+/* The guest's compiler has optimised already; what is left is to undo the RISC-V in its code. */
+static const char PASSES[] = "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,adce)";
+
+/* For code that a running guest waits for: these halve the time that a very large function takes. */
+static const char *const hurried_options[] = {
+    "-large-interval-size-threshold=20",
+    "-large-interval-freq-threshold=10",
+    "-disable-machine-sink",
+    "-disable-machine-licm",
+    "-disable-machine-cse",
+    "-disable-early-taildup",
+    "-enable-shrink-wrap=false",
+};
+static bool is_hurried; /* LLVM's options are the process's, so the first job decides */
+
+static _Thread_local sigjmp_buf *recovery; /* set while this thread is in backend_compile() */
+
+static void on_fatal_error(const char *reason)
+{
+    sigjmp_buf *point = recovery;
+    recovery = NULL;
+    if (!point) return;
+    rvbox_fail(RVBOX_ERR_FORMAT, "LLVM failed: %.*s", (int)strcspn(reason, "\n"), reason);
+    siglongjmp(*point, 1);
+}
+
+static void on_crash(int number)
+{
+    on_fatal_error(sigdescr_np(number));
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void initialize(void)
+{
+    LLVMInstallFatalErrorHandler(on_fatal_error);
+    for (const int *number = (int[]){ SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, 0 }; *number;
+         number++)
+        signal(*number, on_crash);
+    for (size_t k = 0; k < sizeof hosts / sizeof *hosts; k++) hosts[k]->register_with_llvm();
+    const char *options[64] = {
+        "rvbox-aot",
+        "-jump-table-density=0", /* a switch is on an address, so its table is sparse */
+        "-max-jump-table-size=65536",
+        "-disable-lsr",               /* the guest's compiler has chosen its induction variables */
+        "-disable-constant-hoisting", /* and which constants are worth a register */
+        "-x86-cmov-converter=false",
+        "-experimental-debug-variable-locations=false", /* there are lines, but no variables to follow */
+        "-enable-misched=false", /* gains nothing, and under regcall can leave an instruction without a
+                                    register */
+    };
+    int count = 0;
+    while (options[count]) count++;
+    for (size_t k = 0; is_hurried && k < sizeof hurried_options / sizeof *hurried_options; k++)
+        options[count++] = hurried_options[k];
+    LLVMParseCommandLineOptions(count, options, NULL);
+}
+
+LLVMTargetMachineRef backend_new(const struct job *job)
+{
+    LLVMTargetRef target;
+    char *features;
+    const char *given = job->options->features ?: "";
+    if (LLVMGetTargetFromTriple(job->host->triple, &target, NULL) ||
+        asprintf(&features, "%s%s%s", given, *given ? "," : "", job->host->features) < 0)
+        abort();
+    LLVMTargetMachineRef machine =
+        LLVMCreateTargetMachine(target, job->host->triple, job->options->cpu, features,
+                                LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    free(features);
+    return machine;
+}
+
+static struct buffer copy_out(const char *bytes, size_t size)
+{
+    uint8_t *copy = malloc(size + 1);
+    if (!copy) abort();
+    return (struct buffer){ memcpy(copy, bytes, size), size };
+}
+
+static rvbox_status emit(LLVMTargetMachineRef machine, LLVMModuleRef ir, LLVMCodeGenFileType type,
+                         struct buffer *out)
+{
+    char *message;
+    LLVMMemoryBufferRef emitted;
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, ir, type, &message, &emitted)) {
+        rvbox_fail(RVBOX_ERR_FORMAT, "LLVM cannot generate code: %s", message);
+        LLVMDisposeMessage(message);
+        return RVBOX_ERR_FORMAT;
+    }
+    *out = copy_out(LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted));
+    LLVMDisposeMemoryBuffer(emitted);
+    return RVBOX_OK;
+}
+
+/* LLVM has no query for a CPU's features, but it calls a function where it lacks the instruction. */
+static bool has_instruction(const struct job *job, LLVMTargetMachineRef machine, const char *intrinsic,
+                            unsigned count)
+{
+    struct module mod = module_new(job, machine);
+    LLVMValueRef function = LLVMAddFunction(mod.ir, "probe", LLVMFunctionType(mod.f64, &mod.f64, 1, false)),
+                 a = LLVMGetParam(function, 0);
+    LLVMPositionBuilderAtEnd(mod.builder, LLVMAppendBasicBlockInContext(mod.llvm, function, ""));
+    LLVMBuildRet(mod.builder,
+                 build_intrinsic(&mod, intrinsic, &mod.f64, 1, (LLVMValueRef[]){ a, a, a }, count));
+    module_finish(&mod);
+    struct buffer text = { 0 };
+    bool has = !emit(machine, mod.ir, LLVMAssemblyFile, &text) && !memmem(text.bytes, text.size, "@PLT", 4);
+    free(text.bytes);
+    module_free(&mod);
+    return has;
+}
+
+void backend_describe(struct job *job)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    is_hurried = job->options->samples;
+    pthread_once(&once, initialize);
+    for (size_t k = 0; k < sizeof hosts / sizeof *hosts; k++)
+        if (!strcmp(hosts[k]->name, job->options->target)) job->host = hosts[k];
+    for (unsigned k = 0; k < job->host->hot_count; k++) job->hot |= one_register(job->host->hot[k]);
+    LLVMTargetMachineRef machine = backend_new(job);
+    job->has_fma = has_instruction(job, machine, "llvm.fma", 3);
+    job->has_round = has_instruction(job, machine, "llvm.rint", 1);
+    job->host->describe(job);
+    LLVMDisposeTargetMachine(machine);
+}
+
+static void on_diagnostic(LLVMDiagnosticInfoRef info, void *status)
+{
+    if (LLVMGetDiagInfoSeverity(info) > LLVMDSWarning) return;
+    char *message = LLVMGetDiagInfoDescription(info);
+    message[strcspn(message, "\n")] = 0;
+    *(rvbox_status *)status = rvbox_fail(RVBOX_ERR_FORMAT, "LLVM cannot compile the guest: %s", message);
+    LLVMDisposeMessage(message);
+}
+
+static rvbox_status optimize(struct module *mod, LLVMTargetMachineRef machine)
+{
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(mod->ir, PASSES, machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!error) return RVBOX_OK;
+    char *message = LLVMGetErrorMessage(error);
+    rvbox_fail(RVBOX_ERR_FORMAT, "LLVM cannot optimise the guest: %s", message);
+    LLVMDisposeErrorMessage(message);
+    return RVBOX_ERR_FORMAT;
+}
+
+static LLVMValueRef only_user(LLVMValueRef v)
+{
+    LLVMUseRef use = LLVMGetFirstUse(v);
+    return use && !LLVMGetNextUse(use) && !LLVMIsAPHINode(LLVMGetUser(use)) ? LLVMGetUser(use) : NULL;
+}
+
+/* A load that is folded into the instruction that uses it takes that one's location, so give that the load's.
+ */
+static void spread_locations(const struct module *mod)
+{
+    enum { FOLDED_DEPTH = 3 };
+    FOR_EACH_INSTRUCTION (i, mod->ir) {
+        LLVMMetadataRef location = LLVMIsALoadInst(i) ? LLVMInstructionGetDebugLoc(i) : NULL;
+        LLVMValueRef user = i;
+        for (int depth = 0; location && depth < FOLDED_DEPTH && (user = only_user(user)); depth++) {
+            bool is_access = LLVMIsALoadInst(user) || LLVMIsAStoreInst(user) || LLVMIsAAtomicRMWInst(user) ||
+                             LLVMIsAAtomicCmpXchgInst(user);
+            if (is_access) break;
+            LLVMInstructionSetDebugLoc(user, location);
+        }
+    }
+}
+
+/* LLVM would turn a select between two loads into a load from a selected address. That is slower, and on
+ * x86-64 the address may take both registers of the operand, which leaves none for the context's. */
+static void keep_selected_loads(const struct module *mod)
+{
+    FOR_EACH_INSTRUCTION (i, mod->ir)
+        if (LLVMIsASelectInst(i) && LLVMIsALoadInst(LLVMGetOperand(i, 1)) &&
+            LLVMIsALoadInst(LLVMGetOperand(i, 2)))
+            LLVMSetVolatile(LLVMGetOperand(i, 1), true);
+}
+
+static rvbox_status assemble(const struct module *mod, LLVMTargetMachineRef machine, struct buffer text,
+                             struct buffer *out)
+{
+    LLVMModuleRef ir = LLVMModuleCreateWithNameInContext("guest", mod->llvm);
+    LLVMSetTarget(ir, mod->job->host->triple);
+    LLVMSetModuleDataLayout(ir, LLVMGetModuleDataLayout(mod->ir));
+    LLVMSetModuleInlineAsm2(ir, (const char *)text.bytes, text.size);
+    return emit(machine, ir, LLVMObjectFile, out);
+}
+
+static rvbox_status compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out)
+{
+    rvbox_status st, diagnosed = RVBOX_OK;
+    struct buffer emitted = { 0 }, text = { 0 }, result = { 0 };
+    LLVMContextSetDiagnosticHandler(mod->llvm, on_diagnostic, &diagnosed);
+    if ((st = optimize(mod, machine)) || (st = confine_check(mod))) goto done;
+    if (mod->job->options->emit == EMIT_LLVM) {
+        char *ir = LLVMPrintModuleToString(mod->ir);
+        result = copy_out(ir, strlen(ir));
+        LLVMDisposeMessage(ir);
+        goto done;
+    }
+    confine_expand(mod);
+    keep_selected_loads(mod);
+    spread_locations(mod);
+    if ((st = emit(machine, mod->ir, LLVMAssemblyFile, &emitted)) ||
+        (st = assembly_rewrite(mod->job, (char *)emitted.bytes, emitted.size, &text)))
+        goto done;
+    if (mod->job->options->emit == EMIT_ASM)
+        result = copy_out((char *)text.bytes, text.size);
+    else
+        st = assemble(mod, machine, text, &result);
+done:
+    LLVMContextSetDiagnosticHandler(mod->llvm, NULL, NULL);
+    free(emitted.bytes);
+    free(text.bytes);
+    if (!st) st = diagnosed;
+    if (st)
+        free(result.bytes);
+    else
+        *out = result;
+    return st;
+}
+
+rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef *machine, struct buffer *out)
+{
+    sigjmp_buf point;
+    if (!sigsetjmp(point, true)) {
+        recovery = &point;
+        rvbox_status st = compile(mod, *machine, out);
+        recovery = NULL;
+        return st;
+    }
+    /* What LLVM was working on is in no state to be used or freed. */
+    mod->llvm = NULL;
+    *machine = backend_new(mod->job);
+    return RVBOX_ERR_FORMAT;
+}
