@@ -25,6 +25,8 @@ struct search {
     struct bundle bundle;
     const char *sysroot;
     struct words library_dirs;
+    uint32_t given_count; /* the program and the files of --bundle, which come first */
+    bool skipped_own;     /* the current lookup found a file under $ORIGIN that it may not take */
 };
 
 static const char *last_part(const char *path)
@@ -58,7 +60,16 @@ static char *resolve_in_sysroot(const char *sysroot, const char *path)
     return done;
 }
 
-/* Takes `path`. Like the dynamic linker, passes over a file for another machine. */
+/* The index of a library, or 0. */
+static uint32_t index_of(const struct bundle *bundle, const char *name)
+{
+    for (uint32_t i = 1; i < bundle->count; i++)
+        if (!strcmp(bundle->files[i].name, name)) return i;
+    return 0;
+}
+
+/* Adds the library at `path`, and takes ownership of that string. Like the dynamic linker, passes over a file
+ * for another machine. */
 static bool try_file(struct search *search, const char *name, char *path)
 {
     struct stat about;
@@ -66,12 +77,19 @@ static bool try_file(struct search *search, const char *name, char *path)
     struct guest guest = { .path = path };
     bool found = !stat(path, &about) && S_ISREG(about.st_mode) && !file_read(path, &bytes, &guest.size);
     guest.bytes = bytes;
-    if (!found || guest_parse(&guest) || !guest.elf.is_dyn) {
+    found = found && !guest_parse(&guest) && guest.elf.is_dyn;
+    struct bundle *bundle = &search->bundle;
+    uint32_t earlier = index_of(bundle, name);
+    const struct guest *other = &bundle->files[earlier].guest;
+    if (found && earlier && (other->size != guest.size || memcmp(other->bytes, bytes, guest.size) != 0))
+        die("%s and %s are different libraries with one name, which an artifact cannot tell apart; rename "
+            "one",
+            other->path, path);
+    if (!found || earlier) {
         free(bytes);
         free(path);
-        return false;
+        return found;
     }
-    struct bundle *bundle = &search->bundle;
     if (bundle->count == ARTIFACT_MAX_IMAGES) die("more than %d libraries", ARTIFACT_MAX_IMAGES - 1);
     bundle->files[bundle->count++] = (struct bundle_file){ text_of("%s", name), guest };
     return true;
@@ -85,16 +103,23 @@ static bool lies_in(const char *real_path, const char *folder)
     return !strncmp(real_path, real, length) && real_path[length] == '/';
 }
 
-/* Like try_file(), for a path that an ELF file had a say in. What counts is where its links and ".." end. */
-static bool try_permitted(struct search *search, const char *name, char *path)
+/* Whether the path lies in the sysroot or a --library-dir, once its links and ".." are resolved. */
+static bool is_permitted(const struct search *search, const char *path)
 {
     char *real = realpath(path, NULL);
     bool permitted = real && lies_in(real, search->sysroot);
     for (size_t i = 0; real && i < search->library_dirs.count; i++)
         permitted |= lies_in(real, search->library_dirs.items[i]);
     free(real);
-    if (!permitted) free(path);
-    return permitted && try_file(search, name, path);
+    return permitted;
+}
+
+/* Like try_file(), for a path that comes in part from an untrusted ELF file. */
+static bool try_permitted(struct search *search, const char *name, char *path)
+{
+    if (is_permitted(search, path)) return try_file(search, name, path);
+    free(path);
+    return false;
 }
 
 static bool try_library_dirs(struct search *search, const char *name)
@@ -120,9 +145,12 @@ static char *beside(const struct guest *guest, const char *rest)
 static bool try_path(struct search *search, const char *name, const char *path, const struct guest *owner)
 {
     static const char *const origins[] = { "$ORIGIN", "${ORIGIN}" };
-    for (size_t i = 0; owner && i < sizeof origins / sizeof *origins; i++)
-        if (!strncmp(path, origins[i], strlen(origins[i])))
-            return try_permitted(search, name, beside(owner, path + strlen(origins[i])));
+    for (size_t i = 0; owner && i < sizeof origins / sizeof *origins; i++) {
+        if (strncmp(path, origins[i], strlen(origins[i])) != 0) continue;
+        char *own = beside(owner, path + strlen(origins[i]));
+        search->skipped_own |= !access(own, F_OK) && !is_permitted(search, own);
+        return try_permitted(search, name, own);
+    }
     return (*path == '/' && try_sysroot(search, name, path)) ||
            (owner && try_permitted(search, name, text_of("%s", path)));
 }
@@ -149,22 +177,22 @@ static bool try_run_paths(struct search *search, const char *name, const struct 
     return found;
 }
 
-static bool is_bundled(const struct bundle *bundle, const char *name)
-{
-    for (uint32_t i = 1; i < bundle->count; i++)
-        if (!strcmp(bundle->files[i].name, name)) return true;
-    return false;
-}
-
 static bool try_library(struct search *search, const char *wanted, const struct guest *user)
 {
     const struct guest *program = &search->bundle.files[0].guest;
     const char *name = last_part(wanted);
-    if (is_bundled(&search->bundle, name)) return true;
-    if (name != wanted) return try_path(search, name, wanted, user);
-    return try_run_paths(search, name, user, DT_RUNPATH) || try_run_paths(search, name, user, DT_RPATH) ||
-           try_run_paths(search, name, program, DT_RPATH) || try_library_dirs(search, name) ||
-           try_folders(search, name, system_folders, NULL);
+    uint32_t earlier = index_of(&search->bundle, name);
+    if (earlier && (name == wanted || earlier < search->given_count)) return true;
+    if (name != wanted) return try_path(search, name, wanted, user) || earlier;
+    search->skipped_own = false;
+    if (try_run_paths(search, name, user, DT_RUNPATH) || try_run_paths(search, name, user, DT_RPATH) ||
+        try_run_paths(search, name, program, DT_RPATH) || try_library_dirs(search, name))
+        return true;
+    bool found = try_folders(search, name, system_folders, NULL);
+    if (found && search->skipped_own)
+        die("%s has its own %s, which the sysroot's would replace; name its folder with --library-dir",
+            user->path, name);
+    return found;
 }
 
 static void add_library(struct search *search, const char *wanted, const struct guest *user)
@@ -207,10 +235,10 @@ struct bundle bundle_collect(const char *path, const struct options *options)
     /* A file that the user names comes first, and so stands in for a library of its name. */
     for (size_t i = 0; i < options->bundle.count; i++) {
         const char *wanted = options->bundle.items[i];
-        if (is_bundled(bundle, last_part(wanted)) ||
-            !try_file(&search, last_part(wanted), text_of("%s", wanted)))
+        if (!try_file(&search, last_part(wanted), text_of("%s", wanted)))
             add_library(&search, wanted, program);
     }
+    search.given_count = bundle->count;
     const char *interpreter = guest_interpreter(program);
     if (options->no_bundle || !interpreter) return *bundle;
     add_library(&search, interpreter, program);

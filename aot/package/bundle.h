@@ -14,7 +14,7 @@ struct bundle {
     uint32_t count;
 };
 
-/* Reads the program, and unless `no_bundle` is set its dynamic linker, its libraries and those of --bundle.
- * Dies if one is missing. */
+/* Reads the program and the libraries of --bundle. Unless `no_bundle` is set, adds the dynamic linker and all
+ * that they need. Dies if one is missing, or if two differ and have the same name. */
 struct bundle bundle_collect(const char *path, const struct options *options);
 void bundle_free(struct bundle *bundle);
