@@ -19,6 +19,7 @@ bool write_all(int fd, const void *bytes, size_t size)
 
 int memory_file(const char *name, const void *bytes, size_t size)
 {
+    if (!file_size_is_allowed(size)) return errno = EFBIG, -1;
     int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0 || (write_all(fd, bytes, size) && !lseek(fd, 0, SEEK_SET) &&
                    !fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE)))
@@ -30,7 +31,7 @@ int memory_file(const char *name, const void *bytes, size_t size)
 int memory_file_instead(const char *name, int fd)
 {
     size_t size = lseek(fd, 0, SEEK_END);
-    void *bytes = file_size_is_allowed(size) ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED) return fd;
     int copy = memory_file(name, bytes, size);
     munmap(bytes, size);

@@ -6,8 +6,9 @@
 /* Writes all of the bytes. False, with errno, if that fails. */
 bool write_all(int fd, const void *bytes, size_t size);
 
-/* A close-on-exec file in memory that holds the bytes and can never change, or -1. It is at its start. */
+/* Opens a sealed, close-on-exec memfd that holds the bytes, at offset 0. Returns -1, with errno, on failure.
+ */
 int memory_file(const char *name, const void *bytes, size_t size);
 
-/* Replaces an open file by such a copy. Where the limit on the size of files forbids that, the file stays. */
+/* Closes `fd` and returns such a copy of its file. If that fails, as under `ulimit -f`, returns `fd`. */
 int memory_file_instead(const char *name, int fd);
