@@ -15,6 +15,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MAX_STRING = 1 << 20, LARGE_BUFFER = 1 << 20, NAME_SIZE = 256 };
 
@@ -97,7 +98,7 @@ static const char *read_string(rvbox_instance *instance, uint64_t address)
     static char text[MAX_STRING], shown[4 * MAX_STRING];
     if (rvbox_copy_string(instance, text, sizeof text, address))
         die("the result is no string: %s", rvbox_last_error());
-    return text_escape(shown, sizeof shown, text);
+    return isatty(STDOUT_FILENO) ? text_escape(shown, sizeof shown, text) : text;
 }
 
 static void print_result(enum type type, rvbox_result result, const char *string)
@@ -121,6 +122,7 @@ static rvbox_module *load(struct options *options)
     if (options->artifact) {
         if (options->has_memory_size) die("--memory is fixed when an artifact is compiled");
         struct shipped shipped = shipped_load(shipped_open(path, false), path, !options->interpret);
+        if (!options->stack_size) options->stack_size = shipped.artifact.stack_size;
         parts =
             (rvbox_module_parts){ shipped.files[0].bytes, shipped.files[0].size, shipped.artifact.memory_size,
                                   .stack_size = shipped.artifact.stack_size, .unit = shipped_unit(0) };
@@ -238,7 +240,7 @@ int call_main(int argc, char **argv)
     if (rvbox_module_find(module, options.operands.items[1], &function))
         die("%s: %s", options.operands.items[0], rvbox_last_error());
 
-    /* A bare plugin's heap leaves a buffer no place but the stack. */
+    /* The heap of a plugin with no C library takes all free memory, so buffers must fit on its stack. */
     if (!options.stack_size && !rvbox_module_info_of(module).has_libc &&
         arguments.buffer_bytes > LARGE_BUFFER)
         options.stack_size = 8 * arguments.buffer_bytes;

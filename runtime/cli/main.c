@@ -4,6 +4,7 @@
 #include "cli/programs.h"
 #include "core/rvbox.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -65,8 +66,18 @@ static int help_main(int argc, char **argv)
     return finish_output();
 }
 
+/* Occupies the descriptor of each closed standard stream. Otherwise the next file that rvbox opens would get
+ * that number, and reach the guest as its stream. */
+static void fill_streams(void)
+{
+    int fd;
+    while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
+    close(fd);
+}
+
 int main(int argc, char **argv)
 {
+    fill_streams();
     if (argc < 2) die("no command; see `rvbox --help`");
     return dispatch(argc - 1, argv + 1);
 }

@@ -9,7 +9,6 @@
 #include "cli/tiering.h"
 #include "cli/units.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -131,14 +130,6 @@ static rvbox_linux_config lasting_config(void)
     };
 }
 
-/* Takes the numbers of closed standard streams, which the guest would otherwise share with files of ours. */
-static void fill_streams(void)
-{
-    int fd;
-    while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
-    close(fd);
-}
-
 static __attribute__((noreturn)) void start(const struct guest *guest, int fd, const struct grants *grants)
 {
     units_init(&options);
@@ -171,7 +162,6 @@ static __attribute__((noreturn)) void start(const struct guest *guest, int fd, c
 int run_main(int argc, char **argv)
 {
     options = options_parse(COMMAND_RUN, argc, argv);
-    fill_streams();
     struct grants grants = grants_parse(&options);
     int fd;
     struct guest guest = guest_map(options.operands.items[0], &fd);
@@ -182,7 +172,6 @@ int run_main(int argc, char **argv)
 int exec_main(int argc, char **argv)
 {
     options = options_parse(COMMAND_EXEC, argc, argv);
-    fill_streams();
     struct grants grants = grants_parse(&options);
     const char *path = options.operands.items[0];
     options.artifact_fd = shipped_open(path, grants.count && !options.host);
@@ -202,7 +191,6 @@ int exec_main(int argc, char **argv)
 int resume_main(int argc, char **argv)
 {
     options = options_parse(COMMAND_RESUME, argc, argv);
-    fill_streams();
     if (options.artifact_fd) shipped = shipped_load((int)options.artifact_fd, NULL, !options.interpret);
     units_init(&options);
     rvbox_linux_config config = lasting_config();

@@ -59,7 +59,10 @@ enum {
 extern "C++" {
 template <class F> struct rvbox_cost;
 template <> struct rvbox_cost<void()> { static const int value = 0; };
-template <class R> struct rvbox_cost<R()> { static const int value = sizeof(R) > 16 ? RVBOX_UNFIT_ : 0; };
+/* Any other result is returned through a hidden pointer, which would displace the arguments. */
+template <class R> struct rvbox_cost<R()> {
+    static const int value = sizeof(R) <= 16 && __is_trivially_constructible(R, R) ? 0 : RVBOX_UNFIT_;
+};
 template <class R, class P, class... Rest> struct rvbox_cost<R(P, Rest...)> {
     static const int value = RVBOX_PARAMETER_COST_(P) + rvbox_cost<R(Rest...)>::value;
 };
@@ -87,7 +90,7 @@ template <class R, class P, class... Rest> struct rvbox_cost<R(P, Rest...)> {
 #define RVBOX_IMPORT(result, name, parameters)                                                               \
     RVBOX_ASSERT_(RVBOX_FITS_(RVBOX_COST_(result, parameters)),                                              \
                   "RVBOX_IMPORT(" #name ") takes at most 6 integers or pointers and 8 floats or doubles, "   \
-                  "and returns at most 16 bytes; pass the rest through a pointer");                          \
+                  "and returns plain data of at most 16 bytes; pass the rest through a pointer");            \
     __asm__(".ifndef rvbox_import_" #name "\n"                                                               \
             ".pushsection rvbox_imports, \"aG\", @progbits, rvbox_import_" #name ", comdat\n"                \
             ".balign 8\n"                                                                                    \

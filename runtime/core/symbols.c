@@ -102,6 +102,7 @@ static bool read_symbol(const struct symbols *symbols, size_t index, struct symb
         .size = entry.st_size,
         .is_function = is_code || (type == STT_NOTYPE && inside && home->sh_flags & SHF_EXECINSTR),
         .is_global = ELF64_ST_BIND(entry.st_info) != STB_LOCAL,
+        .is_ifunc = type == STT_GNU_IFUNC,
     };
     return true;
 }

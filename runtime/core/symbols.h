@@ -24,6 +24,7 @@ struct symbol {
     uint64_t address, size; /* as linked: add the load bias */
     bool is_function;       /* or an assembler label in code */
     bool is_global;         /* or weak */
+    bool is_ifunc;          /* the address is that of a resolver, which returns the function's */
 };
 
 struct symbols {

@@ -63,7 +63,7 @@ static struct ra_save find_save(const struct walk *w, uint64_t pc)
     uint32_t word = 0;
     for (uint64_t at = align_down(pc, 2) - 2; at >= low; at -= 2) {
         uint16_t half;
-        memcpy(&half, w->box->base + at, sizeof half);
+        if (rvbox_read(w->box, at, &half, sizeof half)) break; /* code may be mapped past the end of a file */
         word = word << 16 | half;
         if ((word & C_SDSP_MASK) != C_SDSP_RA && (word & SD_MASK) != SD_RA_SP) continue;
         int32_t offset = decode(word).imm;

@@ -33,6 +33,27 @@ rvbox_status image_check(const rvbox_module *module)
     return RVBOX_OK;
 }
 
+static rvbox_status refuse_ifuncs(void)
+{
+    return rvbox_fail(RVBOX_ERR_FORMAT, "the plugin has ifuncs, which only a C library resolves; " LINK_LINE);
+}
+
+/* A static file has no dynamic section to name its relocations, so this goes by the sections. */
+rvbox_status image_check_bare(const rvbox_module *module)
+{
+    static const char names[][12] = { ".rela.dyn", ".rela.plt", ".rela.iplt" };
+    for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
+        struct section table;
+        Elf64_Rela r;
+        if (!section_find(module->bytes, module->size, names[k], &table)) continue;
+        for (uint64_t at = 0; at + sizeof r <= table.size; at += sizeof r) {
+            memcpy(&r, table.bytes + at, sizeof r);
+            if (ELF64_R_TYPE(r.r_info) == R_RISCV_IRELATIVE) return refuse_ifuncs();
+        }
+    }
+    return RVBOX_OK;
+}
+
 rvbox_status image_plan(const rvbox_module *module, uint64_t stack_size, uint64_t memory_limit,
                         struct plan *out)
 {
@@ -76,6 +97,7 @@ static rvbox_status symbol_value(const rvbox_module *module, rvbox_sandbox *box,
     if (!dynamic_entry(module, DT_SYMTAB, &table) ||
         rvbox_read(box, bias + table + index * sizeof symbol, &symbol, sizeof symbol))
         return damaged();
+    if (ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC) return refuse_ifuncs();
     *value = symbol.st_shndx == SHN_UNDEF ? 0 : symbol.st_value + bias;
     if (symbol.st_shndx != SHN_UNDEF || !index || ELF64_ST_BIND(symbol.st_info) == STB_WEAK) return RVBOX_OK;
     char name[MAX_NAME], text[MAX_NAME / 2];

@@ -43,6 +43,7 @@ static rvbox_status examine(rvbox_module *module)
     code_adopt(box, interpreted);
     st = start_find_main(module, &plan, &(rvbox_config){ 0 }, box, &cpu, &main);
     module->has_libc = main;
+    if (!st && !main) st = image_check_bare(module);
 done:
     code_map_release(interpreted);
     rvbox_sandbox_free(box);

@@ -47,6 +47,9 @@ char *names_describe(const rvbox_module *module, uint64_t address, bool is_retur
 /* Refuses a file that needs a dynamic linker. */
 rvbox_status image_check(const rvbox_module *module);
 
+/* Refuses a file that needs a C library's start-up code to finish relocating it. */
+rvbox_status image_check_bare(const rvbox_module *module);
+
 /* Errors: RVBOX_ERR_LIMIT if the image and stack do not fit. `memory_limit` may be 0. */
 rvbox_status image_plan(const rvbox_module *module, uint64_t stack_size, uint64_t memory_limit,
                         struct plan *out);

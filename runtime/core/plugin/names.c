@@ -107,13 +107,16 @@ rvbox_status rvbox_module_find(const rvbox_module *module, const char *name, uin
     }
     struct symbol symbol;
     bool found = symbols_find(&module->symbols, name, &symbol);
-    if (found && symbol.is_global) {
+    if (found && symbol.is_global && !symbol.is_ifunc) {
         *address = symbol.address + module->image.bias;
         return RVBOX_OK;
     }
     char text[MAX_NAME];
+    text_escape(text, sizeof text, name);
+    if (found && symbol.is_ifunc)
+        return rvbox_fail(RVBOX_ERR_NOT_FOUND, "`%s` is an ifunc; export a function that calls it", text);
     return rvbox_fail(RVBOX_ERR_NOT_FOUND, "the plugin does not export `%s`%s; mark it with RVBOX_EXPORT",
-                      text_escape(text, sizeof text, name),
+                      text,
                       found                             ? ", which is static"
                       : module->symbols.tables[0].count ? ""
                                                         : " and is stripped");

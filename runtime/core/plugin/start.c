@@ -68,10 +68,23 @@ static rvbox_status attach_code(rvbox_instance *instance)
     return st == RVBOX_ERR_RANGE ? RVBOX_OK : st;
 }
 
+/* Initialisation takes several calls, which share one timeout. This one gets what remains of it. */
+static rvbox_status call_in_time(rvbox_instance *instance, uint64_t started_ns, uint64_t function,
+                                 const rvbox_value *args, size_t count, rvbox_result *result)
+{
+    uint64_t *timeout = &instance->carried.timeout_ns, whole = *timeout;
+    uint64_t spent = whole ? counter_read(CSR_CYCLE) - started_ns : 0;
+    if (whole && spent >= whole) return rvbox_fail(RVBOX_ERR_TIMEOUT, "timeout");
+    *timeout = whole - spent;
+    rvbox_status st = rvbox_call(instance, function, args, count, result);
+    if (*timeout == whole - spent) *timeout = whole; /* unless a host function has set another */
+    return st;
+}
+
 static rvbox_status start_libc(rvbox_instance *instance, const struct plan *plan, const rvbox_config *config)
 {
     rvbox_cpu *cpu = &instance->setup->at_main;
-    uint64_t main;
+    uint64_t main, started_ns = counter_read(CSR_CYCLE);
     rvbox_status st;
     if ((st = start_find_main(instance->setup->module, plan, config, instance->box, cpu, &main)) ||
         (st = attach_code(instance)))
@@ -85,8 +98,8 @@ static rvbox_status start_libc(rvbox_instance *instance, const struct plan *plan
 
     const uint64_t *a = &cpu->x[RVBOX_A0];
     rvbox_result result;
-    st = rvbox_call(instance, main, (rvbox_value[]){ rvbox_int(a[0]), rvbox_int(a[1]), rvbox_int(a[2]) }, 3,
-                    &result);
+    st = call_in_time(instance, started_ns, main,
+                      (rvbox_value[]){ rvbox_int(a[0]), rvbox_int(a[1]), rvbox_int(a[2]) }, 3, &result);
     if (st == RVBOX_ERR_EXIT) return rvbox_fail(st, "%s; its main() must return instead", rvbox_last_error());
     return st || !(int)result.i ? st : rvbox_fail(RVBOX_ERR_EXIT, "main() returned %d", (int)result.i);
 }
@@ -108,20 +121,15 @@ static rvbox_status place_thread_locals(rvbox_instance *instance)
                ?: rvbox_write(instance->box, tp, initial.bytes, initial.length);
 }
 
-static rvbox_status run_constructors(rvbox_instance *instance, const char *section_name)
+static rvbox_status run_constructors(rvbox_instance *instance, uint64_t started_ns, const char *section_name)
 {
     const rvbox_module *module = instance->setup->module;
     struct section table;
     rvbox_status st = RVBOX_OK;
     if (!section_find(module->bytes, module->size, section_name, &table)) return RVBOX_OK;
-    /* Each has a deadline of its own, so together they need another. */
-    uint64_t function, timeout = instance->carried.timeout_ns, started = counter_read(CSR_CYCLE);
-    for (uint64_t at = 0; !st && at < table.size; at += sizeof function) {
-        if (timeout && counter_read(CSR_CYCLE) - started > timeout)
-            return rvbox_fail(RVBOX_ERR_TIMEOUT, "timeout in the constructors");
+    for (uint64_t at = 0, function; !st && at < table.size; at += sizeof function)
         st = rvbox_read(instance->box, table.address + module->image.bias + at, &function, sizeof function)
-                 ?: rvbox_call(instance, function, NULL, 0, NULL);
-    }
+                 ?: call_in_time(instance, started_ns, function, NULL, 0, NULL);
     return st;
 }
 
@@ -129,11 +137,12 @@ static rvbox_status start_bare(rvbox_instance *instance)
 {
     instance->carried.sp = instance->setup->stack_top;
     instance->carried.gp = instance->setup->module->gp;
+    uint64_t started_ns = counter_read(CSR_CYCLE);
     rvbox_status st;
     if ((st = attach_code(instance)) || (st = place_thread_locals(instance)) ||
-        (st = run_constructors(instance, ".preinit_array")))
+        (st = run_constructors(instance, started_ns, ".preinit_array")))
         return st;
-    return run_constructors(instance, ".init_array");
+    return run_constructors(instance, started_ns, ".init_array");
 }
 
 rvbox_status start_instance(rvbox_instance *instance, const struct plan *plan, const rvbox_config *config)

@@ -171,7 +171,8 @@ static void main_initialises_the_plugin(void)
         uint64_t timeout_ns;
     } failures[] = { { "fail", "main() returned 3", RVBOX_ERR_EXIT, 0 },
                      { "exit", "must return", RVBOX_ERR_EXIT, 0 },
-                     { "sleep", "initialising the plugin: timeout", RVBOX_ERR_TIMEOUT, 20 * MILLISECOND } };
+                     { "sleep", "initialising the plugin: timeout", RVBOX_ERR_TIMEOUT, 20 * MILLISECOND },
+                     { "dawdle", "initialising the plugin: timeout", RVBOX_ERR_TIMEOUT, 500 * MILLISECOND } };
     rvbox_instance *other;
     for (size_t k = 0; k < sizeof failures / sizeof *failures; k++) {
         rvbox_config config = { .argv = (const char *[]){ failures[k].argument, NULL },

@@ -24,6 +24,12 @@ struct Journal {
 
 const char *argument, *variable;
 
+// Runs as a constructor, and again from main().
+__attribute__((constructor)) void dawdle(int argc, char **argv)
+{
+    if (!strcmp(argv[argc - 1], "dawdle")) usleep(480000);
+}
+
 long greet(const char *name, char *to, long size)
 {
     char *copy = strdup(name);
@@ -75,6 +81,14 @@ long increment_mapped(const char *path)
     return msync(bytes, 1, MS_SYNC) ? -1 : value;
 }
 
+// Maps a short file as code, and calls an address past its end.
+void run_past_end(const char *path)
+{
+    enum { LENGTH = 256 << 10 };
+    void *code = mmap(nullptr, LENGTH, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(path, O_RDONLY), 0);
+    reinterpret_cast<void (*)()>(static_cast<char *>(code) + LENGTH / 2)();
+}
+
 long write_arena() { return write(STDOUT_FILENO, arena, sizeof arena); }
 double scale(double value, long factor) { return value * (double)factor; }
 void leave(long status) { status < 0 ? abort() : exit((int)status); }
@@ -91,6 +105,7 @@ RVBOX_EXPORT(touch_pages);
 RVBOX_EXPORT(arena);
 RVBOX_EXPORT(first_byte);
 RVBOX_EXPORT(increment_mapped);
+RVBOX_EXPORT(run_past_end);
 RVBOX_EXPORT(write_arena);
 RVBOX_EXPORT(scale);
 RVBOX_EXPORT(leave);
@@ -100,6 +115,7 @@ int main(int argc, char **argv)
 {
     argument = argv[argc - 1];
     variable = getenv("MOOD");
+    dawdle(argc, argv);
     if (!strcmp(argument, "exit")) exit(0);
     while (!strcmp(argument, "sleep")) sleep(100);
     return strcmp(argument, "fail") ? 0 : 3;

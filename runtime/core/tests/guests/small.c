@@ -12,6 +12,12 @@ long missing(long a);
 #define plain missing
 #endif
 
+#ifdef IFUNC
+static long (*choose(void))(long) { return plain; }
+long chosen(long a) __attribute__((ifunc("choose")));
+#define plain chosen
+#endif
+
 static long marked(long a) { return plain(a) + (rvbox_memory_size() > 0); }
 RVBOX_EXPORT(marked);
 
