@@ -1,6 +1,7 @@
 #include "core/plugin/pagemap.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -17,8 +18,8 @@ static bool read_entries(int fd, const void *start, uint64_t *entries, size_t co
     return pread(fd, entries, size, (uintptr_t)start / getpagesize() * sizeof *entries) == size;
 }
 
-/* A wrong answer would leave one tenant's data to the next, and an emulator may give one. So try it on the
- * stack. */
+/* A wrong answer would leave one tenant's data to the next, and under an emulator the page map can be wrong.
+ * So this checks that a page known to be written, on the stack, is reported as such. */
 static int open_pagemap(void)
 {
     uint64_t entry = 0;
@@ -28,11 +29,18 @@ static int open_pagemap(void)
     return -1;
 }
 
-/* The descriptor shows the process that opened it, so a child opens its own. It leaves the parent's alone,
- * since it may have closed that and used the number again. */
+static _Atomic uint64_t opened; /* the opener's process ID in the high half, the descriptor in the low */
+
+/* In a new PID namespace, a child can have the same ID as its parent. */
+static void forget(void) { opened = 0; }
+static void watch_forks(void) { pthread_atfork(NULL, NULL, forget); }
+
+/* The descriptor describes the process that opened it, so a child opens its own. It does not close the
+ * inherited one, since the host may have closed that and used the number again. */
 static int pagemap_fd(void)
 {
-    static _Atomic uint64_t opened; /* a process above a descriptor */
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     uint64_t known = opened, pid = getpid();
     if (known >> 32 == pid) return (int)known;
     int fd = open_pagemap();

@@ -2,11 +2,14 @@
 #include "support.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define POISON INT64_C(0x5a5a5a5a5a5a5a5a)
 
@@ -120,6 +123,43 @@ static void the_next_tenant_finds_no_trace(void)
     p = plugin_new("bare", NULL, (rvbox_config){ 0 });
     assert_no_trace(p);
     plugin_free(p);
+}
+
+/* Runs `body` as process 1 of a new PID namespace. */
+static void as_process_1(void (*body)(void *), void *argument)
+{
+    assert_int_equal(unshare(CLONE_NEWPID), 0);
+    assert_int_equal(in_child(body, argument), 0);
+}
+
+static void write_and_reset(void *plugin)
+{
+    struct plugin p = *(struct plugin *)plugin;
+    CALL(p, "store", places[0], POISON);
+    assert_ok(rvbox_instance_reset(p.instance));
+    assert_int_equal(CALL(p, "load", places[0]), 0);
+}
+
+static void freeze_and_fork(void *unused)
+{
+    (void)unused;
+    struct plugin p = plugin_new("bare", NULL, (rvbox_config){ 0 });
+    rvbox_snapshot_free(plugin_freeze(&p, 0));
+    as_process_1(write_and_reset, &p);
+    plugin_free(p);
+}
+
+static void enter_namespaces(void *unused)
+{
+    if (unshare(CLONE_NEWUSER)) _exit(EPERM);
+    as_process_1(freeze_and_fork, unused);
+}
+
+static void a_reset_works_in_a_child_with_the_pid_of_its_parent(void)
+{
+    int status = sanitized ? EPERM : in_child(enter_namespaces, NULL);
+    if (status == EPERM) skip();
+    assert_int_equal(status, 0);
 }
 
 static void copies_do_not_share_writable_code(void)
@@ -272,6 +312,7 @@ int test_snapshots(void)
     const struct CMUnitTest tests[] = {
         TEST(copies_start_from_the_snapshot),
         TEST(the_next_tenant_finds_no_trace),
+        TEST(a_reset_works_in_a_child_with_the_pid_of_its_parent),
         TEST(copies_do_not_share_writable_code),
         TEST(inherited_pages_are_anonymous_to_the_guest),
         TEST(discarded_pages_of_the_image_read_as_the_file),
