@@ -44,8 +44,8 @@ static uint32_t append_string(struct buffer *file, const char *text)
     return append(file, text, strlen(text) + 1, 1);
 }
 
-/* Unpacking is most of a short run. Plain literals and longer matches save a third of it for a tenth more
- * bytes. */
+/* Unpacking is most of a short run. Uncompressed literals and longer matches make it a third faster, and the
+ * file a tenth larger. */
 static size_t pack(uint8_t *to, size_t room, struct bytes blob)
 {
     ZSTD_CCtx *context = must(ZSTD_createCCtx());

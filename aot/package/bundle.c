@@ -155,7 +155,8 @@ static bool try_path(struct search *search, const char *name, const char *path, 
            (owner && try_permitted(search, name, text_of("%s", path)));
 }
 
-/* `folders` has colons between. Those that a file names, as its `owner`, are also tried on the host. */
+/* `folders` is a list with colons. If it comes from an ELF file, `owner`, its folders are tried on the host
+ * as well as in the sysroot. */
 static bool try_folders(struct search *search, const char *name, const char *folders,
                         const struct guest *owner)
 {

@@ -105,8 +105,8 @@ static bool store(const struct translation *translation, const struct cache_name
     return stored;
 }
 
-/* Symbols and LLVM's version shape the code too. A run need not care, but an artifact must not depend on what
- * the cache held. */
+/* Takes the cached unit only if it came from the identical file and translator. Symbols and LLVM's version
+ * affect the code but not the cache key, and an artifact must not depend on what the cache held. */
 static bool reuse(const struct translation *translation, const struct guest *guest,
                   const struct cache_name *name, const uint8_t *sha256, struct buffer *out)
 {

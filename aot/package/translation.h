@@ -15,8 +15,7 @@ struct translation translation_open(const struct options *options, const struct 
 /* Brings the cache back within its limit. */
 void translation_close(struct translation *translation);
 
-/* The unit for all of a file, which is also left in the cache. `stored`, if given, tells whether that worked.
- */
+/* Returns the unit for all of a file, and caches it. `stored`, unless NULL, tells whether caching worked. */
 struct buffer translation_whole(const struct translation *translation, const struct guest *guest,
                                 bool *stored);
 

@@ -48,7 +48,7 @@ struct words cache_roots(const char *option)
     return found;
 }
 
-/* A list of access rights shows in the group bits. */
+/* An ACL that lets another user write shows in the group's permission bits. */
 int cache_open_trusted(int folder, const char *path, int flags, struct stat *about)
 {
     int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
@@ -77,7 +77,7 @@ static int open_folder(int parent, const char *path, const char *root)
 
 int cache_open_root(const char *root) { return open_folder(AT_FDCWD, root, root); }
 
-/* The umask may be a guest's, so it has no say. */
+/* Sets the mode whatever the umask, which a guest may have changed. */
 static void make_folder(int parent, const char *path, mode_t mode)
 {
     if (!mkdirat(parent, path, mode)) fchmodat(parent, path, mode, 0);

@@ -37,18 +37,17 @@ struct cache_key {
 /* The absolute path of the cache, which need not exist, or NULL if there is none. `option` may be NULL. */
 char *cache_root(const char *option);
 
-/* That one, and each that a run with less in its options or environment would use. */
+/* Every place where this run or another may have its cache: --cache, and each default that it overrides. */
 struct words cache_roots(const char *option);
 
 /* Opens for reading what only this user and root can change. Otherwise returns -1, with errno EPERM. */
 int cache_open_trusted(int folder, const char *path, int flags, struct stat *about);
 
-/* Opens the root. Returns -1 if that fails, with errno EPERM after saying so if another user can write there.
- */
+/* Opens the root, or returns -1. If another user can write there, prints a warning and sets errno to
+ * EPERM. */
 int cache_open_root(const char *root);
 
-/* Opens the folder of the translator whose program is open as `compiler_fd`, or returns -1. `root` may be
- * NULL. */
+/* Opens the folder of the translator that is open as `compiler_fd`, or returns -1. `root` may be NULL. */
 int cache_open(const char *root, int compiler_fd, bool create);
 
 struct cache_key cache_key(const struct guest *guest, const struct unit_settings *settings);
@@ -78,6 +77,5 @@ void cache_files_free(struct cache_file *files, size_t count);
 /* $RVBOX_CACHE_SIZE or its default. Dies if it is no size. */
 uint64_t cache_limit(void);
 
-/* Drops the least recently used files until at most `limit` bytes remain. False if one could not be dropped.
- */
+/* Removes the least recently used files until at most `limit` bytes remain. False if a removal failed. */
 bool cache_prune(int root_fd, uint64_t limit);

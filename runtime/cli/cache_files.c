@@ -44,7 +44,7 @@ static void add_folder(struct file_list *list, int root_fd, const char *name)
     closedir(folder);
 }
 
-/* Of files of one age, a partition goes first: an entry is of use by itself. */
+/* Among files of equal age, partitions sort last and so are pruned first: only an entry can be run. */
 static int newest_first(const void *left, const void *right)
 {
     const struct cache_file *a = left, *b = right;

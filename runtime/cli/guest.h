@@ -18,8 +18,8 @@ const char *guest_parse(struct guest *guest);
 /* Reads and parses a file, or dies. Free `bytes`. */
 struct guest guest_read(const char *path);
 
-/* The same for good, without debugging information, and leaves a regular file open in `*fd`; else that is -1.
- */
+/* Like guest_read(), but the bytes last as long as the process, and debugging information reads as zeroes.
+ * Leaves a regular file open in `*fd`, which is otherwise -1. */
 struct guest guest_map(const char *path, int *fd);
 
 /* Lays the program out as the options say. */

@@ -1,6 +1,7 @@
-/* A child whose exit signal is 0 is invisible to wait4(), but execve() would restore SIGCHLD. So the program
- * is the child of such a process, the keeper, which executes nothing. The keeper shares our memory and the
- * thread-local storage of the calling thread, which sleeps until it ends. */
+/* The guest must not see the helper program in wait4() or SIGCHLD. A child whose exit signal is 0 is hidden
+ * from both, but execve() would restore SIGCHLD. So the program is the child of such a hidden process, the
+ * KEEPER, which never calls execve(). The keeper shares our memory and the thread-local storage of the
+ * calling thread, which sleeps until it ends. */
 #include "cli/helper.h"
 
 #include "cli/memory_file.h"
@@ -104,7 +105,8 @@ static int keep(void *argument)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-/* No handler may run in the keeper. The other signals stay as they are, so that Ctrl-C ends a long wait. */
+/* Blocks the signals that have handlers, which must not run in the keeper. The others stay unblocked, so that
+ * Ctrl-C ends a long wait. */
 static void block_handled_signals(sigset_t *before)
 {
     sigset_t handled;

@@ -34,7 +34,8 @@ struct functions functions_by_address(const struct guest *guest)
     return list;
 }
 
-/* Empty unless the file has the tables of rvbox_guest.h. Reading them runs none of its code. */
+/* Empty unless the file has the tables of rvbox_guest.h. Loading it as a module interprets a few instructions
+ * from its entry point, confined and with no system calls. */
 static rvbox_module_info plugin_tables(const struct guest *guest, uint64_t memory_size, rvbox_module **module)
 {
     struct section section;

@@ -13,8 +13,7 @@ struct functions {
 /* Of several at one address, the best name comes first. */
 struct functions functions_by_address(const struct guest *guest);
 
-/* The host functions that a plugin imports, and what a host can call: its exports and its global functions.
- */
+/* Lists a plugin's imports, and what a host can call: its exports and its global functions. */
 void list_interface(struct outline *out, const struct guest *guest, uint64_t memory_size);
 
 /* The instructions of the code sections, or else of the executable segments. In JSON, they are the items of

@@ -29,8 +29,8 @@ static const struct usage {
                        "pointer to\n"
                        "its bytes and their length, or else a string; s:TEXT is always a string." },
     [COMMAND_INSPECT] = { "inspect", "FILE", "describe an ELF file or an artifact", 1, 1,
-                          "Prints the layout, permissions, ISA, exports, CPU needs and sizes. Runs "
-                          "nothing." },
+                          "Prints the layout, permissions, ISA, exports, CPU needs and sizes. Runs no "
+                          "native code." },
     [COMMAND_CACHE] = { "cache", "dir | list | warm ELF... | prune | clear",
                         "manage the cache of native code", 1, 1,
                         "  dir    print its folder\n"

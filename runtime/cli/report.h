@@ -1,4 +1,4 @@
-/* How the command tells of a guest's end. Safe in the child of a vfork. */
+/* Reports how a guest ended. Safe in the child of a vfork. */
 #pragma once
 
 #include "linux/rvbox_linux.h"

@@ -25,7 +25,8 @@ static rvbox_unit *ready_unit(const rvbox_linux_image *image)
     return image->is_program ? program_unit : NULL;
 }
 
-/* A short run spends less time in a library than unpacking its unit would take. */
+/* Whether to interpret a bundled library until its unit is unpacked, which takes longer than a short run
+ * spends in it. */
 static bool can_start_without(const rvbox_linux_image *image)
 {
     return image->bundled >= 0 && !options.wait && !options.native_symbols && shipped_unit(0);

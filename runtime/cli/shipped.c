@@ -50,7 +50,7 @@ static void *map_or_die(size_t size, int protection, int flags, int fd)
     return bytes;
 }
 
-/* Its pages would count as the guest's for the whole run. */
+/* Drops the resident pages of a blob that has been unpacked, which would count as the guest's memory. */
 static void let_go(struct artifact_extent blob)
 {
     uint64_t start = align_down(blob.offset, getpagesize());

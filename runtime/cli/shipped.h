@@ -9,13 +9,13 @@ struct shipped {
     rvbox_linux_file *files; /* the program, then its libraries */
 };
 
-/* Gives a copy, which stays as it is if the file is overwritten. Where `ulimit -f` forbids one, that is an
- * error with `seal`, and otherwise gives the file itself. */
+/* Opens a sealed copy of the artifact, so that overwriting the file does not affect the run. If `ulimit -f`
+ * forbids a copy, dies with `seal` and otherwise opens the file itself. */
 int shipped_open(const char *path, bool seal);
 
-/* Verifies all of it, once in a process. With `native`, the units are unpacked in order on another thread.
- * Without, any target is accepted. `path` is for messages, and NULL after a guest's execve, when the user
- * has been told of any native code that is not used. */
+/* Verifies and unpacks the artifact; call it once in a process. With `native`, the units are unpacked in
+ * order on another thread. Without, any target is accepted. `path` is for messages. It is NULL after a
+ * guest's execve, so that the warning about unusable native code is not repeated. */
 struct shipped shipped_load(int fd, const char *path, bool native);
 
 /* Waits for a file's unit. NULL if the file needs translating again, or if no native code was loaded. */

@@ -57,8 +57,8 @@ static struct image *images[MAX_IMAGES];
 static size_t image_count;
 static struct job hot_job, whole_job;
 static bool is_watching;
-static double
-    interpreted_share; /* of recent ticks. While it is high, the guest gains most by giving up its core. */
+/* The share of recent ticks spent in the interpreter. While it is high, translation takes every core. */
+static double interpreted_share;
 static uint64_t hot_after_ns, whole_after_ns;
 
 static bool is_live(const struct image *image) { return image->start != image->end; }
@@ -98,8 +98,8 @@ static void end_job(struct job *job, rvbox_unit *unit, bool is_whole, bool has_f
     rvbox_unit_free(unit);
 }
 
-/* Of all the runs that share a cache, one at a time translates a whole file. With no cache to keep the
- * result, that pays only for a file that is hot. Sets `*folder` to what holds the turn. */
+/* Whether to translate the whole file now. Of all the runs that share a cache, only the one that locks its
+ * folder, left open in `*folder`, does so. With no cache to keep the result, only a hot file is worth it. */
 static bool take_turn(const struct job *job, int *folder)
 {
     *folder = units_open_cache(true);

@@ -5,8 +5,8 @@
 #include "cli/guest.h"
 #include "core/rvbox_system.h"
 
-/* Attaches what the cache has for a file that was just mapped, and watches it unless that is all of it. `fd`
- * is the file, or -1 if its bytes stay for good. Calls must not overlap. */
+/* Attaches the cached native code of a file that was just mapped, and samples it unless that covers the whole
+ * file. `fd` is the file, or -1 if its bytes last as long as the process. Calls must not overlap. */
 void tiering_add(rvbox_sandbox *box, const struct guest *guest, int fd, uint64_t bias);
 
 /* Ends the translations under way, and starts none for a moment. */

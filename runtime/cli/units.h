@@ -1,11 +1,10 @@
-/* Where a run gets native code for an ELF file: from the cache, or from rvbox-aot. Any thread may call these.
- */
+/* Gets native code for an ELF file, from the cache or from rvbox-aot. Any thread may call these. */
 #pragma once
 
 #include "cli/cache.h"
 #include "cli/helper.h"
 
-/* Comes first. Borrows the options. */
+/* Call this before the others. Borrows the options. */
 void units_init(const struct options *given);
 
 bool units_have_compiler(void);

@@ -1,8 +1,8 @@
 /* The reader of artifacts, whose format docs/artifacts.md describes.
  *
  * An artifact holds IMAGES: first the program, then the libraries bundled with it. Each is an ELF file and
- * its native unit. The reader is safe on any bytes, and borrows the bytes, which need not
- * be aligned. Checksums catch damage, not malice: running a unit trusts it like a shared library. */
+ * its native unit. The reader is safe on any bytes, which it borrows and which need not be aligned. Checksums
+ * catch damage, not malice: running a unit trusts it like a shared library. */
 #pragma once
 
 #include "core/rvbox_system.h"

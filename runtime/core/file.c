@@ -67,7 +67,7 @@ static bool read_range(int fd, uint8_t *copy, uint64_t start, uint64_t end)
     return true;
 }
 
-/* Skips the sections that follow the last segment and are no table of symbols or names. */
+/* Copies all but the SHT_PROGBITS sections after the last segment, which are mostly debugging information. */
 static bool read_program(int fd, const uint8_t *file, size_t size, const struct elf_program *elf,
                          uint8_t *copy)
 {

@@ -15,7 +15,8 @@ static rvbox_status copy_in(rvbox_sandbox *box, uint64_t start, uint64_t end, co
     pthread_mutex_unlock(&box->lock);
     if (!has_room) return fail_out_of_memory();
 
-    /* Huge pages and one call are cheaper than a fault for each page. A kernel's refusal costs only that. */
+    /* Populating the range in one call, with huge pages, is faster than a fault for each page. Both are only
+     * hints. */
     uint64_t low = align_down(start, box->config.page_size);
     if (end - start >= HUGE_PAGE_SIZE) madvise(box->base + low, end - low, MADV_HUGEPAGE);
     madvise(box->base + low, end - low, MADV_POPULATE_WRITE);

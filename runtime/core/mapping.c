@@ -77,7 +77,8 @@ bool sandbox_shares(rvbox_sandbox *box, uint64_t address, uint64_t length)
     return shares;
 }
 
-/* Does all that can fail before a range changes, and retires the code in it. */
+/* Before a range changes: charges the budget of host mappings, allocates what recording the change needs, and
+ * invalidates the translated code in the range. */
 static rvbox_status prepare(rvbox_sandbox *box, uint64_t start, uint64_t end, uint32_t new_flags,
                             uint32_t allowance)
 {
@@ -104,14 +105,14 @@ static rvbox_status unmap(rvbox_sandbox *box, uint64_t address, uint64_t length)
 {
     rvbox_status st = check_range(box, address, length);
     if (st || ranges_is_free(&box->mapped, address, address + length)) return st;
-    /* A sandbox at its budget can still shed whole mappings. */
+    /* Removing a mapping frees host mappings, so it may exceed the budget briefly. Splitting one may not. */
     const struct range *first = ranges_find(&box->mapped, address);
     bool splits = first && first->start < address && first->end > address + length;
     if ((st = prepare(box, address, address + length, 0, splits ? 0 : SHED_ALLOWANCE))) return st;
     return release(box, address, address + length) ? RVBOX_OK : host_failure();
 }
 
-/* Settles mapping->address. */
+/* Checks mapping->address, or chooses one for RVBOX_ANYWHERE. */
 static rvbox_status place(const rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placement placement)
 {
     uint64_t page = box->config.page_size, high = box->config.size - page;
@@ -122,7 +123,7 @@ static rvbox_status place(const rvbox_sandbox *box, rvbox_mapping *mapping, rvbo
     if (placement == RVBOX_ANYWHERE) {
         if (fits && start % page == 0 && ranges_is_free(&box->mapped, start, align_up(end, page)))
             return RVBOX_OK;
-        /* Any gap this long holds whole host pages enough. */
+        /* A gap this long holds enough whole host pages, however it is aligned. */
         uint64_t length = align_up(mapping->length, page), slack = page - RVBOX_PAGE_SIZE;
         if (mapping->length > high || !ranges_gap_down(&box->mapped, page, high, length + slack, &start))
             return bad_range(0, mapping->length, "or anywhere else do not fit in the sandbox");
@@ -179,7 +180,8 @@ static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placem
     uint64_t end = m.address + m.length;
     origins_clear(&box->origins, m.address, end);
     if ((st = commit(box, &m, staged))) return st;
-    /* Where host pages are larger, the guest can discard a part of one. */
+    /* With larger host pages, the kernel cannot restore a single discarded guest page, so record its
+     * origin. */
     if (fd >= 0 && !(m.flags & RVBOX_SHARED) && box->config.page_size != RVBOX_PAGE_SIZE &&
         !origins_add_file(&box->origins, m.address, end, fd, offset, pages_can_map(box, &m, offset)))
         return abandon(box, m.address, end);

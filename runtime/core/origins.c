@@ -25,7 +25,8 @@ static bool make_room(struct origins *set, size_t capacity)
     return items;
 }
 
-/* A move splits an origin at its destination, repeats them all, and splits one at its source. */
+/* The worst case is a remap: it splits one origin at the destination, duplicates every origin, and splits one
+ * at the source. */
 bool origins_reserve(struct origins *set) { return make_room(set, 2 * (set->count + 1) + 1); }
 
 struct origin origin_within(struct origin origin, uint64_t start, uint64_t end)

@@ -1,6 +1,6 @@
-/* Where private pages got their first contents. The host's kernel can restore a discarded page only if it
- * maps the whole host page from a file. A copied page, or a part of a host page, is restored from its origin.
- */
+/* An ORIGIN records where private guest pages got their first contents, for MADV_DONTNEED. The host's kernel
+ * restores a page only if the whole host page is mapped from a file. A page that was copied in, or is a part
+ * of a larger host page, is restored from its origin. */
 #pragma once
 
 #include <stdbool.h>

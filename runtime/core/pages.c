@@ -138,8 +138,8 @@ static bool restore(rvbox_sandbox *box, uint64_t start, uint64_t end, bool is_an
     return pages_protect(box, start, end);
 }
 
-/* The end of the host pages from `start` that the host's kernel can restore; not above `start` if it cannot.
- */
+/* The end of the whole host pages from `start` that MADV_DONTNEED restores correctly, with no help from their
+ * origins. At most `start` if there are none. */
 static uint64_t droppable_until(const rvbox_sandbox *box, uint64_t start, uint64_t end)
 {
     if (start % box->config.page_size) return start;
@@ -224,7 +224,8 @@ void *pages_stage_from(rvbox_sandbox *box, uint64_t address, uint64_t length, ui
     return errno = EFAULT, NULL;
 }
 
-/* A kernel that is out of memory may clear a destination and then fail. Confinement rests on this. */
+/* A failed MAP_FIXED or MREMAP_FIXED may leave its destination unmapped. The host could then map its own data
+ * there, within the guest's reach, so this fills the hole or stops the process. Returns false. */
 static bool close_hole(rvbox_sandbox *box, uint64_t start, uint64_t end)
 {
     if (!map_zeroes(box, start, end, PROT_NONE) && msync(box->base + start, end - start, MS_ASYNC))
@@ -253,7 +254,8 @@ bool pages_map_over(rvbox_sandbox *box, struct range run, int fd)
            close_hole(box, run.start, run.end);
 }
 
-/* Only the kernel knows which neighbours it has merged. Without /proc, assume that it merges as we do. */
+/* Only the kernel knows which adjacent mappings it has merged. Without /proc, this counts one mapping and one
+ * hole for each guest range. */
 static uint32_t count_host_mappings(const rvbox_sandbox *box)
 {
     FILE *maps = fopen("/proc/self/maps", "re");

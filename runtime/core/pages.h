@@ -1,4 +1,5 @@
-/* The host's side of guest mappings. The caller holds the sandbox's lock, and ranges are of guest pages.
+/* The host's side of guest mappings. The caller holds the sandbox's lock, and ranges are of guest pages. The
+ * RECORD is the sandbox's `mapped`: the ranges that the guest has mapped, with their flags.
  *
  * Nothing here may leave a hole in the reservation, even briefly, since the host could map something into it.
  * So whatever can fail is done outside first, or by mprotect. Failures set errno. */

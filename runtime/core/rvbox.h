@@ -14,14 +14,18 @@
  *         rvbox_call(instance, add, (rvbox_value[]){ rvbox_int(2), rvbox_int(3) }, 2, &sum))
  *         fprintf(stderr, "%s\n", rvbox_last_error());
  *
- * Errors:    a fallible function returns a status, and fills its outputs only on success. None prints or
- * aborts. Ownership: release each object with its _free function, which accepts NULL, in any order. Arguments
- * are borrowed for the call alone, unless it says otherwise. Threads:   modules and snapshots may be used by
- * any number at once. An instance belongs to one thread at a time, which may change between calls; only
- * rvbox_interrupt() may come from another. Signals:   the first module installs handlers for SIGSEGV and
- * SIGBUS, which pass on whatever is not a guest's fault. A thread that calls a plugin must not block the two.
- * See rvbox_handle_signal(). Forks:     the child may use all objects but the instances that other threads
- * were using.
+ * Errors: a fallible function returns a status, and fills its outputs only on success. None prints or aborts.
+ *
+ * Ownership: release each object with its _free function, which accepts NULL, in any order. Arguments are
+ * borrowed for the call alone, unless the function says otherwise.
+ *
+ * Threads: any number may use a module or a snapshot at once. An instance belongs to one thread at a time,
+ * which may change between calls; only rvbox_interrupt() may come from another.
+ *
+ * Signals: the first module installs handlers for SIGSEGV and SIGBUS, which pass on whatever is not a guest's
+ * fault. A thread that calls a plugin must not block the two. See rvbox_handle_signal().
+ *
+ * Forks: the child may use all objects, except the instances that other threads were using.
  *
  * The plugin's side is in rvbox_guest.h. */
 #ifndef RVBOX_H
@@ -83,15 +87,16 @@ RVBOX_API const char *rvbox_last_error(void);
 RVBOX_API rvbox_status rvbox_module_open(const char *path, rvbox_module **out);
 RVBOX_API rvbox_status rvbox_module_new(const void *artifact, size_t size, rvbox_module **out);
 
-/* Loads an untrusted ELF file, to run in the interpreter. `memory_size` is a power of two from 64 KiB to 1
- * TiB, or 0 for 4 GiB. */
+/* Loads an untrusted ELF file, to run in the interpreter.
+ * `memory_size` is a power of two from 64 KiB to 1 TiB, or 0 for 4 GiB. */
 RVBOX_API rvbox_status rvbox_module_from_elf(const void *elf, size_t size, uint64_t memory_size,
                                              rvbox_module **out);
 
 RVBOX_API void rvbox_module_free(rvbox_module *module);
 
 /* Gives the guest address, in every instance, of a function or variable that the plugin marked with
- * RVBOX_EXPORT, or else of a global symbol. Look it up once. Errors: RVBOX_ERR_NOT_FOUND. */
+ * RVBOX_EXPORT, or else of a global symbol. It takes linear time, so keep the result.
+ * Errors: RVBOX_ERR_NOT_FOUND, also for an ifunc. */
 RVBOX_API rvbox_status rvbox_module_find(const rvbox_module *module, const char *name, uint64_t *address);
 
 typedef struct {
@@ -133,8 +138,9 @@ typedef struct {
     void *user;
 } rvbox_import;
 
-/* Integers and pointers (0 to 5) are counted apart from floating-point arguments (0 to 7). A guest that was
- * built for the soft-float ABI passes the bits of the latter as integers. */
+/* Read an argument. Integers and pointers have indexes 0 to 5, and floating-point arguments, which are
+ * counted separately, 0 to 7. A guest built for the soft-float ABI passes the bits of the latter as
+ * integers. */
 static inline int64_t rvbox_arg(const rvbox_cpu *cpu, unsigned index)
 {
     return (int64_t)cpu->x[RVBOX_A0 + index];
@@ -154,7 +160,8 @@ static inline float rvbox_arg_float(const rvbox_cpu *cpu, unsigned index)
     return value;
 }
 
-/* The result takes the place of the first argument of its kind. */
+/* Set the result. It overwrites the first argument of its kind, so read that before. RISC-V returns a
+ * uint32_t sign-extended, so cast one to int32_t. */
 static inline void rvbox_return(rvbox_cpu *cpu, int64_t value) { cpu->x[RVBOX_A0] = (uint64_t)value; }
 
 static inline void rvbox_return_double(rvbox_cpu *cpu, double value)
@@ -191,7 +198,7 @@ typedef struct {
     /* If set, takes what the guest writes to streams 1 and 2 instead. It must not call the instance. */
     void (*output)(rvbox_instance *instance, int stream, const void *bytes, size_t length);
 
-    uint64_t timeout_ns;   /* see rvbox_set_timeout(); it also bounds initialisation; by default none */
+    uint64_t timeout_ns;   /* see rvbox_set_timeout(); also for all of initialisation; by default none */
     uint64_t memory_limit; /* bytes of image, stack and heap; by default the module's memory size */
     uint64_t stack_size;   /* by default the artifact's, or else 8 MiB or an eighth of the memory if less */
     uint32_t max_mappings; /* of the host's vm.max_map_count; by default 1,024 */
@@ -199,9 +206,9 @@ typedef struct {
 } rvbox_config;
 
 /* Makes an instance and initialises it. A plugin with a C library runs its start-up code, its constructors
- * and main(), which must return 0, but no exit handlers. A bare one runs its constructors and never its entry
- * point. `config` may be NULL. Errors: RVBOX_ERR_NOT_FOUND for a missing import, RVBOX_ERR_LIMIT,
- * RVBOX_ERR_NOMEM, and those of a call. */
+ * and main(), which must return 0, but no exit handlers. One without, a BARE plugin, runs its constructors
+ * and never its entry point. `config` may be NULL; its `system` must outlast the instance and its copies.
+ * Errors: RVBOX_ERR_NOT_FOUND for a missing import, RVBOX_ERR_LIMIT, RVBOX_ERR_NOMEM, and those of a call. */
 RVBOX_API rvbox_status rvbox_instance_new(rvbox_module *module, const rvbox_config *config,
                                           rvbox_instance **out);
 
@@ -313,8 +320,8 @@ RVBOX_API const rvbox_trap *rvbox_last_trap(const rvbox_instance *instance);
 RVBOX_API char *rvbox_backtrace(const rvbox_instance *instance, char *to, size_t size);
 
 /* ---- Deadlines, interrupts and pauses ----
- * The first two end a call at its next loop or function, during a blocked system call, or when a host
- * function returns. They also end the calls that are nested in it, on any instance. */
+ * A deadline or an interrupt ends a call at its next loop or function, during a blocked system call, or when
+ * a host function returns. It also ends the calls that are nested in that one, on any instance. */
 
 /* Gives each later call and resumption this much wall-clock time; 0 for no limit. A call never ends early,
  * and is late by about an eighth of the timeout, from 1 to 50 ms. One background thread keeps the time, so a
@@ -325,12 +332,13 @@ RVBOX_API rvbox_status rvbox_set_timeout(rvbox_instance *instance, uint64_t nano
  * call. Any thread may call it, but not a signal handler. */
 RVBOX_API bool rvbox_interrupt(rvbox_instance *instance);
 
-/* For a host function that takes long: whether its call is about to end in one of those two ways. */
+/* For a slow host function: whether its call has timed out or been interrupted, and ends when it returns. */
 RVBOX_API bool rvbox_is_cancelled(const rvbox_instance *instance);
 
-/* When the host function returns, the call ends with RVBOX_PAUSED, holding no thread or host stack. Meanwhile
- * the instance takes other calls, which cannot pause. Errors: RVBOX_ERR_STATE in one of those, in a call
- * nested in another on this instance, or during initialisation; RVBOX_ERR_NOMEM. */
+/* For a host function: when it returns, the call ends with RVBOX_PAUSED, holding no thread or host stack.
+ * Meanwhile the instance takes other calls, which cannot pause.
+ * Errors: RVBOX_ERR_STATE in one of those, in a call nested in another on this instance, or during
+ * initialisation; RVBOX_ERR_NOMEM. */
 RVBOX_API rvbox_status rvbox_pause(rvbox_instance *instance);
 
 /* Goes on with the paused call, on any thread, and ends as rvbox_call() does. `answer`, unless NULL, is a

@@ -29,7 +29,8 @@ struct rvbox_export {
     __extension__ static struct rvbox_export rvbox_export_##name                                             \
         __attribute__((used, retain, section("rvbox_exports"))) = { (const void *)&(symbol), #name }
 
-/* The cost of a function counts its integer registers, and in the next digit its floating-point ones. */
+/* For RVBOX_IMPORT's compile-time check. The cost of a signature is the number of its integer registers, plus
+ * RVBOX_DIGIT_ for each floating-point one. A type that cannot be passed costs more than is allowed. */
 enum {
     RVBOX_INTEGER_ = 1,
     RVBOX_UNFIT_ = 7,
@@ -74,7 +75,7 @@ template <class R, class P, class... Rest> struct rvbox_cost<R(P, Rest...)> {
 #define RVBOX_IS_RECORD_(p) \
     !sizeof(__builtin_choose_expr(RVBOX_IS_(p, void), (int (*)(int))0, (int (*)(p))0)(0 /* no structures */))
 #define RVBOX_COST_(result, parameters) ((sizeof(result) > 16) * RVBOX_UNFIT_ + RVBOX_PAD_ parameters)
-/* Any 15 parameters are too many, so further ones need no look. */
+/* Pads the list to 15 with void. Any 15 parameters exceed the limit, so later ones are ignored. */
 #define RVBOX_PAD_(...) \
     RVBOX_SUM_(RVBOX_TERM_, __VA_ARGS__, void, void, void, void, void, void, void, void, void, void, void, void, void, void, )
 #define RVBOX_SUM_(T, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, ...) \

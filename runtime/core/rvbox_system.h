@@ -38,15 +38,15 @@ RVBOX_API const rvbox_sandbox_config *rvbox_sandbox_config_of(const rvbox_sandbo
 /* What a personality can promise, to make guests faster. */
 enum {
     /* Only one thread at a time touches the sandbox's memory, so fences need not wait. A shared mapping
-       withdraws this. */
+     * withdraws this. */
     RVBOX_ONE_THREAD = 1,
     /* A handler passes SIGFPE to rvbox_handle_signal(), and no thread blocks it while it runs a hart. A guest
      * that often reads its floating-point flags then does so faster. */
     RVBOX_PASSES_SIGFPE = 2,
 };
 
-/* Make promises before there is a hart or a mapping. The second call withdraws RVBOX_ONE_THREAD: make it from
- * that thread, before another starts. */
+/* Make promises before there is a hart or a mapping. rvbox_sandbox_share() withdraws RVBOX_ONE_THREAD: call
+ * it from the one thread, before another starts. */
 RVBOX_API void rvbox_sandbox_promise(rvbox_sandbox *box, uint32_t promises);
 RVBOX_API void rvbox_sandbox_share(rvbox_sandbox *box);
 
@@ -58,7 +58,8 @@ RVBOX_API void rvbox_sandbox_after_fork(rvbox_sandbox *box, rvbox_hart *survivor
 /* ---- Mappings ----
  * Guest pages are 4 KiB on every host, and addresses and lengths here are multiples of that. Where host pages
  * are larger, one gets the union of its guest pages' permissions. These calls do not wrap. The first and last
- * host page can never be mapped. A failed call changes nothing. */
+ * host page can never be mapped. A call that is refused for its arguments changes nothing. One that runs out
+ * of host memory or mappings may leave its range changed in part, or unmapped. */
 
 enum { RVBOX_PAGE_SIZE = 4096 };
 
@@ -98,13 +99,13 @@ RVBOX_API rvbox_status rvbox_discard(rvbox_sandbox *box, uint64_t address, uint6
 
 /* Resizes and moves pages of one mapping to to->length bytes, and sets to->address to where. RVBOX_ANYWHERE
  * grows in place if it can; RVBOX_AT only does that; RVBOX_OVER moves to to->address, which must not overlap
- * the source. Errors: RVBOX_ERR_ARGUMENT if the source is not within one mapping, and those of rvbox_map().
- */
+ * the source.
+ * Errors: RVBOX_ERR_ARGUMENT if the source is not within one mapping, and those of rvbox_map(). */
 RVBOX_API rvbox_status rvbox_remap(rvbox_sandbox *box, uint64_t address, uint64_t length, rvbox_mapping *to,
                                    rvbox_placement placement);
 
-/* Finds the mapping that holds `address`, or else the next one above it. Neighbours with equal flags are one.
- */
+/* Finds the mapping that holds `address`, or else the next one above it. Adjacent mappings with equal flags
+ * count as one. */
 RVBOX_API bool rvbox_find_mapping(rvbox_sandbox *box, uint64_t address, rvbox_mapping *out);
 
 struct elf_program;
@@ -166,10 +167,10 @@ typedef struct {
 RVBOX_API size_t rvbox_unit_functions(const rvbox_unit *unit, rvbox_unit_function *out);
 
 /* Runs `unit` for its ELF file, mapped at its link addresses plus `bias`; running harts move onto it at their
- * next poll. The sandbox takes its own reference, and retires the unit when the guest unmaps that code,
- * changes its permissions or rewrites it. Where units overlap, the later one wins. Errors: RVBOX_ERR_ARGUMENT
- * for another size or bias; RVBOX_ERR_RANGE unless the code is mapped, executable and what was translated.
- * The guest then runs correctly without it. */
+ * next safepoint. The sandbox takes its own reference, and retires the unit when the guest unmaps that code,
+ * changes its permissions or rewrites it. Where units overlap, the later one wins.
+ * Errors: RVBOX_ERR_ARGUMENT for another size or bias; RVBOX_ERR_RANGE unless the code is mapped, executable
+ * and what was translated. The guest then runs correctly without it. */
 RVBOX_API rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t bias);
 
 /* Writes roughly where each hart that is in the interpreter right now is, and returns how many it wrote. */
@@ -213,8 +214,8 @@ RVBOX_API uint64_t rvbox_return_address(const rvbox_sandbox *box);
 /* Ends the run when the ecall function, from which this is called, returns. */
 RVBOX_API void rvbox_hart_stop(rvbox_hart *hart);
 
-/* Ends the current run at its next poll or after its current ecall, or else the next run at once. Safe from
- * any thread and from a signal handler. */
+/* Ends the current run at its next safepoint or after its current ecall, or else the next run at once. Safe
+ * from any thread and from a signal handler. */
 RVBOX_API void rvbox_hart_interrupt(rvbox_hart *hart);
 
 typedef struct {
@@ -252,9 +253,8 @@ typedef struct {
 
 RVBOX_API rvbox_status rvbox_module_from_parts(const rvbox_module_parts *parts, rvbox_module **out);
 
-/* It lasts as long as the instance. Only the instance's thread may change its mappings, and it takes no
- * harts.
- */
+/* The sandbox lasts as long as the instance. Only the instance's thread may change its mappings. Make no
+ * harts in it. */
 RVBOX_API rvbox_sandbox *rvbox_instance_sandbox(const rvbox_instance *instance);
 
 typedef struct {

@@ -19,8 +19,8 @@ typedef struct rvbox_scribbler rvbox_scribbler;
 RVBOX_API bool rvbox_corrupt(const rvbox_instance *instance, uint64_t address, uint64_t word);
 
 /* Starts a thread that keeps writing seeded words, of the kinds that break careless hosts, over the start of
- * the instance's data and the top of its stack. Stop it before the instance is freed. Errors:
- * RVBOX_ERR_NOMEM, RVBOX_ERR_SYSTEM. */
+ * the instance's data and the top of its stack. Stop it before the instance is freed.
+ * Errors: RVBOX_ERR_NOMEM, RVBOX_ERR_SYSTEM. */
 RVBOX_API rvbox_status rvbox_scribbler_start(const rvbox_instance *instance, uint64_t seed,
                                              rvbox_scribbler **out);
 

@@ -30,8 +30,8 @@ static uint8_t *reserve(uint64_t size)
     uint64_t random[RANDOM_TRIES];
     if (getrandom(random, sizeof random, 0) != sizeof random) return NULL;
 
-    /* The stack is at the top of the address space, so it shows how wide that is. Leave its ends to others.
-     */
+    /* AT_RANDOM points into the stack, at the top of the address space, and so gives its width. The first and
+     * last 64th are left to the program, its libraries and its stack. */
     uint64_t margin = UINT64_C(1) << (58 - __builtin_clzll(getauxval(AT_RANDOM)));
     for (int k = 0; k < RANDOM_TRIES; k++) {
         uintptr_t wanted = align_down(margin + random[k] % (62 * margin), alignment) - OUTER_GUARD;

@@ -41,7 +41,7 @@ static rvbox_status check_header(const rvbox_unit *unit)
     return RVBOX_OK;
 }
 
-/* A unit of writable zeroes, or NULL. */
+/* Allocates a zeroed, writable unit, after the page that holds its load bias. NULL on failure. */
 static rvbox_unit *allocate(size_t size)
 {
     size_t page = getpagesize();

@@ -143,8 +143,8 @@ void backtrace_infer(const rvbox_instance *instance, const rvbox_hart *hart, rvb
             if (is_return(&w, word)) ra = word;
         }
         if (!ra || ra == return_address(w.box)) break;
-        /* Translated code may have dropped a leaf's ra. Its caller is then known only by where that starts.
-         */
+        /* Translated code may have dropped a leaf's ra. Its caller's frame then shows as the start of that
+         * function, which is the target of the call before `ra`. */
         uint64_t target;
         if (trap->frame_count == 1 && top.is_leaf && !top.ra && follows_call(&w, ra, &target) && target &&
             (target > cpu->pc || target <= save.pc))

@@ -10,7 +10,7 @@
 #define HOT static inline __attribute__((always_inline))
 #define unlikely(condition) __builtin_expect(!!(condition), false)
 
-/* Native frames hold no guest state, so the registers are all of it. */
+/* A paused call. Native stack frames hold no guest state, so the registers are enough to resume it. */
 struct paused {
     bool is_saved; /* false until the host function that asked for it has returned */
     rvbox_cpu cpu;
@@ -18,7 +18,8 @@ struct paused {
     uint64_t idle_sp; /* where calls start when none is paused */
 };
 
-/* Publishes the call. The instance's innermost call heads its sandbox's list of harts. */
+/* Makes the call visible to the threads that may stop it. The instance's innermost call heads its sandbox's
+ * list of harts. */
 HOT void enter(struct run *run, rvbox_instance *instance)
 {
     rvbox_hart *hart = run->hart;
@@ -63,13 +64,14 @@ HOT void give_result(const rvbox_instance *instance, const rvbox_cpu *cpu, rvbox
 {
     if (!result) return;
     result->i = cpu->x[RVBOX_A0];
-    __atomic_signal_fence(
-        __ATOMIC_SEQ_CST); /* one wide load could not take its data from two recent stores */
+    /* Keeps the two loads apart: merged into one, they would defeat store-to-load forwarding. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     result->second = cpu->x[RVBOX_A0 + 1];
     memcpy(&result->d, instance->soft_float ? &cpu->x[RVBOX_A0] : &cpu->f[RVBOX_A0], sizeof result->d);
 }
 
-/* Runs on until the call has really ended. A request to stop may have been meant for an earlier one. */
+/* Turns the hart's outcome into the call's status. Continues after a request to stop that was meant for an
+ * earlier call. */
 static rvbox_status settle(struct run *run, rvbox_instance *instance, rvbox_run_result outcome)
 {
     for (;; outcome = rvbox_hart_run(run->hart)) {
@@ -94,7 +96,7 @@ static void save_pause(rvbox_instance *instance, const struct run *run, const st
     instance->carried.sp = align_down(paused->cpu.x[RVBOX_SP], STACK_ALIGN);
 }
 
-/* Ends any call that has been entered and has run once. */
+/* The slow way out of a call, after enter() and the hart's first run. */
 static __attribute__((noinline)) rvbox_status conclude(struct run *run, rvbox_instance *instance,
                                                        rvbox_run_result outcome,
                                                        const struct buffers *buffers, rvbox_result *result)
@@ -107,7 +109,8 @@ static __attribute__((noinline)) rvbox_status conclude(struct run *run, rvbox_in
     if (run->outer) atomic_store_explicit(&run->outer->inner, NULL, memory_order_release);
     run->outer = NULL;
 
-    /* A call that failed may have been anywhere, and a nested one has a caller with modes of its own. */
+    /* The next call inherits fcsr, except from a failed call, which may have changed the rounding mode for a
+     * moment, or from a nested one, whose caller has its own. */
     if (!hart->next && (!st || st == RVBOX_PAUSED)) keep_fcsr(instance, &hart->context);
     if (st == RVBOX_PAUSED) {
         save_pause(instance, run, buffers);
@@ -119,7 +122,7 @@ static __attribute__((noinline)) rvbox_status conclude(struct run *run, rvbox_in
     return st;
 }
 
-/* After the last use of the run. */
+/* After an outermost call, makes its run the one that the next call tries first. Returns `status`. */
 static rvbox_status let_go(struct run *run, rvbox_status status)
 {
     if (thread_runs.current) return status;

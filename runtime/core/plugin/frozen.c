@@ -183,7 +183,8 @@ rvbox_status frozen_thaw(const struct frozen *frozen, rvbox_sandbox *box, bool s
     return RVBOX_OK;
 }
 
-/* Touching a hole fills it in the file too. Punching it again leaves the sandboxes' own copies alone. */
+/* A fault on a hole allocates a page in the memfd, even through a private mapping. Punching the holes again
+ * frees those pages, and leaves the sandboxes' private copies alone. */
 void frozen_trim(const struct frozen *frozen)
 {
     struct stat status;

@@ -17,8 +17,8 @@ struct frozen {
     bool shares_code;
 };
 
-/* `origin` is what the sandbox was thawed from, or NULL. Call frozen_release() afterwards, even if this
- * fails. */
+/* `origin` is the copy that the sandbox was made from, or NULL. Call frozen_release() afterwards, even on
+ * failure. */
 rvbox_status frozen_take(struct frozen *frozen, rvbox_sandbox *box, const struct frozen *origin);
 void frozen_release(struct frozen *frozen);
 

@@ -114,7 +114,7 @@ size_t rvbox_handle_sweep(rvbox_instance *instance)
     return released;
 }
 
-/* The first sweep may only clear marks. */
+/* One sweep is not enough: it spares the marked entries, and only clears their marks. */
 void handles_clear(rvbox_instance *instance)
 {
     while (instance->handles.live) rvbox_handle_sweep(instance);

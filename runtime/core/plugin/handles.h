@@ -1,4 +1,5 @@
-/* The table behind rvbox_handle. A handle is an entry's generation, above its index plus one. */
+/* The table behind rvbox_handle. A handle holds an entry's generation in its high 32 bits, and its index plus
+ * one in the low 32. */
 #pragma once
 
 #include "core/rvbox.h"

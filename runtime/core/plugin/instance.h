@@ -17,7 +17,7 @@ struct setup {
     void (*output)(rvbox_instance *instance, int stream, const void *bytes, size_t length);
     uint32_t max_mappings, max_handles;
     uint64_t heap_start, heap_end, guard_start, stack_bottom, stack_top;
-    rvbox_cpu at_main;          /* as the C library called it */
+    rvbox_cpu at_main;          /* the registers with which the C library called main() */
     struct shortcut bindings[]; /* one for each IMPORT_ALIGN bytes of the imports' names */
 };
 
@@ -31,7 +31,8 @@ struct carried {
 
 struct rvbox_instance {
     rvbox_sandbox *box;
-    /* Never 0 and never used twice. A hart whose last call had the same one holds nobody else's data. */
+    /* Identifies the instance until its next reset; never 0 and never reused. A hart whose last call had
+     * another tenant must be cleared first. */
     uint64_t tenant;
     struct carried carried;
     struct setup *setup;
@@ -43,7 +44,7 @@ struct rvbox_instance {
     rvbox_trap trap;
 
     rvbox_snapshot *snapshot; /* or NULL; a counted reference, except in the pool */
-    uint64_t clean_changes;   /* the sandbox's count when it had the snapshot's mappings */
+    uint64_t clean_changes;   /* box->changes when it last had the snapshot's mappings */
     rvbox_instance *next;     /* in the pool */
 
     _Alignas(16) uint8_t system_state[];
@@ -62,7 +63,7 @@ rvbox_instance *instance_allocate(struct setup *setup);
 void instance_destroy(rvbox_instance *instance);
 void setup_release(struct setup *setup);
 
-/* Makes each hart start its next call from scratch. `unusable` is a reason to refuse calls, or NULL. */
+/* Gives the instance a new tenant number. `unusable` is a reason to refuse calls, or NULL. */
 void instance_renew(rvbox_instance *instance, const char *unusable);
 
 /* ---- start.c ---- */

@@ -38,8 +38,8 @@ struct rvbox_module {
 rvbox_status names_read(rvbox_module *module, rvbox_sandbox *box);
 void names_free(struct names *names);
 
-/* Writes an escaped "name+0x1c" for a guest address, or nothing. A return address goes by the call before it.
- */
+/* Writes an escaped "name+0x1c" for a guest address, or "". A return address is named after the function that
+ * holds the call before it. */
 char *names_describe(const rvbox_module *module, uint64_t address, bool is_return, char *to, size_t size);
 
 /* ---- image.c ---- */
@@ -60,8 +60,8 @@ rvbox_status image_load(const rvbox_module *module, const struct plan *plan, uin
 
 /* ---- start.c ---- */
 
-/* Runs the first few instructions, as if for a process. Sets `*main` if they hand it to a C library, leaving
- * in
- * `*cpu` the state in which they do, and otherwise clears it. The sandbox has no native code yet. */
+/* Interprets the first few instructions from the entry point. If they pass main() to a C library's start
+ * routine, sets `*main` to it and `*cpu` to the registers at that call. Otherwise sets `*main` to 0. The
+ * sandbox must have no native code yet. */
 rvbox_status start_find_main(const rvbox_module *module, const struct plan *plan, const rvbox_config *config,
                              rvbox_sandbox *box, rvbox_cpu *cpu, uint64_t *main);

@@ -17,7 +17,8 @@ static void lock(void) { pthread_mutex_lock(&plugins_mutex); }
 
 void plugins_unlock(void) { pthread_mutex_unlock(&plugins_mutex); }
 
-/* The watchdog is gone. Whatever this thread does next leaves the fast path, and starts another. */
+/* The watchdog thread does not survive a fork. This sends the next call, and any call in progress, down the
+ * slow path, which starts another. */
 static void in_child(void)
 {
     watchdog_lost();
@@ -90,8 +91,8 @@ rvbox_status run_prepare(rvbox_instance *instance, struct run **out)
     rvbox_status st = watchdog_revive();
     if (st) return st;
 
-    /* One that has this code, or whose code nobody else wants; else a new one; else the least recently used.
-     */
+    /* Prefer an idle run that has this code, or code that nothing else uses. Failing that make a new one, or
+     * at KEPT_RUNS take the least recently used. */
     struct run **best = NULL, *run;
     bool found = false;
     for (struct run **link = &thread_runs.all; *link && !(best && (*best)->hart->code == code);
@@ -139,7 +140,8 @@ uint64_t run_observe(const struct run *run, const rvbox_instance **instance, uin
     return *instance && serial == run->serial ? serial : 0;
 }
 
-/* A nested run that ends meanwhile may be reused above its old outer one, so the walk is bounded. */
+/* A nested run may end during the walk and be reused as an outer one, which makes a cycle. So the walk is
+ * bounded. */
 void run_alert(struct run *run)
 {
     for (int k = 0; run && k < RVBOX_MAX_DEPTH; k++, run = run->inner) {

@@ -1,8 +1,8 @@
-/* A RUN is a hart and what other threads need to stop it. Each thread keeps a few, and lends one to each
- * call.
+/* A RUN is a hart and what other threads need to stop it. Each thread keeps a few, and lends one to each call
+ * into a plugin.
  *
- * A call publishes itself with plain stores. Whoever stops it names it by its serial number, so a request
- * that comes late only makes a later call look, and go on. */
+ * A call announces itself with plain stores, and has a serial number. A request to stop names that number, so
+ * one that arrives late makes the next call check, find another number, and continue. */
 #pragma once
 
 #include "core/hart.h"
@@ -10,7 +10,7 @@
 
 struct run {
     rvbox_hart *hart;
-    uint64_t tenant; /* whose data the registers hold, or 0 */
+    uint64_t tenant; /* of the instance whose data the registers hold, or 0 */
 
     /* Written by the run's thread, in this order. */
     _Atomic uint64_t serial, timeout_ns;
@@ -44,8 +44,8 @@ void plugins_unlock(void);
 extern pthread_mutex_t plugins_mutex;
 extern struct run *all_runs;
 
-/* Finds an idle run, and gives it the instance's code and no other's data. Errors: RVBOX_ERR_STATE,
- * RVBOX_ERR_LIMIT, RVBOX_ERR_NOMEM. */
+/* Finds an idle run, gives it the instance's code, and clears any registers that another instance left.
+ * Errors: RVBOX_ERR_STATE, RVBOX_ERR_LIMIT, RVBOX_ERR_NOMEM. */
 rvbox_status run_prepare(rvbox_instance *instance, struct run **out);
 
 /* After an outermost call: puts its run first, and frees what a deep nest of calls left. */
@@ -54,7 +54,8 @@ void run_keep(struct run *run);
 static inline void run_set_tenant(struct run *run, rvbox_instance *instance)
 {
     const struct setup *setup = instance->setup;
-    /* A compiler would make one memset of a loop, with a slow start. */
+    /* Clears the registers. The fence stops the compiler from merging this into one memset, whose start-up
+     * cost is higher than the stores'. */
     uint64_t *words = (uint64_t *)&run->hart->context.cpu + 1;
 #pragma GCC unroll 16
     for (int k = 0; k < 64; k += 4) {

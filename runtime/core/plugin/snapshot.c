@@ -8,7 +8,7 @@
 struct rvbox_snapshot {
     /* Under the lock. */
     size_t references;
-    size_t pooled, pool_size; /* the first counts those on their way back */
+    size_t pooled, pool_size; /* `pooled` includes instances being reset for the pool */
     rvbox_instance *pool;
 
     struct setup *setup;
@@ -59,7 +59,8 @@ static void push(rvbox_snapshot *snapshot, rvbox_instance *instance)
     snapshot->pool = instance;
 }
 
-/* Drops a reference, having put `returned`, unless it is NULL, in the place that was kept for it. */
+/* Drops a reference. First puts `returned`, unless it is NULL, in the pool, where `pooled` already counts
+ * it. */
 static void release(rvbox_snapshot *snapshot, rvbox_instance *returned)
 {
     plugins_lock();

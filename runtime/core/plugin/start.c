@@ -1,8 +1,8 @@
 /* Initialises a plugin, and finishes it.
  *
- * A C library's entry point passes (main, argc, argv) to its start routine within a few jumps. Putting the
- * return address in place of main makes start-up end just where main would begin, with no need for symbols.
- */
+ * A C library's entry point passes (main, argc, argv) to its start routine within a few jumps. Replacing main
+ * by rvbox_return_address() makes start-up return to the host just where main would begin, with no need for
+ * symbols. */
 #include "abi/startup.h"
 #include "core/error.h"
 #include "core/interpreter.h"

@@ -19,7 +19,7 @@ static atomic_bool lost;
 static size_t watchers;
 static _Atomic uint64_t period_ns = UINT64_MAX; /* the shortest asked for since there were no watchers */
 
-/* Returns when to look again. */
+/* Stops the calls whose time is up. Returns the monotonic time of the next check. */
 static uint64_t look(void)
 {
     uint64_t next = counter_read(CSR_CYCLE) + period_ns;
