@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { TAG_FILE = 10, TAG_PIPE = 11, TAG_OTHER = 12 };
@@ -201,8 +202,11 @@ static void call_with_a_corrupt_name(void *flaw)
 {
     struct plugin p = plugin_new("bare", visit_carelessly, (rvbox_config){ .user = flaw });
     assert_ok(rvbox_crash_filter_watch(p.instance));
-    assert_true(
-        rvbox_corrupt(p.instance, address_of(p, "nodes") + offsetof(struct node, name), 4 * MEMORY_SIZE));
+    /* Any fixed distance from the random base could land on readable host memory. */
+    uintptr_t base = (uintptr_t)rvbox_host_address(rvbox_instance_sandbox(p.instance), 0, 0);
+    uintptr_t unreadable = (uintptr_t)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint64_t name = *(enum flaw *)flaw == UNMASKED_POINTER ? unreadable - base : 4 * MEMORY_SIZE;
+    assert_true(rvbox_corrupt(p.instance, address_of(p, "nodes") + offsetof(struct node, name), name));
     assert_false(rvbox_corrupt(p.instance, address_of(p, "add"), 0));
     assert_status(TRY(p, "load", 0), RVBOX_ERR_TRAP, "load fault");
     CALL(p, "visit_nodes", 0);
