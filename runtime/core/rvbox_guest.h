@@ -29,7 +29,8 @@ struct rvbox_export {
     __extension__ static struct rvbox_export rvbox_export_##name                                             \
         __attribute__((used, retain, section("rvbox_exports"))) = { (const void *)&(symbol), #name }
 
-/* The cost of a function counts its integer registers, and in the next digit its floating-point ones. */
+/* For RVBOX_IMPORT's compile-time check. The cost of a signature is the number of its integer registers, plus
+ * RVBOX_DIGIT_ for each floating-point one. A type that cannot be passed costs more than is allowed. */
 enum {
     RVBOX_INTEGER_ = 1,
     RVBOX_UNFIT_ = 7,
@@ -59,7 +60,10 @@ enum {
 extern "C++" {
 template <class F> struct rvbox_cost;
 template <> struct rvbox_cost<void()> { static const int value = 0; };
-template <class R> struct rvbox_cost<R()> { static const int value = sizeof(R) > 16 ? RVBOX_UNFIT_ : 0; };
+/* Any other result is returned through a hidden pointer, which would displace the arguments. */
+template <class R> struct rvbox_cost<R()> {
+    static const int value = sizeof(R) <= 16 && __is_trivially_constructible(R, R) ? 0 : RVBOX_UNFIT_;
+};
 template <class R, class P, class... Rest> struct rvbox_cost<R(P, Rest...)> {
     static const int value = RVBOX_PARAMETER_COST_(P) + rvbox_cost<R(Rest...)>::value;
 };
@@ -71,7 +75,7 @@ template <class R, class P, class... Rest> struct rvbox_cost<R(P, Rest...)> {
 #define RVBOX_IS_RECORD_(p) \
     !sizeof(__builtin_choose_expr(RVBOX_IS_(p, void), (int (*)(int))0, (int (*)(p))0)(0 /* no structures */))
 #define RVBOX_COST_(result, parameters) ((sizeof(result) > 16) * RVBOX_UNFIT_ + RVBOX_PAD_ parameters)
-/* Any 15 parameters are too many, so further ones need no look. */
+/* Pads the list to 15 with void. Any 15 parameters exceed the limit, so later ones are ignored. */
 #define RVBOX_PAD_(...) \
     RVBOX_SUM_(RVBOX_TERM_, __VA_ARGS__, void, void, void, void, void, void, void, void, void, void, void, void, void, void, )
 #define RVBOX_SUM_(T, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, ...) \
@@ -87,7 +91,7 @@ template <class R, class P, class... Rest> struct rvbox_cost<R(P, Rest...)> {
 #define RVBOX_IMPORT(result, name, parameters)                                                               \
     RVBOX_ASSERT_(RVBOX_FITS_(RVBOX_COST_(result, parameters)),                                              \
                   "RVBOX_IMPORT(" #name ") takes at most 6 integers or pointers and 8 floats or doubles, "   \
-                  "and returns at most 16 bytes; pass the rest through a pointer");                          \
+                  "and returns plain data of at most 16 bytes; pass the rest through a pointer");            \
     __asm__(".ifndef rvbox_import_" #name "\n"                                                               \
             ".pushsection rvbox_imports, \"aG\", @progbits, rvbox_import_" #name ", comdat\n"                \
             ".balign 8\n"                                                                                    \

@@ -63,7 +63,7 @@ static struct ra_save find_save(const struct walk *w, uint64_t pc)
     uint32_t word = 0;
     for (uint64_t at = align_down(pc, 2) - 2; at >= low; at -= 2) {
         uint16_t half;
-        memcpy(&half, w->box->base + at, sizeof half);
+        if (rvbox_read(w->box, at, &half, sizeof half)) break; /* code may be mapped past the end of a file */
         word = word << 16 | half;
         if ((word & C_SDSP_MASK) != C_SDSP_RA && (word & SD_MASK) != SD_RA_SP) continue;
         int32_t offset = decode(word).imm;
@@ -143,8 +143,8 @@ void backtrace_infer(const rvbox_instance *instance, const rvbox_hart *hart, rvb
             if (is_return(&w, word)) ra = word;
         }
         if (!ra || ra == return_address(w.box)) break;
-        /* Translated code may have dropped a leaf's ra. Its caller is then known only by where that starts.
-         */
+        /* Translated code may have dropped a leaf's ra. Its caller's frame then shows as the start of that
+         * function, which is the target of the call before `ra`. */
         uint64_t target;
         if (trap->frame_count == 1 && top.is_leaf && !top.ra && follows_call(&w, ra, &target) && target &&
             (target > cpu->pc || target <= save.pc))
