@@ -1,16 +1,16 @@
 /* What a translation is asked for. Every stage reads it. */
 #pragma once
 
-#include "core/rvbox.h"
+#include "support/file.h"
 
 enum emit { EMIT_UNIT, EMIT_LLVM, EMIT_ASM };
 
 struct translate_options {
-    const char *target;   /* "x86_64" or "aarch64" */
-    const char *cpu;      /* LLVM's name for it */
-    const char *features; /* LLVM's list, "+a,-b", on top of the CPU's */
+    const char *target;       /* "x86_64" or "aarch64" */
+    const char *cpu;          /* LLVM's name for it */
+    const char *cpu_features; /* LLVM's list, "+a,-b", on top of the CPU's */
     uint64_t memory_size;
-    bool precise;
+    uint32_t features; /* RVBOX_UNIT_ bits that the code must have */
     unsigned jobs;
     enum emit emit;
 
@@ -28,9 +28,4 @@ struct translate_options {
     /* If given, told of each function that is left to the interpreter because its translation failed. */
     void (*left_out)(const void *user, uint64_t entry, const char *reason);
     const void *user;
-};
-
-struct buffer {
-    uint8_t *bytes; /* from malloc */
-    size_t size;
 };

@@ -17,7 +17,7 @@ add_executable(rvbox-boot
   boot/main.c boot/options.c boot/pack.c boot/qemu.c boot/relay.c stub/placement.c ../kernel/shared/wire.c)
 target_include_directories(rvbox-boot PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(rvbox-boot PRIVATE XLEN=64 KERNEL_IMAGES="${RVBOX_KERNEL_IMAGES}")
-target_link_libraries(rvbox-boot PRIVATE rvbox_command)
+target_link_libraries(rvbox-boot PRIVATE rvbox_elf)
 add_dependencies(rvbox-boot bootstrap)
 
 install(TARGETS rvbox-boot COMPONENT kernel)

@@ -23,7 +23,7 @@ static _Noreturn void report(const struct write *write)
     panic("flush audit: unflushed %s at 0x%lx in ASID %u", names[write->kind], write->va, write->asid);
 }
 
-void audit_write(unsigned asid, struct pt_slot slot, pte value)
+void pt_observe_write(unsigned asid, struct pt_slot slot, pte value)
 {
     if (pte_is_valid(*slot.entry))
         debtors[asid] |= ~this_hart()->bit;

@@ -6,8 +6,7 @@
 #include "kernel/shared/pt.h"
 
 #ifdef KERNEL_CHECKED
-/* Debts. */
-void audit_write(unsigned asid, struct pt_slot slot, pte value);
+/* Debts, besides those of pt_observe_write(). */
 void audit_retire(unsigned asid);
 
 /* Payments, by this hart. */
@@ -19,7 +18,6 @@ void audit_flush_asid(unsigned asid);
 void audit_other_harts(void);
 void audit_return(unsigned asid);
 #else
-#define audit_write(asid, slot, value) ((void)(asid))
 #define audit_retire(asid) ((void)0)
 #define audit_flush_page(asid, va) ((void)0)
 #define audit_flush_global(va) ((void)0)

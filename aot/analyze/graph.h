@@ -3,7 +3,8 @@
 
 #include "aot/discover/function.h"
 
-/* A branch around a few instructions becomes a GUARD, its two arms, and a JOIN that selects their results. */
+/* If-conversion: a branch around a few instructions becomes a GUARD, its two arms, and a JOIN that selects
+ * their results. */
 enum role { ROLE_PLAIN, ROLE_GUARD, ROLE_IF_NOT_TAKEN, ROLE_IF_TAKEN, ROLE_JOIN };
 
 struct step {

@@ -1,5 +1,5 @@
-/* RV64GC has no fast unaligned access, so compilers load and store such values in pieces. This finds the
- * pieces in a block, by following each byte from where it was loaded or made. */
+/* Access merging. RV64GC has no fast unaligned access, so compilers load and store such values in pieces.
+ * This finds the pieces in a block, by following each byte from where it was loaded or made. */
 #pragma once
 
 #include "aot/analyze/graph.h"
@@ -41,4 +41,4 @@ struct merges {
 
 /* A block with a group that needs a check has a safepoint, since the interpreter may take over there. */
 struct merges merges_find(struct graph *g);
-void merges_free(struct merges *w);
+void merges_free(struct merges *merges);

@@ -1,4 +1,4 @@
-/* Decides where registers live between blocks: in SSA values, or in the context.
+/* Register placement. Decides where registers live between blocks: in SSA values, or in the context.
  *
  * No host register survives a call, so the context is where they would be spilled anyway. Outside loops, a
  * value is loaded where it is first needed and stored where it is made. A loop keeps what it uses in SSA
@@ -16,12 +16,12 @@ enum { SPRAWLING_BLOCKS = 1500, BLOCKS_PER_CALL = 4, SMALL_LOOP_BLOCKS = 64 };
 /* What the planning knows about a block, and for a header about its loop. */
 struct facts {
     registers reads, writes, kills; /* reads before any write; may write; surely writes */
-    registers used;                 /* read from here on before they are written or handed over */
+    registers used;                 /* read from here on before they are written or exposed */
     registers cached_out, dirty_out;
 
     registers loop_touches, loop_writes;
     int loop_blocks;
-    double loop_calls; /* how often it hands over */
+    double loop_calls; /* how often it calls */
     registers may_stay_dirty;
 };
 

@@ -1,11 +1,12 @@
-/* Recognises a register in which a loop of lanes.h gathers something from every iteration, in any order. */
+/* Recognises a reduction: a register that accumulates something from every iteration of a loop, in any order.
+ */
 #include "aot/analyze/vectorize.h"
 
 #include "aot/list.h"
 
 /* What a register holds during an iteration. */
 struct part {
-    bool in_chain; /* it is what has been gathered so far, perhaps with more */
+    bool in_chain; /* it is the accumulator, perhaps with more added */
     struct reduction reduction;
     bool negated;
     int source; /* if not: equal for copies of one value */

@@ -1,4 +1,4 @@
-/* Decides which registers pass from block to block as 32 bits.
+/* Sign-extension elimination. Decides which registers pass from block to block as words, of 32 bits.
  *
  * RV64 extends the sign of each 32-bit result, which takes the host an instruction. In a loop that would
  * double the time from one value of a counter or a hash to the next. */

@@ -1,8 +1,7 @@
-/* Finds loops whose iterations can run side by side, each in a lane of a vector.
+/* Loop vectorisation. Finds loops whose iterations can run side by side, each in a lane of a host vector.
  *
- * Such a loop is one path with ways out. Each register that it carries from one iteration to the next goes up
- * in equal steps or gathers a result such as a sum, and each access walks through an array or stays in one
- * place. */
+ * Such a loop is one path with exits. Each register that it carries from one iteration to the next is an
+ * induction variable or a reduction, and each access walks through an array or stays in one place. */
 #pragma once
 
 #include "aot/analyze/merging.h"
@@ -12,7 +11,7 @@ enum { MAX_VECTOR_STEPS = 96, MAX_VECTOR_ACCESSES = 12 };
 /* How a value changes from one iteration to the next. */
 struct shape {
     enum { SHAPE_AFFINE, SHAPE_VARYING } kind;
-    int32_t stride; /* of a steady one, which may be 0 */
+    int32_t stride; /* of an affine one, which may be 0 */
     bool is_word;   /* it wraps at 32 bits, and is sign-extended */
     bool is_loaded; /* it depends on memory */
 };
@@ -42,7 +41,7 @@ enum reduction_op {
 struct reduction {
     enum reduction_op how;
     bool wraps;            /* at 32 bits, and is sign-extended */
-    bool has_wide_operand; /* what it gathers may need more than 32 bits */
+    bool has_wide_operand; /* what it accumulates may need more than 32 bits */
 };
 
 struct vector_loop {
@@ -60,6 +59,6 @@ struct vector_loop {
 
 struct vector_loop vector_loop_find(const struct graph *g, const struct merges *merges, int32_t header);
 
-/* How the loop gathers into `r`, which is one of the registers that are `carried` from iteration to
+/* How the loop accumulates into `r`, which is one of the registers that are `carried` from iteration to
  * iteration. */
 struct reduction reduction_find(const struct vector_loop *loop, unsigned r, registers carried);

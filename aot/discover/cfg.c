@@ -1,4 +1,4 @@
-/* Builds one function's graph, with small callees copied in. */
+/* Builds one function's control-flow graph, with small callees inlined. */
 #include "aot/discover/function.h"
 #include "aot/discover/inlining.h"
 #include "aot/discover/jump_tables.h"

@@ -13,7 +13,7 @@ enum ending {
     END_SWITCH,    /* passes the target of its jump to `next`, which is an END_CASES */
     END_CASES,     /* goes to the one of its cases that is at that address; else as a computed END_TAIL */
     END_RUNTIME,   /* has the runtime carry out its instruction, then goes to `next` */
-    END_SIDE_EXIT, /* hands over to the dispatcher at its own pc */
+    END_SIDE_EXIT, /* goes to the dispatcher at its own pc */
 };
 
 /* A `target` that is known only at run time. */
@@ -53,7 +53,7 @@ struct function {
     struct node *nodes; /* the first is the entry's; in a piece, an END_CASES of the entry */
     int32_t **cases;    /* lists of nodes, by ascending pc */
     registers ignores;  /* it writes these before anything can observe them */
-    char *failure;      /* why it could not be translated, in which case its code only leaves; or NULL */
+    char *failure; /* why it could not be translated, in which case its code is only a side exit; or NULL */
     enum { RETURN_UNKNOWN, MAY_RETURN, NEVER_RETURNS } returns;
 };
 

@@ -1,13 +1,11 @@
 /* Gathers hints about functions: from the code itself, symbols, unwind tables, relocations and data. */
 #include "aot/discover/program.h"
 #include "aot/list.h"
-#include "core/symbols.h"
-
-#include <elf.h>
+#include "elf/symbols.h"
 
 static void add_root(struct program *p, uint64_t pc, bool is_boundary)
 {
-    if (!program_insn(p, pc).length) return;
+    if (!pc || !program_insn(p, pc).length) return;
     arrput(p->roots, pc);
     if (is_boundary) program_mark(p, pc, MARK_BOUNDARY);
 }
@@ -35,16 +33,16 @@ static void sweep(struct program *p, struct span code)
             program_mark(p, address, MARK_TAKEN);
         }
         if (insn_has(i, X_RD) && i.rd)
-            upper[i.rd] = i.op == OP_auipc                   ? pc + i.imm * INT64_C(4096)
-                          : i.op == OP_lui && !p->elf.is_dyn ? (uint64_t)i.imm * 4096
-                                                             : 0;
+            upper[i.rd] = i.op == OP_auipc                        ? pc + i.imm * INT64_C(4096)
+                          : i.op == OP_lui && !p->file.elf.is_dyn ? (uint64_t)i.imm * 4096
+                                                                  : 0;
         pc += i.length;
     }
 }
 
 static void read_symbols(struct program *p)
 {
-    struct symbols symbols = symbols_open(p->file, p->size);
+    struct symbols symbols = symbols_open(p->file.bytes, p->file.size);
     struct symbol s;
     for (size_t k = 0; k < symbols.count; k++)
         if (symbols_get(&symbols, k, &s) && s.is_function && (s.size || s.is_global))
@@ -56,10 +54,10 @@ static void read_unwind_tables(struct program *p)
 {
     struct section section;
     uint64_t at = 0, length, id, start;
-    if (section_find(p->file, p->size, ".eh_frame", &section))
+    if (section_find(p->file.bytes, p->file.size, ".eh_frame", &section))
         at = section.address;
-    else if (p->elf.eh_frame.filesz && program_read(p, p->elf.eh_frame.vaddr + 4, 32, true, &at))
-        at += p->elf.eh_frame.vaddr + 4;
+    else if (p->file.elf.eh_frame.filesz && program_read(p, p->file.elf.eh_frame.vaddr + 4, 32, true, &at))
+        at += p->file.elf.eh_frame.vaddr + 4;
     for (; at && program_read(p, at, 32, false, &length) && length; at += 4 + length)
         if (program_read(p, at + 4, 32, false, &id) && id && program_read(p, at + 8, 32, true, &start) &&
             program_marks(p, at + 8 + start) & MARK_INSN)
@@ -69,35 +67,23 @@ static void read_unwind_tables(struct program *p)
 /* Returns whether the relocations show all pointers, so that the data need not be searched. */
 static bool read_relocations(struct program *p)
 {
-    enum { DT_PACKED_RELATIVE = 36 };
-    uint64_t table = 0, size = 0;
-    bool complete = p->elf.is_dyn;
-    for (uint64_t at = 0; at + sizeof(Elf64_Dyn) <= p->elf.dynamic.filesz; at += sizeof(Elf64_Dyn)) {
-        Elf64_Dyn entry;
-        memcpy(&entry, p->file + p->elf.dynamic.offset + at, sizeof entry);
-        if (entry.d_tag == DT_RELA) table = entry.d_un.d_ptr;
-        if (entry.d_tag == DT_RELASZ) size = entry.d_un.d_val;
-        if (entry.d_tag == DT_INIT || entry.d_tag == DT_FINI) add_root(p, entry.d_un.d_ptr, true);
-        if (entry.d_tag == DT_PACKED_RELATIVE) complete = false;
+    add_root(p, elf_dynamic(&p->file, DT_INIT), true);
+    add_root(p, elf_dynamic(&p->file, DT_FINI), true);
+    struct relocations table = elf_relocations(&p->file, DT_RELA, DT_RELASZ);
+    for (struct relocation r; relocations_next(&table, &r);) {
+        if (r.type != R_RISCV_RELATIVE && r.type != R_RISCV_IRELATIVE) continue;
+        hmput(p->relocated, r.offset, r.addend);
+        program_mark(p, r.addend, MARK_TAKEN);
     }
-    const uint8_t *bytes = program_bytes(p, table, size);
-    for (uint64_t at = 0; bytes && at + sizeof(Elf64_Rela) <= size; at += sizeof(Elf64_Rela)) {
-        Elf64_Rela r;
-        memcpy(&r, bytes + at, sizeof r);
-        if (ELF64_R_TYPE(r.r_info) != R_RISCV_RELATIVE && ELF64_R_TYPE(r.r_info) != R_RISCV_IRELATIVE)
-            continue;
-        hmput(p->relocated, r.r_offset, r.r_addend);
-        program_mark(p, r.r_addend, MARK_TAKEN);
-    }
-    return complete;
+    return p->file.elf.is_dyn && !elf_dynamic(&p->file, DT_RELR);
 }
 
 static void search_data(struct program *p)
 {
-    for (const struct elf_segment *s = p->elf.load; s < p->elf.load + p->elf.load_count; s++) {
-        if (p->elf.is_dyn && !(s->perms & PERM_W)) continue;
+    for (const struct elf_segment *s = p->file.elf.load; s < p->file.elf.load + p->file.elf.load_count; s++) {
+        if (p->file.elf.is_dyn && !(s->perms & PERM_W)) continue;
         for (uint64_t at = -s->vaddr % 8, pointer; at + 8 <= s->filesz; at += 8) {
-            memcpy(&pointer, p->file + s->offset + at, sizeof pointer);
+            memcpy(&pointer, p->file.bytes + s->offset + at, sizeof pointer);
             program_mark(p, pointer, MARK_TAKEN);
         }
     }
@@ -106,7 +92,7 @@ static void search_data(struct program *p)
 void program_find_hints(struct program *p)
 {
     FOR_EACH (code, p->code) sweep(p, *code);
-    if (p->elf.entry) add_root(p, p->elf.entry, true);
+    add_root(p, p->file.elf.entry, true);
     read_symbols(p);
     read_unwind_tables(p);
     if (!read_relocations(p)) search_data(p);

@@ -1,4 +1,5 @@
-/* What a function's first instructions show about how it is best called. */
+/* What a function's first instructions show about how it is best called: whether to inline it, or a part of
+ * it. */
 #pragma once
 
 #include "aot/discover/program.h"

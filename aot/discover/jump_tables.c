@@ -43,7 +43,8 @@ void guess_step(struct program *p, struct guesses *g, struct spill **spills, str
     case OP_addiw:
         result = a;
         result.value += i.imm;
-        if (i.op == OP_addi && a.kind == GUESS_NUMBER && !p->elf.is_dyn && program_holds(p, result.value))
+        if (i.op == OP_addi && a.kind == GUESS_NUMBER && !p->file.elf.is_dyn &&
+            program_holds(p, result.value))
             result.kind = GUESS_ADDRESS;
         break;
     case OP_add: result = !i.rs1 ? b : !i.rs2 ? a : sum(a, b); break;
@@ -95,7 +96,8 @@ static void search(struct program *p, struct span range, uint64_t **targets)
         uint64_t table = g.x[i.rd].value;
         if (i.op != OP_addi || g.x[i.rd].kind != GUESS_ADDRESS) continue;
         read_table(p, (struct guess){ GUESS_ENTRY, 32, true, table, table }, range, targets);
-        if (!p->elf.is_dyn) read_table(p, (struct guess){ GUESS_ENTRY, 32, true, 0, table }, range, targets);
+        if (!p->file.elf.is_dyn)
+            read_table(p, (struct guess){ GUESS_ENTRY, 32, true, 0, table }, range, targets);
     }
     hmfree(spills);
 }

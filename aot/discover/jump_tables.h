@@ -1,5 +1,5 @@
-/* Guesses at what registers hold, along the first path that reaches an instruction. They find jump tables,
- * and tell a tail call from a jump within a function. */
+/* Constant propagation by guesswork: guesses at what registers hold, along the first path that reaches an
+ * instruction. They find jump tables, and tell a tail call from a jump within a function. */
 #pragma once
 
 #include "aot/discover/program.h"

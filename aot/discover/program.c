@@ -1,32 +1,18 @@
 #include "aot/discover/program.h"
 
 #include "aot/list.h"
-#include "core/error.h"
-#include "core/symbols.h"
+#include "elf/symbols.h"
+#include "support/error.h"
 
-#include <elf.h>
 #include <stdlib.h>
 
 enum { MAX_CODE_SIZE = 256 << 20, MAX_CODE_SPAN = 1 << 30 };
 
-const struct elf_segment *program_segment(const struct program *p, uint64_t address, uint64_t length)
-{
-    for (const struct elf_segment *s = p->elf.load; s < p->elf.load + p->elf.load_count; s++)
-        if (address >= s->vaddr && span_fits(address - s->vaddr, length, s->filesz)) return s;
-    return NULL;
-}
-
-const uint8_t *program_bytes(const struct program *p, uint64_t address, uint64_t length)
-{
-    const struct elf_segment *s = program_segment(p, address, length);
-    return s ? p->file + s->offset + (address - s->vaddr) : NULL;
-}
-
-bool program_holds(const struct program *p, uint64_t address) { return program_segment(p, address, 1); }
+bool program_holds(const struct program *p, uint64_t address) { return elf_segment_at(&p->file, address, 1); }
 
 bool program_read(struct program *p, uint64_t address, unsigned bits, bool is_signed, uint64_t *out)
 {
-    const uint8_t *bytes = program_bytes(p, address, bits / 8);
+    const uint8_t *bytes = elf_bytes_at(&p->file, address, bits / 8);
     if (!bytes) return false;
     uint64_t value = 0;
     memcpy(&value, bytes, bits / 8);
@@ -39,11 +25,11 @@ bool program_read(struct program *p, uint64_t address, unsigned bits, bool is_si
 struct insn program_insn(const struct program *p, uint64_t pc)
 {
     const struct elf_segment *s =
-        pc % 2 == 0 && pc >= p->origin && pc < p->end ? program_segment(p, pc, 2) : NULL;
+        pc % 2 == 0 && pc >= p->origin && pc < p->end ? elf_segment_at(&p->file, pc, 2) : NULL;
     if (!s || !(s->perms & PERM_X)) return (struct insn){ 0 };
     uint32_t word = 0;
     uint64_t left = s->vaddr + s->filesz - pc;
-    memcpy(&word, p->file + s->offset + (pc - s->vaddr), left < 4 ? 2 : 4);
+    memcpy(&word, p->file.bytes + s->offset + (pc - s->vaddr), left < 4 ? 2 : 4);
     return insn_length(word) <= left ? decode(word) : (struct insn){ 0 };
 }
 
@@ -52,15 +38,17 @@ static void find_code(struct program *p)
 {
     struct section section;
     uint64_t last = 0;
-    for (uint32_t k = 0; k < section_count(p->file, p->size); k++) {
-        if (!section_get(p->file, p->size, k, &section) || !(section.flags & SHF_EXECINSTR) || !section.size)
+    for (uint32_t k = 0; k < section_count(p->file.bytes, p->file.size); k++) {
+        if (!section_get(p->file.bytes, p->file.size, k, &section) || !(section.flags & SHF_EXECINSTR) ||
+            !section.size)
             continue;
-        const struct elf_segment *s = program_segment(p, section.address, section.size);
+        const struct elf_segment *s = elf_segment_at(&p->file, section.address, section.size);
         if (!s || !(s->perms & PERM_X) || section.address < last) continue;
         last = section.address + section.size;
         arrput(p->code, ((struct span){ align_up(section.address, 2), last }));
     }
-    for (const struct elf_segment *s = p->elf.load; !last && s < p->elf.load + p->elf.load_count; s++)
+    for (const struct elf_segment *s = p->file.elf.load;
+         !last && s < p->file.elf.load + p->file.elf.load_count; s++)
         if (s->perms & PERM_X && s->filesz)
             arrput(p->code, ((struct span){ align_up(s->vaddr, 2), s->vaddr + s->filesz }));
     /* What lies further from the first code than this is left to the interpreter. */
@@ -70,10 +58,9 @@ static void find_code(struct program *p)
 
 rvbox_status program_open(const uint8_t *file, size_t size, struct program *out)
 {
-    struct program p = { .file = file, .size = size };
-    enum elf_error error = elf_parse(file, size, &p.elf);
-    if (error) return rvbox_fail(RVBOX_ERR_FORMAT, "%s", elf_error_text(error, &p.elf));
-    if (!p.elf.is_64bit) return rvbox_fail(RVBOX_ERR_FORMAT, "a 32-bit program; only RV64 can be translated");
+    struct program p = { .file = { .bytes = file, .size = size } };
+    const char *cause = elf_open(&p.file);
+    if (cause) return rvbox_fail(RVBOX_ERR_FORMAT, "%s", cause);
     find_code(&p);
     uint64_t code_size = 0;
     FOR_EACH (code, p.code) code_size += code->end - code->start;

@@ -2,8 +2,7 @@
  * costs speed, or the time to translate something that never runs. */
 #pragma once
 
-#include "abi/elf.h"
-#include "core/rvbox.h"
+#include "elf/file.h"
 #include "isa/insn.h"
 
 enum mark {
@@ -29,9 +28,7 @@ struct pointer {
 
 /* Addresses are as linked. The lists are sorted. */
 struct program {
-    const uint8_t *file;
-    size_t size;
-    struct elf_program elf;
+    struct elf_file file;
     struct span *code;
     uint64_t origin, end; /* of all the code */
     uint16_t *marks;      /* for each two bytes from the origin */
@@ -46,10 +43,6 @@ struct program {
 
 rvbox_status program_open(const uint8_t *file, size_t size, struct program *out);
 void program_close(struct program *p);
-
-/* The segment whose file bytes hold a range, and those bytes; or NULL. */
-const struct elf_segment *program_segment(const struct program *p, uint64_t address, uint64_t length);
-const uint8_t *program_bytes(const struct program *p, uint64_t address, uint64_t length);
 
 /* Reads `bits` as a load would once the file is relocated to its link addresses. */
 bool program_read(struct program *p, uint64_t address, unsigned bits, bool is_signed, uint64_t *out);

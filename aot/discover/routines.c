@@ -66,7 +66,7 @@ static void walk_from(struct walk *w, uint64_t entry, uint64_t pc);
 /* Constants can be relied on only among the code, since only that is watched for changes. */
 static void rely_on(struct walk *w, uint64_t address, uint64_t size)
 {
-    const struct elf_segment *segment = program_segment(w->p, address, size);
+    const struct elf_segment *segment = elf_segment_at(&w->p->file, address, size);
     w->failed |= !segment || segment->perms & PERM_W || !(segment->perms & PERM_X) || address % 2 ||
                  address - w->p->origin > UINT32_MAX / 2;
     arrput(w->spans, ((struct span){ address, address + size }));

@@ -2,9 +2,9 @@
 
 #include "aot/list.h"
 #include "aot/target/assembly.h"
-#include "core/error.h"
+#include "elf/object.h"
+#include "support/error.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <spawn.h>
@@ -16,45 +16,29 @@
 
 /* Names each symbol by its value, so that they agree between objects, and defines those that are addresses.
  */
-static void bind_symbols(Elf64_Sym *symbols, size_t count, char *names, const struct bindings *bindings)
+static bool bind_symbol(char *name, uint64_t *value, const void *bindings)
 {
-    for (Elf64_Sym *s = symbols; s < symbols + count; s++) {
-        char *name = names + s->st_name;
-        if (ELF64_ST_BIND(s->st_info) == STB_LOCAL || (*name != SYMBOL_ADDRESS && *name != SYMBOL_FUNCTION) ||
-            strlen(name) != SYMBOL_NAME_SIZE - 1)
-            continue;
-        uint64_t value = bindings->symbols[strtoul(name + 1, NULL, 16)];
-        snprintf(name + 1, SYMBOL_NAME_SIZE - 1, "%08x", (unsigned)value);
-        if (*name == SYMBOL_ADDRESS)
-            *s =
-                (Elf64_Sym){ s->st_name, ELF64_ST_INFO(STB_WEAK, STT_NOTYPE), STV_HIDDEN, SHN_ABS, value, 0 };
-    }
+    if ((*name != SYMBOL_ADDRESS && *name != SYMBOL_FUNCTION) || strlen(name) != SYMBOL_NAME_SIZE - 1)
+        return false;
+    *value = ((const struct bindings *)bindings)->symbols[strtoul(name + 1, NULL, 16)];
+    snprintf(name + 1, SYMBOL_NAME_SIZE - 1, "%08x", (unsigned)*value);
+    return *name == SYMBOL_ADDRESS;
 }
 
 /* The object is LLVM's own work, so it is trusted. */
 static void bind(const struct job *job, const struct partition *partition)
 {
-    uint8_t *object = partition->output.bytes;
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)object;
-    const Elf64_Shdr *sections = (const Elf64_Shdr *)(object + header->e_shoff);
-    const char *section_names = (const char *)object + sections[header->e_shstrndx].sh_offset;
-    for (const Elf64_Shdr *s = sections; s < sections + header->e_shnum; s++) {
-        void *data = object + s->sh_offset;
-        const char *name = section_names + s->sh_name;
-        if (s->sh_type == SHT_SYMTAB)
-            bind_symbols(data, s->sh_size / sizeof(Elf64_Sym),
-                         (char *)object + sections[s->sh_link].sh_offset, &partition->bindings);
-        uint32_t from = job->host->unsigned_relocation, to = job->host->signed_relocation;
-        for (Elf64_Rela *r = data;
-             from && !strcmp(name, ".rela.text") && (uint8_t *)r < object + s->sh_offset + s->sh_size; r++)
-            if (ELF64_R_TYPE(r->r_info) == from) r->r_info = ELF64_R_INFO(ELF64_R_SYM(r->r_info), to);
-        for (size_t at = 4; !strcmp(name, LINES_SECTION) && at < s->sh_size; at += 8) {
-            uint32_t row;
-            memcpy(&row, (char *)data + at, sizeof row);
-            uint64_t pc = row >> 2 ? partition->bindings.lines[(row >> 2) - 1] : partition->functions->entry;
-            row = line_pack(pc - job->program->origin, row & 3);
-            memcpy((char *)data + at, &row, sizeof row);
-        }
+    struct buffer object = partition->output;
+    object_bind_symbols(object, bind_symbol, &partition->bindings);
+    object_replace_relocations(object, job->host->unsigned_relocation, job->host->signed_relocation);
+    struct section rows;
+    if (!section_find(object.bytes, object.size, LINES_SECTION, &rows)) return;
+    for (size_t at = 4; at < rows.size; at += 8) {
+        uint32_t row;
+        memcpy(&row, rows.bytes + at, sizeof row);
+        uint64_t pc = row >> 2 ? partition->bindings.lines[(row >> 2) - 1] : partition->functions->entry;
+        row = line_pack(pc - job->program->origin, row & 3);
+        memcpy((uint8_t *)rows.bytes + at, &row, sizeof row);
     }
 }
 

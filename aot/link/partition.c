@@ -2,10 +2,10 @@
 
 #include "aot/list.h"
 #include "aot/lower/lower.h"
-#include "aot/package/output.h"
 #include "aot/target/backend.h"
-#include "cli/cache.h"
+#include "cache/cache.h"
 #include "core/unit_hash.h"
+#include "support/output.h"
 
 #include <fcntl.h>
 #include <llvm-c/BitWriter.h>
@@ -50,7 +50,7 @@ static char *cache_path(const struct module *mod)
     const struct translate_options *options = mod->job->options;
     struct sha256_ctx hash;
     sha256_init(&hash);
-    const char *const texts[] = { options->cpu, options->features ?: "", LLVM_VERSION_STRING };
+    const char *const texts[] = { options->cpu, options->cpu_features ?: "", LLVM_VERSION_STRING };
     for (size_t k = 0; k < sizeof texts / sizeof *texts; k++)
         sha256_update(&hash, strlen(texts[k]) + 1, (const uint8_t *)texts[k]);
     sha256_update(&hash, sizeof options->memory_size, (const uint8_t *)&options->memory_size);
@@ -103,7 +103,7 @@ static void add_function(struct module *mod, const struct function *f)
     struct function stub = { .entry = f->entry };
     if (f->failure) arrput(stub.nodes, exit_node(END_SIDE_EXIT, f->entry));
     /* Before AVX2, which comes with FMA, LLVM shifts vectors by a conversion that raises flags. */
-    struct analysis_options options = { job->hot, job->options->precise, .vectorize = job->has_fma };
+    struct analysis_options options = { job->hot, job->program->precise, .vectorize = job->has_fma };
     struct analysis analysis = analyze(f->failure ? &stub : f, job->functions, options);
     lower_function(mod, &analysis, f->ignores);
     analysis_free(&analysis);

@@ -4,7 +4,7 @@
 #include "aot/link/link.h"
 #include "aot/list.h"
 #include "aot/target/backend.h"
-#include "core/error.h"
+#include "support/error.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -81,7 +81,7 @@ rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_o
     struct job job = { .options = options, .program = &program };
     rvbox_status st = program_open(elf, size, &program);
     if (st) return st;
-    program.precise = options->precise;
+    program.precise = options->features & RVBOX_UNIT_PRECISE;
     backend_describe(&job);
     job.functions = discover_functions(&program, options->samples, options->sample_count);
     if (options->samples) keep_hottest(job.functions, options);

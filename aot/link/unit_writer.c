@@ -2,9 +2,9 @@
 #include "aot/link/link.h"
 #include "aot/list.h"
 #include "aot/target/assembly.h"
-#include "core/error.h"
-#include "core/symbols.h"
 #include "core/unit_hash.h"
+#include "elf/symbols.h"
+#include "support/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,9 +16,9 @@ static int by_guest(const void *a, const void *b)
 {
     const struct unit_entry *x = a, *y = b;
     if (x->guest != y->guest) return x->guest < y->guest ? -1 : 1;
-    if (!x->resume != !y->resume) return x->resume ? 1 : -1;
+    if (!x->osr_index != !y->osr_index) return x->osr_index ? 1 : -1;
     if (x->native != y->native) return x->native < y->native ? -1 : 1;
-    return (x->resume > y->resume) - (x->resume < y->resume);
+    return (x->osr_index > y->osr_index) - (x->osr_index < y->osr_index);
 }
 
 static struct unit_entry *list_entries(const struct job *job, const struct partition *partitions,
@@ -35,14 +35,15 @@ static struct unit_entry *list_entries(const struct job *job, const struct parti
     FOR_EACH (p, partitions)
         FOR_EACH (loop, p->bindings.osr_entries) {
             uint32_t native = entries[function_at(job->functions, loop->function) - job->functions].native;
-            arrput(entries, ((struct unit_entry){ loop->pc - job->program->origin, native, loop->resume }));
+            arrput(entries,
+                   ((struct unit_entry){ loop->pc - job->program->origin, native, loop->osr_index }));
         }
     qsort(entries, arrlenu(entries), sizeof *entries, by_guest);
     size_t count = 0;
     FOR_EACH (entry, entries) {
-        bool only_leaves =
-            !entry->resume && function_at(job->functions, job->program->origin + entry->guest)->failure;
-        if (!only_leaves && (!count || entry->guest != entries[count - 1].guest)) entries[count++] = *entry;
+        bool is_stub =
+            !entry->osr_index && function_at(job->functions, job->program->origin + entry->guest)->failure;
+        if (!is_stub && (!count || entry->guest != entries[count - 1].guest)) entries[count++] = *entry;
     }
     arrsetlen(entries, count);
     return entries;
@@ -66,7 +67,7 @@ static struct unit_extent *list_extents(const struct job *job)
         struct unit_extent next = { *i >> 3, (*i >> 3) + (*i & 7) },
                            *last = extents ? &arrlast(extents) : NULL;
         const struct elf_segment *s =
-            last ? program_segment(p, p->origin + last->start, next.end - last->start) : NULL;
+            last ? elf_segment_at(&p->file, p->origin + last->start, next.end - last->start) : NULL;
         if (s && next.start <= last->end + (s->perms & PERM_W ? 0 : MAX_GAP))
             last->end = next.end > last->end ? next.end : last->end;
         else
@@ -124,14 +125,15 @@ rvbox_status unit_write(const struct job *job, const struct partition *partition
     struct unit_header header = {
         .abi_version = NATIVE_ABI_VERSION,
         .machine = job->host->elf_machine,
-        .flags = (p->elf.is_dyn ? UNIT_RELOCATABLE : 0) | (job->options->precise ? UNIT_PRECISE : 0),
+        .features = job->options->features | (p->file.elf.is_dyn ? RVBOX_UNIT_RELOCATABLE : 0),
         .memory_size = job->options->memory_size,
         .origin = p->origin,
         .code = { LINK_HEADER_ROOM, text.size - LINK_HEADER_ROOM },
     };
     FOR_EACH (e, extents)
-        header.code_hash = unit_hash_code(
-            header.code_hash, program_bytes(p, p->origin + e->start, e->end - e->start), e->end - e->start);
+        header.code_hash =
+            unit_hash_code(header.code_hash, elf_bytes_at(&p->file, p->origin + e->start, e->end - e->start),
+                           e->end - e->start);
 
     char *bytes;
     FILE *unit = open_memstream(&bytes, &out->size);

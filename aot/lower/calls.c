@@ -46,7 +46,7 @@ void side_exit(machine *m, value pc, registers live)
 {
     registers_flush(m, live & ~m->job->hot);
     set_pc(m, pc);
-    tail_call(m, helper_address(m, HELPER_LEAVE), live);
+    tail_call(m, helper_address(m, HELPER_SIDE_EXIT), live);
 }
 
 static void side_exit_if(machine *m, value condition, value pc, registers live)
@@ -82,7 +82,7 @@ void deoptimize(machine *m, registers live)
 {
     value results = call_translated(m, helper_address(m, HELPER_STEP), live, LLVMConstNull);
     receive_registers(m, results, context_load(m, m->mod->i64, CONTEXT_FIELD(m, cpu.x[X_RA])));
-    tail_call(m, helper_address(m, HELPER_LEAVE), ALL_REGISTERS);
+    tail_call(m, helper_address(m, HELPER_SIDE_EXIT), ALL_REGISTERS);
 }
 
 void deoptimize_if(machine *m, value condition)

@@ -70,7 +70,7 @@ static value symbol_value(machine *m, uint64_t address)
 value guest_address(machine *m, uint64_t link_address)
 {
     value address = symbol_value(m, link_address);
-    if (!m->job->program->elf.is_dyn) return address;
+    if (!m->job->program->file.elf.is_dyn) return address;
     return add(m, LLVMBuildLoad2(m->ir, m->mod->i64, module_linked_constant(m->mod, BIAS_NAME), ""), address);
 }
 

@@ -51,7 +51,7 @@ struct host {
     /* After the optimiser. */
     const struct expansion *expansions;                   /* up to one with no placeholder */
     bool (*rewrite_line)(struct rewriter *r, char *line); /* of assembly; false refuses it */
-    uint32_t unsigned_relocation, signed_relocation; /* if not 0, the linker gets the second for the first */
+    uint32_t unsigned_relocation, signed_relocation;      /* the linker gets the second for the first */
 };
 
 #define AS_HOT_X(guest, host) guest,

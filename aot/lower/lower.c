@@ -198,9 +198,9 @@ static void lower_block(struct lowering *l, const struct block *b)
 
 /* ---- Entering ---- */
 
-static void add_osr_entry(machine *m, const struct block *b, uint32_t resume)
+static void add_osr_entry(machine *m, const struct block *b, uint32_t osr_index)
 {
-    arrput(m->mod->bindings.osr_entries, ((struct osr_entry){ b->pc, m->graph->entry, resume }));
+    arrput(m->mod->bindings.osr_entries, ((struct osr_entry){ b->pc, m->graph->entry, osr_index }));
 }
 
 /* Sign-extension elimination assumes what holds on each path through the function. That need not hold where
@@ -230,16 +230,16 @@ static void lower_osr_entries(struct lowering *l)
         const struct block *b = &blocks[k];
         if (!(b->is_header || b->returned_to) || b->inlined || (k == 0 && b->ending != END_CASES)) continue;
         if (!choice) {
-            value resume = context_load(m, m->mod->i32, CONTEXT_FIELD(m, resume)),
+            value osr_index = context_load(m, m->mod->i32, CONTEXT_FIELD(m, osr_index)),
                   zero = LLVMConstNull(m->mod->i8);
             other = new_block(m);
             LLVMBasicBlockRef resuming = new_block(m);
-            LLVMBuildCondBr(m->ir, LLVMBuildIsNull(m->ir, resume, ""), other, resuming);
+            LLVMBuildCondBr(m->ir, LLVMBuildIsNull(m->ir, osr_index, ""), other, resuming);
             LLVMPositionBuilderAtEnd(m->ir, resuming);
-            LLVMBuildStore(m->ir, LLVMConstNull(m->mod->i32), CONTEXT_FIELD(m, resume));
+            LLVMBuildStore(m->ir, LLVMConstNull(m->mod->i32), CONTEXT_FIELD(m, osr_index));
             LLVMBuildStore(m->ir, zero, CONTEXT_FIELD(m, limit.bytes[LIMIT_OWN_BYTE]));
             LLVMBuildStore(m->ir, zero, CONTEXT_FIELD(m, fp_limit.bytes[LIMIT_OWN_BYTE]));
-            choice = LLVMBuildSwitch(m->ir, resume, other, 0);
+            choice = LLVMBuildSwitch(m->ir, osr_index, other, 0);
         }
         LLVMBasicBlockRef edge = new_block(m);
         LLVMAddCase(choice, LLVMConstInt(m->mod->i32, ++count, false), edge);

@@ -40,7 +40,7 @@ value is_allowed(machine *m, value address, value length, bool writes)
 
 static value guest_pointer(machine *m, value base, int32_t offset)
 {
-    if (m->job->options->precise)
+    if (m->job->program->precise)
         LLVMSetVolatile(LLVMBuildStore(m->ir, pc_plus(m, 0), CONTEXT_FIELD(m, cpu.pc)), true);
     LLVMTypeRef pointer = LLVMPointerTypeInContext(m->mod->llvm, m->job->host->guest_space);
     value function = module_pure_function(m->mod, GUEST_POINTER_NAME, pointer, 1);

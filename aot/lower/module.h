@@ -17,7 +17,7 @@ struct bindings {
     uint64_t *lines;   /* line n + 1 */
     struct osr_entry {
         uint64_t pc, function;
-        uint32_t resume;
+        uint32_t osr_index;
     } *osr_entries;
 };
 

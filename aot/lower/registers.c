@@ -97,7 +97,7 @@ void set_x(machine *m, unsigned r, value v)
 static void store_home(machine *m, unsigned r)
 {
     value v = register_view(m, r, VIEW_RAW);
-    LLVMSetVolatile(LLVMBuildStore(m->ir, v, home(m, r)), m->job->options->precise);
+    LLVMSetVolatile(LLVMBuildStore(m->ir, v, home(m, r)), m->job->program->precise);
 }
 
 void register_set(machine *m, unsigned r, enum view view, value v)

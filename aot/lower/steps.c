@@ -32,7 +32,7 @@ static void lower_step(machine *m, const struct step *s)
     m->step = s;
     if (s->model.part) return lower_model(m);
     if (lower_merged_access(m)) return;
-    if (m->job->options->precise && insn_accesses(s->insn)) registers_flush(m, ALL_REGISTERS);
+    if (m->job->program->precise && insn_accesses(s->insn)) registers_flush(m, ALL_REGISTERS);
     if (s->has_known_address) return lower_with_known_address(m, s->insn);
     struct dependencies dependencies = dependencies_at_risk(m, s->insn);
     lower_meaning(m, s->insn);

@@ -18,7 +18,7 @@ static void register_with_llvm(void)
 
 static void describe(struct job *job)
 {
-    job->has_amo = strstr(job->options->features ?: "", "+lse");
+    job->has_amo = strstr(job->options->cpu_features ?: "", "+lse");
     job->vector_size = 16;
 }
 

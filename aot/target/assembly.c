@@ -1,7 +1,7 @@
 #include "aot/target/assembly.h"
 
 #include "aot/list.h"
-#include "core/error.h"
+#include "support/error.h"
 
 #include <stdlib.h>
 

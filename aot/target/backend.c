@@ -3,7 +3,7 @@
 #include "aot/list.h"
 #include "aot/target/assembly.h"
 #include "aot/target/confine.h"
-#include "core/error.h"
+#include "support/error.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/ErrorHandling.h>
@@ -79,7 +79,7 @@ LLVMTargetMachineRef backend_new(const struct job *job)
 {
     LLVMTargetRef target;
     char *features;
-    const char *given = job->options->features ?: "";
+    const char *given = job->options->cpu_features ?: "";
     if (LLVMGetTargetFromTriple(job->host->triple, &target, NULL) ||
         asprintf(&features, "%s%s%s", given, *given ? "," : "", job->host->features) < 0)
         abort();

@@ -3,7 +3,7 @@
 #include "aot/target/confine.h"
 
 #include "aot/list.h"
-#include "core/error.h"
+#include "support/error.h"
 
 enum { MAX_DEPTH = 64 };
 

@@ -110,7 +110,7 @@ static value expand_mxcsr(struct module *mod, value call)
              "movl %%fs:%d, ${0:k}\n"
              ".Lknown${:uid}:",
              FROM_RBP(flag_watch), WATCH_ON, FROM_RBP(reads_until_watch),
-             FROM_RBP(limit.bytes[LIMIT_POKED_BYTE]), FROM_RBP(fp_limit.bytes[LIMIT_POKED_BYTE]),
+             FROM_RBP(limit.bytes[LIMIT_REQUEST_BYTE]), FROM_RBP(fp_limit.bytes[LIMIT_REQUEST_BYTE]),
              FROM_RBP(cpu.pc), FROM_RBP(cpu.pc));
     return build_assembly(mod, LLVMTypeOf(call), code, "=r,~{flags}", NULL, 0, true);
 }

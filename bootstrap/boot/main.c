@@ -1,8 +1,8 @@
 #include "bootstrap/boot/boot.h"
 #include "bootstrap/stub/placement.h"
-#include "cli/message.h"
-#include "core/symbols.h"
+#include "elf/symbols.h"
 #include "kernel/shared/layout.h"
+#include "support/message.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "bootstrap/boot/boot.h"
-#include "cli/message.h"
-#include "cli/quantity.h"
 #include "kernel/shared/layout.h"
+#include "support/message.h"
+#include "support/quantity.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 #include "bootstrap/boot/boot.h"
-#include "bootstrap/stub/block.h"
 #include "bootstrap/stub/placement.h"
-#include "cli/memory_file.h"
-#include "cli/message.h"
-#include "cli/programs.h"
-#include "cli/quantity.h"
-#include "core/file.h"
+#include "kernel/shared/block.h"
+#include "support/file.h"
+#include "support/memory_file.h"
+#include "support/message.h"
+#include "support/programs.h"
+#include "support/quantity.h"
 
 #include <argz.h>
 #include <stdlib.h>

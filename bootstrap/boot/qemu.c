@@ -1,5 +1,5 @@
 #include "bootstrap/boot/boot.h"
-#include "cli/message.h"
+#include "support/message.h"
 
 #include <errno.h>
 #include <fcntl.h>

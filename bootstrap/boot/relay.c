@@ -1,6 +1,6 @@
 #include "bootstrap/boot/boot.h"
-#include "cli/memory_file.h"
-#include "cli/message.h"
+#include "support/memory_file.h"
+#include "support/message.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -44,6 +44,7 @@ static word write_stack(const struct elf_program *elf, const struct plan *plan)
         .argv = (const char *const *)block->argv,
         .execfn = (const char *)block->argv[0],
         .page_size = PAGE_SIZE,
+        .hwcap = 0x112d, /* a bit for each letter of IMAFDC, which the kernel asks of its machine */
         .entry = plan->image.entry,
         .phdr = plan->image.phdr,
         .phdr_count = elf->phdr_count,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/ranges.h"
-#include "bootstrap/stub/block.h"
+#include "kernel/shared/block.h"
 
 enum { MAX_RANGES = 4096 };
 

@@ -1,4 +1,4 @@
-#include "bootstrap/stub/block.h"
+#include "kernel/shared/block.h"
 
 ENTRY(_start)
 

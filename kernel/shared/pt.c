@@ -1,7 +1,5 @@
 #include "kernel/shared/pt.h"
 
-#include "kernel/audit.h"
-
 static pte *table_at(pte entry) { return phys_to_virt(pte_target(entry)); }
 
 /* The first address after what `slot` decides. */
@@ -19,7 +17,7 @@ struct pt_slot pt_find(const struct page_table *table, word va)
 
 void pt_write(const struct page_table *table, struct pt_slot slot, pte value)
 {
-    audit_write(table->asid, slot, value);
+    pt_observe_write(table->asid, slot, value);
     __atomic_store_n(&slot.entry->bits, value.bits, __ATOMIC_RELEASE); /* after what it points to is ready */
 }
 

@@ -129,3 +129,10 @@ void pt_visit(const struct page_table *table, word first, word last, void (*visi
 
 /* Copies every root entry of the kernel half but that of the process area. */
 void pt_share_kernel(const struct page_table *table, const struct page_table *kernel);
+
+/* A checked build defines this, to see each change of an entry before it is made. */
+#ifdef KERNEL_CHECKED
+void pt_observe_write(unsigned asid, struct pt_slot slot, pte value);
+#else
+#define pt_observe_write(asid, slot, value) ((void)(asid))
+#endif

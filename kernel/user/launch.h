@@ -1,7 +1,7 @@
 /* Starts an ELF program in a new process, by way of the stub. */
 #pragma once
 
-#include "bootstrap/stub/block.h"
+#include "kernel/shared/block.h"
 #include "kernel/user/sys.h"
 
 struct launch {

@@ -56,6 +56,10 @@ struct plan {
     uint64_t needed_bytes; /* after PLAN_ERR_NO_ROOM: what the image, guard, stack and end pages take */
 };
 
+/* The guard of a Linux process. A large frame could step over a small one, and then reads as a stray access
+ * or none. */
+static inline uint64_t plan_process_guard(uint64_t size) { return size / 64 < 1 << 20 ? size / 64 : 1 << 20; }
+
 enum plan_error plan_layout(const struct elf_program *elf, const struct plan_params *params,
                             struct plan *out);
 

@@ -109,7 +109,7 @@ bool startup_write(const struct startup *startup, void *buffer, size_t len, uint
     put_list(&w, startup->envp);
     uint64_t execfn = startup->execfn ? put_string(&w, startup->execfn) : 0;
     const uint64_t auxv[][2] = {
-        { AUX_HWCAP, STARTUP_HWCAP },
+        { AUX_HWCAP, startup->hwcap },
         { AUX_PAGESZ, startup->page_size },
         { AUX_CLKTCK, CLOCK_TICKS },
         { AUX_PHDR, startup->phdr },

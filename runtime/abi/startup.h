@@ -8,14 +8,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* One bit for each letter of IMAFDC. */
-enum { STARTUP_HWCAP = 0x112d, STARTUP_RANDOM_BYTES = 16 };
+enum { STARTUP_RANDOM_BYTES = 16 };
 
 struct startup {
     bool is_64bit;
     const char *const *argv, *const *envp; /* each ends in NULL; NULL stands for an empty list */
     const char *execfn;                    /* AT_EXECFN; NULL leaves it out */
-    uint64_t page_size;
+    uint64_t page_size, hwcap;
     uint64_t entry, phdr, phdr_count; /* of the program, not of its dynamic linker */
     uint64_t base;                    /* the dynamic linker's load bias, or 0 */
     uint32_t uid, euid, gid, egid;

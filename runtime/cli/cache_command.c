@@ -1,11 +1,11 @@
 /* `rvbox cache`. */
-#include "cli/cache.h"
+#include "cache/cache.h"
 #include "cli/commands.h"
-#include "cli/message.h"
-#include "cli/programs.h"
-#include "cli/quantity.h"
-#include "core/file.h"
-#include "core/text.h"
+#include "support/file.h"
+#include "support/message.h"
+#include "support/programs.h"
+#include "support/quantity.h"
+#include "support/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -28,7 +28,7 @@ static void list_entry(const char *root, const struct cache_file *file, const ch
         printf("%-9s  %7s  %s%s\n", text_escape(cpu, sizeof cpu, entry.cpu),
                size_text(entry.memory_size).text,
                text_escape(name, sizeof name, artifact_image(&entry, 0).name),
-               entry.precise ? " (precise)" : "");
+               entry.features & RVBOX_UNIT_PRECISE ? " (precise)" : "");
     free(bytes);
     free(path);
 }

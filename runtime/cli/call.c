@@ -1,14 +1,13 @@
 /* `rvbox call`: one function of a plugin, from the shell. */
+#include "cache/units.h"
 #include "cli/commands.h"
 #include "cli/grants.h"
-#include "cli/message.h"
-#include "cli/quantity.h"
 #include "cli/report.h"
 #include "cli/shipped.h"
-#include "cli/units.h"
-#include "core/file.h"
-#include "core/text.h"
-#include "linux/call_table.h"
+#include "support/file.h"
+#include "support/message.h"
+#include "support/quantity.h"
+#include "support/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -42,36 +41,36 @@ static void add_buffer(struct arguments *arguments, const void *bytes, size_t si
     arguments->buffer_bytes += size;
 }
 
-static bool add_number(struct arguments *arguments, const char *word)
+static bool add_number(struct arguments *arguments, const char *operand)
 {
-    const char *digits = word + (*word == '-' || *word == '+');
+    const char *digits = operand + (*operand == '-' || *operand == '+');
     if (!isdigit((unsigned char)digits[*digits == '.'])) return false;
     int base = digits[0] == '0' && tolower((unsigned char)digits[1]) == 'x' ? 16 : 10;
     char *end;
     errno = 0;
-    int64_t integer = *word == '-' ? strtoll(word, &end, base) : (int64_t)strtoull(word, &end, base);
-    if (!*end && errno) die("%s does not fit in 64 bits", word);
+    int64_t integer = *operand == '-' ? strtoll(operand, &end, base) : (int64_t)strtoull(operand, &end, base);
+    if (!*end && errno) die("%s does not fit in 64 bits", operand);
     if (!*end) return add(arguments, rvbox_int(integer)), true;
 
-    double real = strtod(word, &end);
+    double real = strtod(operand, &end);
     bool is_float = !strcmp(end, "f");
-    if (*end && !is_float) die("%s is not a number; for a string, write s:%s", word, word);
-    add(arguments, is_float ? rvbox_float(strtof(word, NULL)) : rvbox_double(real));
+    if (*end && !is_float) die("%s is not a number; for a string, write s:%s", operand, operand);
+    add(arguments, is_float ? rvbox_float(strtof(operand, NULL)) : rvbox_double(real));
     if (arguments->first_fp == LONG) arguments->first_fp = is_float ? FLOAT : DOUBLE;
     return true;
 }
 
-static void add_word(struct arguments *arguments, const char *word)
+static void add_argument(struct arguments *arguments, const char *operand)
 {
-    if (*word == '@') {
+    if (*operand == '@') {
         uint8_t *bytes;
         size_t size;
-        if (file_read(word + 1, &bytes, &size)) die("%s: %s", word + 1, rvbox_last_error());
+        if (file_read(operand + 1, &bytes, &size)) die("%s: %s", operand + 1, rvbox_last_error());
         add_buffer(arguments, bytes, size);
         add(arguments, rvbox_int(size));
-    } else if (!add_number(arguments, word)) {
-        if (!strncmp(word, "s:", 2)) word += 2;
-        add_buffer(arguments, word, strlen(word) + 1);
+    } else if (!add_number(arguments, operand)) {
+        if (!strncmp(operand, "s:", 2)) operand += 2;
+        add_buffer(arguments, operand, strlen(operand) + 1);
     }
 }
 
@@ -127,7 +126,7 @@ static rvbox_module *load(struct options *options)
             (rvbox_module_parts){ shipped.files[0].bytes, shipped.files[0].size, shipped.artifact.memory_size,
                                   .stack_size = shipped.artifact.stack_size, .unit = shipped_unit(0) };
     } else {
-        struct guest guest = guest_read(path);
+        struct elf_file guest = guest_read(path);
         guest_check(&guest, options);
         parts = (rvbox_module_parts){ guest.bytes, guest.size, .memory_size = options->memory_size };
         /* Find what is wrong with the file or the name before the wait for a translation. */
@@ -154,23 +153,10 @@ static void refuse_import(rvbox_instance *instance, rvbox_cpu *cpu, void *name)
         text_of("the plugin called the host function `%s`, which `rvbox call` does not have", (char *)name));
 }
 
-static const char *call_name(uint64_t number)
-{
-#define AS_CASE(name, number, ...)                                                                           \
-    case number: return #name;
-    switch (number) {
-        LINUX_CALLS(AS_CASE, AS_CASE)
-    }
-    return "unknown";
-}
-
-static rvbox_system granted;
-
-static void grant(const struct options *options)
+static const rvbox_system *system_of(const struct options *options)
 {
     static rvbox_linux_config config;
-    granted = *rvbox_linux_system();
-    if (!options->dirs.count && !options->host && !options->sysroot) return;
+    static rvbox_system system;
     struct grants grants = grants_parse(options);
     config = (rvbox_linux_config){ .path = options->operands.items[0],
                                    .fd = -1,
@@ -179,34 +165,21 @@ static void grant(const struct options *options)
                                    .protected_paths = grants_protected(options),
                                    .sysroot = options->sysroot,
                                    .host = options->host,
-                                   .timeout_ns = options->timeout_ns };
-    if (rvbox_linux_system_with_files(&config, &granted)) die("%s", rvbox_last_error());
-}
-
-static rvbox_system_outcome serve_and_print(void *state, const rvbox_system_call *call, int *code)
-{
-    rvbox_cpu before = *call->cpu;
-    rvbox_system_outcome outcome = granted.serve(state, call, code);
-    const uint64_t *a = &before.x[RVBOX_A0];
-    fprintf(stderr, "%s(%#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 ") = %" PRId64 "\n",
-            call_name(before.x[RVBOX_A7]), a[0], a[1], a[2],
-            outcome == RVBOX_SYSTEM_SERVED ? rvbox_arg(call->cpu, 0) : 0);
-    return outcome;
+                                   .timeout_ns = options->timeout_ns,
+                                   .strace = options->strace };
+    if (rvbox_linux_system_for_command(&config, &system)) die("%s", rvbox_last_error());
+    return &system;
 }
 
 static rvbox_status instantiate(rvbox_module *module, const struct options *options, rvbox_instance **out)
 {
-    static rvbox_system system;
-    grant(options);
-    system = granted;
-    if (options->strace) system.serve = serve_and_print;
     rvbox_module_info info = rvbox_module_info_of(module);
     rvbox_import *imports = must(calloc(info.import_count + 1, sizeof *imports));
     for (size_t k = 0; k < info.import_count; k++)
         imports[k] = (rvbox_import){ info.imports[k], refuse_import, (void *)info.imports[k] };
     rvbox_config config = { .imports = imports,
                             .import_count = info.import_count,
-                            .system = &system,
+                            .system = system_of(options),
                             .argv = (const char *[]){ options->argv0 ?: options->operands.items[0], NULL },
                             .envp = grants_environment(options),
                             .streams = (int[]){ 0, 1, 2 },
@@ -233,7 +206,7 @@ int call_main(int argc, char **argv)
 {
     struct options options = options_parse(COMMAND_CALL, argc, argv);
     struct arguments arguments = { 0 };
-    for (size_t k = 2; k < options.operands.count; k++) add_word(&arguments, options.operands.items[k]);
+    for (size_t k = 2; k < options.operands.count; k++) add_argument(&arguments, options.operands.items[k]);
     enum type type = options.returns ? type_named(options.returns) : arguments.first_fp;
     rvbox_module *module = load(&options);
     uint64_t function, started = monotonic_ns();

@@ -1,8 +1,8 @@
 #include "cli/grants.h"
 
-#include "cli/cache.h"
-#include "cli/message.h"
-#include "cli/programs.h"
+#include "cache/cache.h"
+#include "support/message.h"
+#include "support/programs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,13 +50,13 @@ struct grants grants_parse(const struct options *options)
 
 const char **grants_protected(const struct options *options)
 {
-    struct words paths = cache_roots(options->cache);
-    words_add(&paths, program_path("rvbox"));
-    words_add(&paths, program_path(COMPILER_NAME));
+    struct strings paths = cache_roots(options->cache);
+    strings_add(&paths, program_path("rvbox"));
+    strings_add(&paths, program_path(COMPILER_NAME));
     return paths.items;
 }
 
-static void set_variable(struct words *environment, const char *setting)
+static void set_variable(struct strings *environment, const char *setting)
 {
     size_t length = strcspn(setting, "=");
     if (!length) die("--env '%s' names no variable", setting);
@@ -70,14 +70,14 @@ static void set_variable(struct words *environment, const char *setting)
         environment->items[i] = setting;
         return;
     }
-    words_add(environment, setting);
+    strings_add(environment, setting);
 }
 
 const char **grants_environment(const struct options *options)
 {
     static const char *empty[1];
-    struct words environment = { 0 };
-    for (char **setting = environ; options->host && *setting; setting++) words_add(&environment, *setting);
+    struct strings environment = { 0 };
+    for (char **setting = environ; options->host && *setting; setting++) strings_add(&environment, *setting);
     for (size_t i = 0; i < options->env.count; i++) set_variable(&environment, options->env.items[i]);
     return environment.count ? environment.items : empty;
 }

@@ -1,8 +1,8 @@
 /* What the options give the guest. These die on a mistake. */
 #pragma once
 
-#include "cli/options.h"
 #include "linux/rvbox_linux.h"
+#include "support/options.h"
 
 struct grants {
     rvbox_linux_grant *items;

@@ -1,9 +1,9 @@
 /* `rvbox inspect`. It accepts both kinds of file, and so never maps native code. */
 #include "cli/commands.h"
 #include "cli/listing.h"
-#include "cli/message.h"
 #include "core/artifact.h"
-#include "core/file.h"
+#include "support/file.h"
+#include "support/message.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -29,7 +29,7 @@ static void show_range(struct outline *out, const char *name, uint64_t start, ui
     outline_close(out);
 }
 
-static void show_layout(struct outline *out, const struct guest *guest, const struct options *options)
+static void show_layout(struct outline *out, const struct elf_file *guest, const struct options *options)
 {
     struct plan plan;
     outline_size(out, "memory_size", options->memory_size);
@@ -47,10 +47,10 @@ static void show_layout(struct outline *out, const struct guest *guest, const st
     outline_close(out);
 }
 
-static void show_libraries(struct outline *out, const struct guest *guest)
+static void show_libraries(struct outline *out, const struct elf_file *guest)
 {
-    if (guest_interpreter(guest)) outline_text(out, "interpreter", guest_interpreter(guest));
-    struct words needed = guest_dynamic_strings(guest, DT_NEEDED);
+    if (elf_interpreter(guest)) outline_text(out, "interpreter", elf_interpreter(guest));
+    struct strings needed = guest_dynamic_strings(guest, DT_NEEDED);
     if (!needed.count && !out->json) return;
     outline_open_list(out, "libraries");
     for (size_t i = 0; i < needed.count; i++) outline_text(out, NULL, needed.items[i]);
@@ -58,12 +58,12 @@ static void show_libraries(struct outline *out, const struct guest *guest)
     free(needed.items);
 }
 
-static void show_program(struct outline *out, const struct guest *guest, const struct options *options)
+static void show_program(struct outline *out, const struct elf_file *guest, const struct options *options)
 {
     static const char *const abis[] = { "lp64", "lp64f", "lp64d", "lp64q" };
     char isa[2048];
     outline_flag(out, "position_independent", guest->elf.is_dyn);
-    outline_text(out, "isa", guest_isa(guest, isa, sizeof isa) ? isa : "rv64");
+    outline_text(out, "isa", elf_isa(guest, isa, sizeof isa) ? isa : "rv64");
     outline_text(out, "abi", abis[(guest->elf.flags & EF_RISCV_FLOAT_ABI) >> 1]);
     outline_address(out, "entry", guest->elf.entry);
     show_libraries(out, guest);
@@ -103,12 +103,12 @@ static void show_artifact(struct outline *out, const struct artifact *artifact)
     bool runs_here = !artifact_check_unit(artifact, 0);
     outline_flag(out, "runs_here", runs_here);
     if (!runs_here) outline_text(out, "why_not", rvbox_last_error());
-    outline_flag(out, "precise", artifact->precise);
+    outline_flag(out, "precise", artifact->features & RVBOX_UNIT_PRECISE);
     show_images(out, artifact);
 }
 
 /* Verifies all of the artifact, and replaces the guest's bytes with those of its program. */
-static void open_artifact(struct guest *guest, struct artifact *artifact)
+static void open_artifact(struct elf_file *guest, struct artifact *artifact)
 {
     if (artifact_parse(guest->bytes, guest->size, artifact) || artifact_verify_all(artifact))
         die("%s: %s", guest->path, rvbox_last_error());
@@ -122,7 +122,7 @@ static void open_artifact(struct guest *guest, struct artifact *artifact)
 int inspect_main(int argc, char **argv)
 {
     struct options options = options_parse(COMMAND_INSPECT, argc, argv);
-    struct guest guest = { .path = options.operands.items[0] };
+    struct elf_file guest = { .path = options.operands.items[0] };
     uint8_t *bytes;
     size_t size;
     if (file_read(guest.path, &bytes, &size)) die("%s: %s", guest.path, rvbox_last_error());
@@ -130,7 +130,7 @@ int inspect_main(int argc, char **argv)
     guest.size = size;
 
     struct artifact artifact;
-    bool is_artifact = artifact_has_magic(bytes, size);
+    bool is_artifact = file_is_artifact(bytes, size);
     if (is_artifact) {
         if (options.has_memory_size)
             die("%s: an artifact's --memory is fixed when it is compiled", guest.path);
@@ -138,7 +138,7 @@ int inspect_main(int argc, char **argv)
         options.memory_size = artifact.memory_size;
         if (!options.stack_size) options.stack_size = artifact.stack_size;
     }
-    const char *cause = guest_parse(&guest);
+    const char *cause = elf_open(&guest);
     if (cause) die("%s: %s", guest.path, cause);
 
     struct outline out = { .json = options.json };

@@ -1,8 +1,8 @@
 #include "cli/listing.h"
 
-#include "cli/message.h"
-#include "core/text.h"
 #include "isa/disassemble.h"
+#include "support/message.h"
+#include "support/text.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -10,33 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NAME = 4096 }; /* longer names count as equal, so that sorting stays quick */
-
-static int by_name(const void *left, const void *right)
-{
-    return strncmp(((const struct symbol *)left)->name, ((const struct symbol *)right)->name, MAX_NAME);
-}
-
-static int by_address(const void *left, const void *right)
-{
-    const struct symbol *a = left, *b = right;
-    if (a->address != b->address) return a->address < b->address ? -1 : 1;
-    return a->is_global != b->is_global ? b->is_global - a->is_global : -by_name(a, b);
-}
-
-struct functions functions_by_address(const struct guest *guest)
-{
-    struct symbols symbols = symbols_open(guest->bytes, guest->size);
-    struct functions list = { must(calloc(symbols.count + 1, sizeof *list.items)), 0 };
-    for (size_t i = 0; i < symbols.count; i++)
-        list.count += symbols_get(&symbols, i, &list.items[list.count]) && list.items[list.count].is_function;
-    qsort(list.items, list.count, sizeof *list.items, by_address);
-    return list;
-}
-
 /* Empty unless the file has the tables of rvbox_guest.h. Loading it as a module interprets a few instructions
  * from its entry point, confined and with no system calls. */
-static rvbox_module_info plugin_tables(const struct guest *guest, uint64_t memory_size, rvbox_module **module)
+static rvbox_module_info plugin_tables(const struct elf_file *guest, uint64_t memory_size,
+                                       rvbox_module **module)
 {
     struct section section;
     if ((!section_find(guest->bytes, guest->size, "rvbox_exports", &section) &&
@@ -46,7 +23,7 @@ static rvbox_module_info plugin_tables(const struct guest *guest, uint64_t memor
     return rvbox_module_info_of(*module);
 }
 
-void list_interface(struct outline *out, const struct guest *guest, uint64_t memory_size)
+void list_interface(struct outline *out, const struct elf_file *guest, uint64_t memory_size)
 {
     rvbox_module *module = NULL;
     rvbox_module_info plugin = plugin_tables(guest, memory_size, &module);
@@ -54,7 +31,7 @@ void list_interface(struct outline *out, const struct guest *guest, uint64_t mem
     list.items = must(reallocarray(list.items, list.count + plugin.export_count + 1, sizeof *list.items));
     for (size_t i = 0; i < plugin.export_count; i++)
         list.items[list.count++] = (struct symbol){ .name = plugin.exports[i], .is_global = true };
-    qsort(list.items, list.count, sizeof *list.items, by_name);
+    qsort(list.items, list.count, sizeof *list.items, symbols_by_name);
 
     if (plugin.import_count || out->json) {
         outline_open_list(out, "imports");
@@ -64,7 +41,7 @@ void list_interface(struct outline *out, const struct guest *guest, uint64_t mem
     outline_open_list(out, "exports");
     const struct symbol *last = NULL;
     for (const struct symbol *symbol = list.items; symbol < list.items + list.count; symbol++) {
-        if (!symbol->is_global || (last && !by_name(last, symbol))) continue;
+        if (!symbol->is_global || (last && !symbols_by_name(last, symbol))) continue;
         outline_text(out, NULL, symbol->name);
         last = symbol;
     }
@@ -108,7 +85,7 @@ static void list_code(struct outline *out, const struct section *code, const str
     }
 }
 
-void list_instructions(struct outline *out, const struct guest *guest)
+void list_instructions(struct outline *out, const struct elf_file *guest)
 {
     struct functions list = functions_by_address(guest);
     size_t next = 0;

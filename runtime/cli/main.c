@@ -1,8 +1,8 @@
 #include "cli/commands.h"
-#include "cli/message.h"
-#include "cli/options.h"
-#include "cli/programs.h"
-#include "core/rvbox.h"
+#include "rvbox.h"
+#include "support/message.h"
+#include "support/options.h"
+#include "support/programs.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "cli/outline.h"
 
-#include "cli/quantity.h"
-#include "core/text.h"
+#include "support/quantity.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

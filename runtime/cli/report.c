@@ -1,10 +1,10 @@
 #include "cli/report.h"
 
 #include "abi/trap.h"
-#include "cli/memory_file.h"
-#include "cli/message.h"
-#include "cli/units.h"
-#include "core/symbols.h"
+#include "cache/units.h"
+#include "elf/symbols.h"
+#include "support/memory_file.h"
+#include "support/message.h"
 
 #include <inttypes.h>
 #include <stdio.h>

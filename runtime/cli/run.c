@@ -1,13 +1,13 @@
 /* `rvbox run` and `rvbox exec`, and their continuation after a guest's execve. */
+#include "cache/tiering.h"
+#include "cache/units.h"
 #include "cli/commands.h"
 #include "cli/grants.h"
-#include "cli/message.h"
-#include "cli/native_symbols.h"
-#include "cli/quantity.h"
 #include "cli/report.h"
 #include "cli/shipped.h"
-#include "cli/tiering.h"
-#include "cli/units.h"
+#include "debug/native_symbols.h"
+#include "support/message.h"
+#include "support/quantity.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,10 +37,10 @@ static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image 
     (void)user;
     if (can_start_without(image) && shipped_attach_later(image->bundled + 1, box, image->bias)) return;
     rvbox_unit *unit = ready_unit(image);
-    struct guest guest = { .path = image->path, .bytes = image->bytes, .size = image->size };
+    struct elf_file guest = { .path = image->path, .bytes = image->bytes, .size = image->size };
     if (unit) {
         units_attach(box, unit, &guest, image->bias);
-    } else if (guest_parse(&guest)) {
+    } else if (elf_open(&guest)) {
         return;
     } else if (options.wait) {
         unit = units_require(&guest);
@@ -72,41 +72,41 @@ static void before_exec(void *user)
     tiering_interrupt();
 }
 
-static void finish(void *user, const rvbox_linux_result *result, bool borrowed)
+static void finish(void *user, const rvbox_linux_result *result, bool is_vfork_child)
 {
     (void)user;
     report_end(result);
     if (options.stats && !result->is_child) report_stats(monotonic_ns() - options.started_ns, interpreter_ns);
-    if (!borrowed) tiering_interrupt();
+    if (!is_vfork_child) tiering_interrupt();
     if (result->end == RVBOX_LINUX_EXITED) _exit(result->status);
     if (result->end == RVBOX_LINUX_TIMED_OUT) _exit(STATUS_TIMEOUT);
     die_by_signal(result->signal);
 }
 
-static void add_number(struct words *argv, const char *option, uint64_t value)
+static void add_number(struct strings *argv, const char *option, uint64_t value)
 {
-    if (value) words_add(argv, text_of("%s=%" PRIu64, option, value));
+    if (value) strings_add(argv, text_of("%s=%" PRIu64, option, value));
 }
 
 static const char *const *resume_argv(void)
 {
-    struct words argv = { 0 };
-    words_add(&argv, "rvbox");
-    words_add(&argv, "resume");
-    words_add(&argv, text_of("--cache=%s", units_cache_option()));
-    if (options.cpu) words_add(&argv, text_of("--cpu=%s", options.cpu));
-    if (options.precise) words_add(&argv, "--precise");
-    if (options.wait) words_add(&argv, "--wait");
-    if (options.interpret) words_add(&argv, "--interpret");
-    if (options.native_symbols) words_add(&argv, "--native-symbols");
-    if (options.stats) words_add(&argv, "--stats");
+    struct strings argv = { 0 };
+    strings_add(&argv, "rvbox");
+    strings_add(&argv, "resume");
+    strings_add(&argv, text_of("--cache=%s", units_cache_option()));
+    if (options.cpu) strings_add(&argv, text_of("--cpu=%s", options.cpu));
+    if (options.features & RVBOX_UNIT_PRECISE) strings_add(&argv, "--precise");
+    if (options.wait) strings_add(&argv, "--wait");
+    if (options.interpret) strings_add(&argv, "--interpret");
+    if (options.native_symbols) strings_add(&argv, "--native-symbols");
+    if (options.stats) strings_add(&argv, "--stats");
     add_number(&argv, "--memory", options.memory_size);
     add_number(&argv, "--jobs", options.jobs);
     add_number(&argv, "--artifact-fd", options.artifact_fd);
     add_number(&argv, "--umask", options.umask);
     add_number(&argv, "--deadline", options.deadline_ns);
     add_number(&argv, "--started", options.started_ns);
-    words_add(&argv, "--");
+    strings_add(&argv, "--");
     return argv.items;
 }
 
@@ -119,6 +119,7 @@ static rvbox_linux_config lasting_config(void)
     return (rvbox_linux_config){
         .bundle = shipped.files ? shipped.files + 1 : NULL,
         .bundle_count = shipped.files ? shipped.artifact.image_count - 1 : 0,
+        .unit_features = options.features,
         .interpreter_ns = options.stats ? &interpreter_ns : NULL,
         .resume_argv = resume_argv(),
         .resume_fds = &artifact_fd,
@@ -131,7 +132,7 @@ static rvbox_linux_config lasting_config(void)
     };
 }
 
-static __attribute__((noreturn)) void start(const struct guest *guest, int fd, const struct grants *grants)
+static __attribute__((noreturn)) void start(const struct elf_file *guest, int fd, const struct grants *grants)
 {
     units_init(&options);
     if (options.wait && !options.interpret && !shipped_unit(0)) program_unit = units_require(guest);
@@ -154,7 +155,6 @@ static __attribute__((noreturn)) void start(const struct guest *guest, int fd, c
     config.host = options.host;
     config.timeout_ns = options_time_left(&options);
     config.strace = options.strace;
-    config.allow_fork = true;
     rvbox_linux_run(&config);
     tiering_interrupt();
     die("%s", rvbox_last_error());
@@ -165,7 +165,7 @@ int run_main(int argc, char **argv)
     options = options_parse(COMMAND_RUN, argc, argv);
     struct grants grants = grants_parse(&options);
     int fd;
-    struct guest guest = guest_map(options.operands.items[0], &fd);
+    struct elf_file guest = guest_map(options.operands.items[0], &fd);
     guest_check(&guest, &options);
     start(&guest, fd, &grants);
 }
@@ -178,11 +178,11 @@ int exec_main(int argc, char **argv)
     options.artifact_fd = shipped_open(path, grants.count && !options.host);
     shipped = shipped_load((int)options.artifact_fd, path, !options.interpret);
     options.memory_size = shipped.artifact.memory_size;
-    options.precise = shipped.artifact.precise;
+    options.features = shipped.artifact.features;
     if (!options.stack_size) options.stack_size = shipped.artifact.stack_size;
 
-    struct guest guest = { .path = path, .bytes = shipped.files[0].bytes, .size = shipped.files[0].size };
-    const char *cause = guest_parse(&guest);
+    struct elf_file guest = { .path = path, .bytes = shipped.files[0].bytes, .size = shipped.files[0].size };
+    const char *cause = elf_open(&guest);
     if (cause) die("%s: damaged artifact: %s", path, cause);
     guest_check(&guest, &options);
     start(&guest, -1, &grants);

@@ -1,10 +1,10 @@
 #include "cli/shipped.h"
 
 #include "abi/page.h"
-#include "cli/memory_file.h"
-#include "cli/message.h"
-#include "cli/thread.h"
-#include "core/file.h"
+#include "support/file.h"
+#include "support/memory_file.h"
+#include "support/message.h"
+#include "support/thread.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,10 +1,10 @@
 #include "core/artifact.h"
 
 #include "abi/plan.h"
-#include "core/error.h"
-#include "core/host_cpu.h"
-#include "core/text.h"
 #include "core/unit.h"
+#include "support/error.h"
+#include "support/host_cpu.h"
+#include "support/text.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -19,11 +19,6 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the index is read in place");
 
 uint64_t artifact_checksum(const void *bytes, size_t size) { return XXH3_64bits(bytes, size); }
-
-bool artifact_has_magic(const void *bytes, size_t size)
-{
-    return size >= strlen(ARTIFACT_MAGIC) && !memcmp(bytes, ARTIFACT_MAGIC, strlen(ARTIFACT_MAGIC));
-}
 
 static rvbox_status damaged(const char *cause)
 {
@@ -67,7 +62,7 @@ rvbox_status artifact_parse(const void *bytes, size_t size, struct artifact *out
     struct artifact_header header;
     if (size >= SELFMAG && !memcmp(bytes, ELFMAG, SELFMAG))
         return rvbox_fail(RVBOX_ERR_FORMAT, "an ELF file, not an artifact; `rvbox compile` makes one");
-    if (!artifact_has_magic(bytes, size))
+    if (!file_is_artifact(bytes, size))
         return rvbox_fail(RVBOX_ERR_FORMAT, "not an rvbox artifact%s", size ? "" : ": the file is empty");
     if (size < sizeof header) return damaged("it is truncated inside its header");
     memcpy(&header, bytes, sizeof header);
@@ -91,7 +86,7 @@ rvbox_status artifact_parse(const void *bytes, size_t size, struct artifact *out
         .size = size,
         .memory_size = header.memory_size,
         .stack_size = header.stack_size,
-        .precise = header.flags & ARTIFACT_PRECISE,
+        .features = header.flags & ARTIFACT_PRECISE ? RVBOX_UNIT_PRECISE : 0,
         .image_count = header.image_count,
         .translator = text + header.translator,
         .target = text + header.target,

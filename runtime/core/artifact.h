@@ -5,9 +5,8 @@
  * catch damage, not malice: running a unit trusts it like a shared library. */
 #pragma once
 
-#include "core/rvbox_system.h"
-
-#define ARTIFACT_MAGIC "\x7fRVBOX\r\n"
+#include "rvbox_system.h"
+#include "support/file.h"
 
 enum {
     ARTIFACT_VERSION = 1,
@@ -55,9 +54,9 @@ uint64_t artifact_checksum(const void *bytes, size_t size);
 struct artifact {
     const uint8_t *bytes;
     size_t size;
-    uint64_t memory_size; /* a valid sandbox size */
-    uint64_t stack_size;  /* 0 for the default */
-    bool precise;
+    uint64_t memory_size;   /* a valid sandbox size */
+    uint64_t stack_size;    /* 0 for the default */
+    uint32_t features;      /* that its units were asked to have */
     uint32_t image_count;   /* at least 1 */
     const char *translator; /* its version */
     const char *target;     /* "x86_64" or "aarch64" */
@@ -70,8 +69,6 @@ struct artifact_image {
     uint8_t sha256[32]; /* of the file that was compiled, before its debug sections were dropped */
     struct artifact_extent elf, unit;
 };
-
-bool artifact_has_magic(const void *bytes, size_t size);
 
 /* Checks the index. Blobs are checked as they are unpacked. Errors: RVBOX_ERR_FORMAT. */
 rvbox_status artifact_parse(const void *bytes, size_t size, struct artifact *out);

@@ -1,22 +1,22 @@
 /* The dispatcher: runs a hart in native code where it has an entry, and in the interpreter elsewhere. Native
- * frames hold no guest state across a call, so it may drop them whenever translated code leaves. */
+ * frames hold no guest state across a call, so it may drop them at any side exit. */
 #include "core/dispatch.h"
 
-#include "core/code.h"
+#include "core/code_map.h"
 #include "core/decoded.h"
 #include "core/interpreter.h"
 
 /* The target cache keeps an entry at a loop, or the lack of any, under a tag that translated code never asks
  * for. */
-enum { RESUME_SHIFT = 48 };
+enum { OSR_SHIFT = 48 };
 
 static __attribute__((noinline)) struct entry_point look_up(rvbox_hart *hart, uint64_t pc, size_t index)
 {
     struct entry_point entry = code_map_find(hart->code, pc);
     hart->filled_targets |= UINT64_C(1) << index / (TARGET_COUNT / 64);
     hart->context.targets[index] =
-        (struct target_slot){ pc | (entry.native && !entry.resume),
-                              entry.native | (uint64_t)entry.resume << RESUME_SHIFT };
+        (struct target_slot){ pc | (entry.native && !entry.osr_index),
+                              entry.native | (uint64_t)entry.osr_index << OSR_SHIFT };
     return entry;
 }
 
@@ -25,8 +25,7 @@ static inline struct entry_point find_entry(rvbox_hart *hart, uint64_t pc)
     size_t index = pc / 2 % TARGET_COUNT;
     struct target_slot slot = hart->context.targets[index];
     if ((slot.tag ^ pc) > 1) return look_up(hart, pc, index);
-    return (struct entry_point){ slot.native & ((UINT64_C(1) << RESUME_SHIFT) - 1),
-                                 slot.native >> RESUME_SHIFT };
+    return (struct entry_point){ slot.native & ((UINT64_C(1) << OSR_SHIFT) - 1), slot.native >> OSR_SHIFT };
 }
 
 static inline void call_host(rvbox_hart *hart)
@@ -39,7 +38,7 @@ static inline void call_host(rvbox_hart *hart)
 /* Whether translated code can go on at `pc` after a helper, and if so prepares for that. */
 static inline bool can_return(rvbox_hart *hart, uint64_t pc, bool fp_was_on)
 {
-    if (hart->context.cpu.pc != pc || hart_is_poked(hart) || !hart_can_run_native(hart)) return false;
+    if (hart->context.cpu.pc != pc || hart_has_request(hart) || !hart_can_run_native(hart)) return false;
     if (fp_was_on) hart_fp_on(hart);
     return true;
 }
@@ -63,26 +62,26 @@ bool native_step(struct context *context)
     return interpret_one(hart) == INTERPRETER_PAUSED && can_return(hart, next, fp_was_on);
 }
 
-/* Makes the function's entry poll fail, which sends it to the entry's loop. */
-static inline void prepare_resume(rvbox_hart *hart, uint32_t resume)
+/* Makes the function's entry safepoint fail, which sends it to one of its loops: on-stack replacement. */
+static inline void prepare_osr(rvbox_hart *hart, uint32_t osr_index)
 {
-    if (!resume) return;
+    if (!osr_index) return;
     struct context *context = &hart->context;
     hart_fp_on(hart);
-    context->resume = resume;
-    context->limit.bytes[LIMIT_OWN_BYTE] = context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_RESUME;
+    context->osr_index = osr_index;
+    context->limit.bytes[LIMIT_OWN_BYTE] = context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_OSR;
 }
 
 uintptr_t native_enter(struct context *context, uintptr_t native_sp)
 {
     rvbox_hart *hart = hart_of(context);
-    if (hart_is_poked(hart) || native_sp < context->stack_top - NATIVE_STACK_SIZE + NATIVE_MAX_FRAME)
+    if (hart_has_request(hart) || native_sp < context->stack_top - NATIVE_STACK_SIZE + NATIVE_MAX_FRAME)
         return 0;
     struct target_slot cached = context->targets[context->cpu.pc / 2 % TARGET_COUNT];
-    /* A function that is in the cache comes here only when its poll wants the FPU. */
+    /* A function that is in the cache comes here only when its entry safepoint wants the FPU. */
     if (cached.tag == (context->cpu.pc | 1)) hart_fp_on(hart);
     struct entry_point entry = find_entry(hart, context->cpu.pc);
-    prepare_resume(hart, entry.resume);
+    prepare_osr(hart, entry.osr_index);
     return entry.native;
 }
 
@@ -93,14 +92,14 @@ static __attribute__((cold)) void trap_in_native_code(rvbox_hart *hart)
     const rvbox_unit *unit = code_map_unit_at(hart->code, fault->native_pc);
     enum access_kind kind;
     uint64_t pc = unit_guest_pc(unit, fault->native_pc, &kind);
-    if (unit->header->flags & UNIT_PRECISE) pc = hart->context.cpu.pc;
+    if (unit->header->features & RVBOX_UNIT_PRECISE) pc = hart->context.cpu.pc;
     bool is_store = kind == ACCESS_LOAD_THEN_STORE ? sandbox_allows(hart->box, fault->address, 1, PERM_R)
                                                    : kind == ACCESS_STORE;
     hart_set_trap(hart,
                   fault->is_bus_error ? TRAP_BUS_ERROR
                   : is_store          ? TRAP_STORE_FAULT
                                       : TRAP_LOAD_FAULT,
-                  fault->address, pc, unit->header->flags & UNIT_PRECISE);
+                  fault->address, pc, unit->header->features & RVBOX_UNIT_PRECISE);
     hart->fp_on_at_trap = hart->fp_on;
 }
 
@@ -118,7 +117,7 @@ static inline void finish_native(rvbox_hart *hart, enum platform_exit exit)
 static inline void run_native(rvbox_hart *hart, struct entry_point entry)
 {
     struct context *context = &hart->context;
-    prepare_resume(hart, entry.resume);
+    prepare_osr(hart, entry.osr_index);
     hart->entry_ra = context->cpu.x[RVBOX_RA];
     platform_set_base(context->base);
     finish_native(hart, platform_call_native(context, entry.native));
@@ -137,8 +136,8 @@ static void run_interpreter(rvbox_hart *hart)
 /* Returns true if a request ends the run. An interrupt that comes with a stop is kept for the next run. */
 static __attribute__((noinline)) bool serve_requests(rvbox_hart *hart, rvbox_run_result *result)
 {
-    __atomic_store_n(&hart->context.limit.bytes[LIMIT_POKED_BYTE], 0, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&hart->context.fp_limit.bytes[LIMIT_POKED_BYTE], 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&hart->context.limit.bytes[LIMIT_REQUEST_BYTE], 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&hart->context.fp_limit.bytes[LIMIT_REQUEST_BYTE], 0, __ATOMIC_SEQ_CST);
     unsigned requests = atomic_exchange(&hart->requests, 0);
     if (requests & REQUEST_NEW_CODE) hart_refresh_code(hart);
     if (hart->context.flag_watch == WATCH_LATER && hart->context.reads_until_watch < 0)
@@ -153,7 +152,7 @@ static inline rvbox_run_result dispatch(rvbox_hart *hart)
     rvbox_cpu *cpu = &hart->context.cpu;
     while (!hart->trap.kind) {
         rvbox_run_result result;
-        if (hart_is_poked(hart) && serve_requests(hart, &result)) return result;
+        if (hart_has_request(hart) && serve_requests(hart, &result)) return result;
         uint64_t pc = cpu->pc &= -2;
         if (pc == return_address(hart->box)) return RVBOX_RUN_RETURNED;
         struct entry_point entry = find_entry(hart, pc);

@@ -20,7 +20,7 @@ static inline void hart_end_run(rvbox_hart *hart, rvbox_hart *outer)
     this_thread.hart = outer;
 }
 
-/* Goes on with a run whose native code has left or trapped, and ends it. */
+/* Goes on with a run whose native code has taken a side exit or trapped, and ends it. */
 rvbox_run_result dispatch_after(rvbox_hart *hart, enum platform_exit exit, rvbox_hart *outer);
 
 /* Like rvbox_hart_run(), for a hart that has run on this thread and has the sandbox's code map, with the

@@ -1,8 +1,8 @@
 #include "core/fault.h"
 
-#include "core/code.h"
+#include "core/code_map.h"
 #include "core/hart.h"
-#include "core/sanitizers.h"
+#include "support/sanitizers.h"
 
 #include <sys/mman.h>
 

@@ -1,7 +1,7 @@
 /* Turns SIGSEGV and SIGBUS in a sandbox into a return from the call that caused them. */
 #pragma once
 
-#include "core/rvbox_system.h"
+#include "rvbox_system.h"
 
 struct host_fault {
     uint64_t address; /* the guest's */

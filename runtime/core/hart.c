@@ -1,11 +1,11 @@
 /* The life of a hart, and its state as seen from outside. */
 #include "core/hart.h"
 
-#include "core/code.h"
+#include "core/code_map.h"
 #include "core/decoded.h"
-#include "core/error.h"
-#include "core/sanitizers.h"
 #include "isa/insn.h"
+#include "support/error.h"
+#include "support/sanitizers.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -83,7 +83,7 @@ rvbox_status hart_new_unbound(rvbox_ecall_fn *ecall, void *user, rvbox_hart **ou
 
     struct context *context = &hart->context;
     memset(context, 0, offsetof(struct context, host_sp));
-    context->limit.word = context->fp_limit.word = context->stack_top - NATIVE_STACK_SIZE;
+    context->limit.value = context->fp_limit.value = context->stack_top - NATIVE_STACK_SIZE;
     context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_FP_OFF;
     struct decoded_pages *decoded = hart->decoded;
     memset(hart, 0, offsetof(rvbox_hart, context));

@@ -4,17 +4,18 @@
 #pragma once
 
 #include "abi/trap.h"
+#include "core/direct_calls.h"
 #include "core/fault.h"
 #include "core/platform.h"
 #include "core/sandbox.h"
-#include "core/shortcuts.h"
 
 #include <stdatomic.h>
 
 enum {
     STACK_GUARD_SIZE = 64 << 10,
     SAVED_STATE_SIZE = 64 << 10, /* the host's registers at a fault, for rvbox_hart_retry() */
-    /* Below the floor: a function that has just failed its poll, a leaf, a helper and a signal handler. */
+    /* Below the floor: a function that has just failed its entry safepoint, a leaf, a helper and a signal
+       handler. */
     STACK_HEADROOM = 2 * NATIVE_MAX_FRAME + (128 << 10),
     NATIVE_STACK_SIZE = 1 << 20,
 };
@@ -43,10 +44,10 @@ struct rvbox_hart {
     rvbox_hart *next; /* in the sandbox, under its lock */
 
     _Alignas(16) struct fpu host_fpu; /* while fp_on */
-    struct shortcuts shortcuts;
+    struct direct_calls direct_calls;
     struct context context;
 };
-_Static_assert(offsetof(rvbox_hart, shortcuts) - SHORTCUTS_FIRST == offsetof(rvbox_hart, context) &&
+_Static_assert(offsetof(rvbox_hart, direct_calls) - DIRECT_FIRST == offsetof(rvbox_hart, context) &&
                    offsetof(rvbox_hart, host_fpu) - HART_HOST_FPU == offsetof(rvbox_hart, context),
                "the stubs and struct rvbox_hart must agree");
 
@@ -67,18 +68,18 @@ static inline uint64_t return_address(const rvbox_sandbox *box)
     return 2 * box->config.size - box->config.page_size - 16;
 }
 
-/* Makes the hart's next poll fail. Safe from any thread and in a signal handler. */
+/* Makes the hart's next safepoint fail. Safe from any thread and in a signal handler. */
 static inline void hart_request(rvbox_hart *hart, enum request request)
 {
     hart->requests |= request;
-    __atomic_store_n(&hart->context.limit.bytes[LIMIT_POKED_BYTE], 1, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&hart->context.fp_limit.bytes[LIMIT_POKED_BYTE], 1, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&hart->context.limit.bytes[LIMIT_REQUEST_BYTE], 1, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&hart->context.fp_limit.bytes[LIMIT_REQUEST_BYTE], 1, __ATOMIC_SEQ_CST);
 }
 
-static inline bool hart_is_poked(const rvbox_hart *hart)
+static inline bool hart_has_request(const rvbox_hart *hart)
 {
-    return __atomic_load_n(&hart->context.limit.bytes[LIMIT_POKED_BYTE], __ATOMIC_RELAXED) |
-           __atomic_load_n(&hart->context.fp_limit.bytes[LIMIT_POKED_BYTE], __ATOMIC_RELAXED);
+    return __atomic_load_n(&hart->context.limit.bytes[LIMIT_REQUEST_BYTE], __ATOMIC_RELAXED) |
+           __atomic_load_n(&hart->context.fp_limit.bytes[LIMIT_REQUEST_BYTE], __ATOMIC_RELAXED);
 }
 
 /* RISC-V orders a load before the accesses that depend on it. Compiled C does not keep the guest's
@@ -97,7 +98,7 @@ static inline void hart_fp_on(rvbox_hart *hart)
     hart->fp_on = true;
     hart->context.fp_limit.bytes[LIMIT_OWN_BYTE] = 0;
     hart->host_fpu = fpu_get();
-    /* Once both have been inexact, as most code soon is, the FPU needs no change either way. */
+    /* Skips the slow write when the host's and the guest's inexact flags agree, as they soon do. */
     struct fpu guest = fpu_for_guest(hart->context.frm, hart->context.fflags & FLAG_NX);
     if (hart->context.flag_watch == WATCH_ON) guest = fpu_trapping(guest, ~hart->context.fflags);
     fpu_set(hart->host_fpu, guest);

@@ -1,5 +1,5 @@
 /* The C functions that translated code calls, on its native stack; native.h lists them. */
-#include "core/code.h"
+#include "core/code_map.h"
 #include "core/hart.h"
 
 #include <time.h>
@@ -34,7 +34,7 @@ static _Noreturn void helper_misaligned(uint64_t address, uint64_t pc)
     rvbox_hart *hart = this_thread.hart;
     const rvbox_unit *unit = code_map_unit_at(hart->code, (uintptr_t)__builtin_return_address(0));
     hart_set_trap(hart, TRAP_MISALIGNED_ATOMIC, address & hart->box->mask, pc,
-                  unit->header->flags & UNIT_PRECISE);
+                  unit->header->features & RVBOX_UNIT_PRECISE);
     platform_unwind(hart->context.host_sp);
 }
 
@@ -72,9 +72,9 @@ void helpers_install(struct context *context)
 {
     typedef void (*any)(void);
     const any helpers[HELPER_COUNT] = {
-        [HELPER_LEAVE] = platform_leave,
+        [HELPER_SIDE_EXIT] = platform_side_exit,
         [HELPER_ENTER] = platform_enter,
-        [HELPER_ECALL] = platform_ecall_with_shortcuts(),
+        [HELPER_ECALL] = platform_best_ecall(),
         [HELPER_STEP] = platform_step,
         [HELPER_FLOAT] = platform_float,
         [HELPER_FFLAGS] = platform_fflags,

@@ -8,7 +8,7 @@
 
 #include "core/interpreter.h"
 
-#include "core/code.h"
+#include "core/code_map.h"
 #include "core/decoded.h"
 #include "core/interpreter_vocabulary.h"
 #include "isa/meaning.h"
@@ -78,11 +78,12 @@ OPERATION struct insn from_slot(const struct slot *s, enum op op, enum format fo
         DISPATCH();                                                                                          \
     }
 
-/* Each jump polls. Every handler has its own copy of the usual case, for the branch predictor's sake. */
+/* Each jump is a safepoint. Every handler has its own copy of the usual case, for the branch predictor's
+ * sake. */
 #define JUMP_WITHIN_PAGE()                                                                                   \
     {                                                                                                        \
         uint64_t target = m.pc + m.target;                                                                   \
-        if ((target ^ m.pc) >= slots_span || is_poked(hart)) {                                               \
+        if ((target ^ m.pc) >= slots_span || has_request(hart)) {                                            \
             m.target = target;                                                                               \
             goto jump;                                                                                       \
         }                                                                                                    \
@@ -91,9 +92,9 @@ OPERATION struct insn from_slot(const struct slot *s, enum op op, enum format fo
         DISPATCH();                                                                                          \
     }
 
-static inline bool is_poked(const rvbox_hart *hart)
+static inline bool has_request(const rvbox_hart *hart)
 {
-    return __builtin_expect(__atomic_load_n(&hart->context.limit.bytes[LIMIT_POKED_BYTE], __ATOMIC_RELAXED),
+    return __builtin_expect(__atomic_load_n(&hart->context.limit.bytes[LIMIT_REQUEST_BYTE], __ATOMIC_RELAXED),
                             0);
 }
 
@@ -142,7 +143,7 @@ decode_as_it_is:
 next_page:
     m.target = PC();
 jump:
-    if (!slots_span || is_poked(hart)) goto pause;
+    if (!slots_span || has_request(hart)) goto pause;
 go_to_target:
     __atomic_store_n(&hart->context.cpu.pc, m.target, __ATOMIC_RELAXED);
     slot = decoded_page(hart, align_down(m.target, RVBOX_PAGE_SIZE));

@@ -1,10 +1,13 @@
 /* Puts a planned ELF image into a sandbox. */
-#include "abi/plan.h"
-#include "core/error.h"
-#include "core/file.h"
+#include "core/load.h"
+
 #include "core/sandbox.h"
+#include "isa/insn.h"
+#include "support/error.h"
+#include "support/file.h"
 
 #include <sys/mman.h>
+#include <sys/random.h>
 
 static rvbox_status copy_in(rvbox_sandbox *box, uint64_t start, uint64_t end, const uint8_t *from)
 {
@@ -56,4 +59,21 @@ rvbox_status rvbox_sandbox_load(rvbox_sandbox *box, const void *file, int fd, co
         st = rvbox_protect(box, runs[k].start, runs[k].end - runs[k].start, runs[k].perms);
     for (uint32_t k = 0; st && k < mapped; k++) rvbox_unmap(box, runs[k].start, runs[k].end - runs[k].start);
     return st;
+}
+
+rvbox_status load_stack(rvbox_sandbox *box, const struct elf_program *elf, const struct plan *plan,
+                        uint64_t room, struct startup startup, struct startup_stack *out)
+{
+    startup.is_64bit = true;
+    startup.hwcap = isa_letters();
+    startup.page_size = RVBOX_PAGE_SIZE;
+    startup.entry = plan->image.entry;
+    startup.phdr = plan->image.phdr;
+    startup.phdr_count = elf->phdr_count;
+    if (getrandom(startup.random, sizeof startup.random, GRND_INSECURE) < 0 &&
+        getrandom(startup.random, sizeof startup.random, 0) < 0)
+        return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot get random bytes: %m");
+    if (startup_write(&startup, box->base + plan->stack_top - room, room, plan->stack_top, out))
+        return RVBOX_OK;
+    return rvbox_fail(RVBOX_ERR_LIMIT, "the arguments and environment do not fit the stack");
 }

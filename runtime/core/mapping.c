@@ -1,7 +1,7 @@
 /* The mapping calls: each checks, changes the record of guest pages, and then has pages.c follow it. */
-#include "core/code.h"
-#include "core/error.h"
+#include "core/code_map.h"
 #include "core/pages.h"
+#include "support/error.h"
 
 #include <errno.h>
 #include <inttypes.h>

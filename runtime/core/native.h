@@ -1,4 +1,4 @@
-/* The native ABI: all that a unit and the runtime know of each other. docs/translator.md describes it. */
+/* The native ABI: all that a unit and the runtime know of each other. docs/native-abi.md describes it. */
 #pragma once
 
 /* Raise this with any change to this file, or to the calling convention of translated code. */
@@ -26,7 +26,7 @@
 
 #ifndef __ASSEMBLER__
 
-#include "core/rvbox_system.h"
+#include "rvbox_system.h"
 
 /* The largest distance from a masked address, and the widest access, that translated code uses. */
 enum { NATIVE_MAX_OFFSET = 2048, NATIVE_MAX_WIDTH = 32 };
@@ -36,10 +36,10 @@ enum { NATIVE_MAX_OFFSET = 2048, NATIVE_MAX_WIDTH = 32 };
 
 enum helper {
     /* These have the convention of translated code, and act on the pc in the context. */
-    HELPER_LEAVE, /* drops all native frames, and goes on from the dispatcher */
-    HELPER_ENTER, /* becomes the function at the pc if it may run now; otherwise leaves */
-    HELPER_ECALL, /* the pc is after the ecall; returns, with ra in the context, or leaves */
-    HELPER_STEP,  /* likewise interprets the one instruction at the pc */
+    HELPER_SIDE_EXIT, /* drops all native frames, and goes on from the dispatcher */
+    HELPER_ENTER,     /* becomes the function at the pc if it may run now; otherwise takes a side exit */
+    HELPER_ECALL,     /* the pc is after the ecall; returns, with ra in the context, or takes a side exit */
+    HELPER_STEP,      /* likewise interprets the one instruction at the pc */
     /* These are C functions of integers. On x86-64, those that return keep all registers but rax and r11. */
     HELPER_FLOAT,      /* (op | bits << 8 | rm << 16, a, b, c): fp_compute() */
     HELPER_FFLAGS,     /* () */
@@ -57,11 +57,11 @@ struct target_slot {
     uintptr_t native;
 };
 
-/* A poll compares the native stack pointer with a limit, whose two top bytes make it fail on demand. */
-enum { LIMIT_OWN_BYTE = 6, LIMIT_POKED_BYTE = 7 };
-enum { LIMIT_RESUME = 1, LIMIT_FP_OFF = 2 }; /* bits of the own byte, which only the hart's thread writes */
+/* A safepoint compares the native stack pointer with a limit, whose two top bytes make it fail on demand. */
+enum { LIMIT_OWN_BYTE = 6, LIMIT_REQUEST_BYTE = 7 };
+enum { LIMIT_OSR = 1, LIMIT_FP_OFF = 2 }; /* bits of the own byte, which only the hart's thread writes */
 union limit {
-    uint64_t word;
+    uint64_t value;
     uint8_t bytes[8];
 };
 
@@ -72,13 +72,13 @@ enum flag_watch { WATCH_NEVER, WATCH_LATER, WATCH_ON };
 struct context {
     rvbox_cpu cpu;
     union limit limit;
-    union limit fp_limit;  /* polled on entry by a function that needs the guest's rounding mode and flags */
+    union limit fp_limit;  /* checked on entry by a function that needs the guest's rounding mode and flags */
     uint64_t reserved_tag; /* what the last lr reserved, or 0 */
     uint64_t reserved_value; /* and what it read */
-    uint32_t resume;         /* nonzero while a function is being entered at that loop */
+    uint32_t osr_index;      /* nonzero during on-stack replacement: which loop of the function */
     uint32_t frm;
     uint32_t fflags;           /* without those that the host's FPU has gathered */
-    int16_t reads_until_watch; /* translated code pokes the limits when this runs out */
+    int16_t reads_until_watch; /* translated code makes the limits fail when this runs out */
     uint8_t flag_watch;
     bool is_alone; /* nothing else can see the order of this hart's accesses */
     uintptr_t host_sp, stack_top;
@@ -99,16 +99,14 @@ _Static_assert(offsetof(struct context, limit) == sizeof(rvbox_cpu), "the limits
 /* A unit is this header, position-independent code, and tables. A relocatable one finds its load bias in the
  * eight bytes before the header. Guest addresses in the tables count from `origin`, native ones from the
  * header. */
-enum { UNIT_RELOCATABLE = 1, UNIT_PRECISE = 2 };
-
 struct unit_table {
     uint32_t offset, count;
 };
 
 struct unit_header {
     uint32_t abi_version;
-    uint16_t machine; /* the host's, as in ELF */
-    uint16_t flags;
+    uint16_t machine;  /* the host's, as in ELF */
+    uint16_t features; /* RVBOX_UNIT_ bits */
     uint64_t memory_size;
     uint64_t origin;
     uint64_t code_hash;        /* unit_hash_code() over the extents */
@@ -121,7 +119,7 @@ struct unit_header {
 
 struct unit_entry {
     uint32_t guest, native;
-    uint32_t resume; /* 0 at a function's start */
+    uint32_t osr_index; /* 0 at a function's start */
 };
 
 struct unit_extent {

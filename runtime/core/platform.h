@@ -8,7 +8,7 @@
 
 /* ---- In the architecture's assembly file ---- */
 
-enum platform_exit { PLATFORM_RETURNED, PLATFORM_LEFT, PLATFORM_UNWOUND };
+enum platform_exit { PLATFORM_RETURNED, PLATFORM_SIDE_EXIT, PLATFORM_UNWOUND };
 
 /* Saves the host's registers at context->host_sp, and calls translated code on the context's stack. Unless it
  * is unwound, all guest registers are in the context afterwards, but for ra when the function has returned.
@@ -26,9 +26,10 @@ enum platform_exit platform_reenter(struct context *context);
 extern const char platform_reentry[];
 
 /* The helpers with the convention of translated code. The last three call these on the host's stack. */
-void platform_leave(void), platform_enter(void), platform_ecall(void), platform_step(void);
-uintptr_t native_enter(struct context *context, uintptr_t native_sp); /* where to go on, or 0 to leave */
-bool native_ecall(struct context *context);                           /* false to leave */
+void platform_side_exit(void), platform_enter(void), platform_ecall(void), platform_step(void);
+uintptr_t native_enter(struct context *context,
+                       uintptr_t native_sp); /* where to go on, or 0 for a side exit */
+bool native_ecall(struct context *context);  /* false for a side exit */
 bool native_step(struct context *context);
 
 /* The helpers that return to the middle of a function, and the C functions that they call. */
@@ -43,7 +44,7 @@ uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms);
 /* ---- In its header ----
  * PLATFORM_MACHINE                    the ELF machine number
  * platform_set_base(base)             prepares this thread to run translated code in that sandbox
- * platform_ecall_with_shortcuts()     the helper for an ecall, with the shortcuts of shortcuts.h if any
+ * platform_best_ecall()     the helper for an ecall, with direct calls if the host has them
  * struct fpu                          the FPU's modes and flags
  * fpu_get(), fpu_set(from, to)
  * fpu_for_guest(rm, inexact)          no other flag, no traps, no flushing to zero; rm is not ROUND_AWAY
@@ -54,7 +55,8 @@ uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms);
  * signal_pc(uc), signal_sp(uc)
  * signal_unwind(uc, sp)               makes the handler return into platform_unwind(sp)
  * signal_save(uc, to), signal_restore(uc, from)   all registers, in signal_state_size(uc) bytes
- * SIGNAL_GENERAL_WORDS                how many words at the start of that state hold the general registers */
+ * SIGNAL_GENERAL_REGISTERS                how many 64-bit values at the start of that state hold the general
+ * registers */
 #ifdef __x86_64__
 #include "core/platform_x86_64.h"
 #elif defined __aarch64__

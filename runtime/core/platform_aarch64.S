@@ -61,15 +61,15 @@
     ldp x9, x30, [sp], 16
 .endm
 
-.macro resume
+.macro osr_index
     mov sp, x9
     load_hot
 .endm
 
 .macro service function
     call_host \function
-    tbz w0, 0, left
-    resume
+    tbz w0, 0, side_exit
+    osr_index
     ret
 .endm
 
@@ -92,18 +92,18 @@ return_to_host:
     add sp, sp, 160
     ret
 
-function platform_leave
+function platform_side_exit
     store_hot
     switch_stack CONTEXT_HOST_SP
-left:
+side_exit:
     mov w0, 1
     b return_to_host
 
 function platform_enter
     call_host native_enter
-    cbz x0, left
+    cbz x0, side_exit
     mov x16, x0
-    resume
+    osr_index
     br x16
 
 function platform_ecall

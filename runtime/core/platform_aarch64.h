@@ -8,14 +8,14 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { PLATFORM_MACHINE = EM_AARCH64, SIGNAL_GENERAL_WORDS = 32 };
+enum { PLATFORM_MACHINE = EM_AARCH64, SIGNAL_GENERAL_REGISTERS = 32 };
 
 /* The entry stub loads the base into x27, which the host preserves. */
 static inline void platform_set_base(const uint8_t *base) { (void)base; }
 
 void platform_ecall(void); // NOLINT(readability-redundant-declaration)
 
-static inline void (*platform_ecall_with_shortcuts(void))(void) { return platform_ecall; }
+static inline void (*platform_best_ecall(void))(void) { return platform_ecall; }
 
 struct fpu {
     uint64_t fpcr, fpsr;

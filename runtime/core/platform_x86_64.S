@@ -1,6 +1,6 @@
 /* The ways in and out of translated code; see platform.h. There, rbp is the context and no register is saved. */
 #include "core/native.h"
-#include "core/shortcuts.h"
+#include "core/direct_calls.h"
 
 #define FIELD(offset) ((offset) - CONTEXT_BIAS)(%rbp)
 #define LOAD_X(guest, host) mov FIELD(CONTEXT_X + 8 * guest), %host;
@@ -73,7 +73,7 @@
 .macro service function
     call_host \function
     test %al, %al
-    jz left
+    jz side_exit
     mov %rbx, %rsp
     load_hot
     ret
@@ -93,30 +93,30 @@ function platform_call_native
     mov FIELD(CONTEXT_HOST_SP), %rsp
     return_to_host 0
 
-function platform_leave
+function platform_side_exit
     store_hot
     mov FIELD(CONTEXT_HOST_SP), %rsp
-left:
+side_exit:
     return_to_host 1
 
 function platform_enter
     call_host native_enter
     test %rax, %rax
-    jz left
+    jz side_exit
     mov %rax, %r11
     mov %rbx, %rsp
     load_hot
     jmp *%r11
 
-/* Takes a shortcut if there is one. The spare word of save_host holds the guest's MXCSR meanwhile. */
-function platform_ecall_or_shortcut
+/* Makes a direct call if there is one. The spare slot of save_host holds the guest's MXCSR meanwhile. */
+function platform_ecall_or_direct
     mov FIELD(CONTEXT_X + 8 * 17), %r11
-    sub FIELD(SHORTCUTS_FIRST), %r11
-    cmp FIELD(SHORTCUTS_SPAN), %r11
+    sub FIELD(DIRECT_FIRST), %r11
+    cmp FIELD(DIRECT_SPAN), %r11
     jae platform_ecall
-    and $-SHORTCUT_STRIDE, %r11
+    and $-DIRECT_STRIDE, %r11
     add %r11, %r11
-    add FIELD(SHORTCUTS_TABLE), %r11
+    add FIELD(DIRECT_TABLE), %r11
     mov (%r11), %r10
     test %r10, %r10
     jz platform_ecall
@@ -125,13 +125,13 @@ function platform_ecall_or_shortcut
     movq $0, FIELD(CONTEXT_RESERVED_TAG)
     mov %rsp, %rbx
     mov FIELD(CONTEXT_HOST_SP), %rsp
-    mov FIELD(SHORTCUTS_INSTANCE), %rdi
+    mov FIELD(DIRECT_ARGUMENT), %rdi
     lea FIELD(0), %rsi
     mov 8(%r11), %rdx
     testb $2, FIELD(CONTEXT_FP_OFF)
     jz 4f
     call *%r10
-0:  cmpb $0, FIELD(CONTEXT_POKED)
+0:  cmpb $0, FIELD(CONTEXT_REQUEST)
     jne 3f
     rdgsbase %rax
     cmp FIELD(CONTEXT_BASE), %rax
@@ -144,7 +144,7 @@ function platform_ecall_or_shortcut
     wrgsbase %rax
     jmp 1b
 3:  X86_64_HOT_X(STORE_KEPT)
-    jmp left
+    jmp side_exit
 4:  stmxcsr (%rsp)
     ldmxcsr FIELD(HART_HOST_FPU)
     call *%r10

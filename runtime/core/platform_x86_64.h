@@ -12,7 +12,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { PLATFORM_MACHINE = EM_X86_64, SIGNAL_GENERAL_WORDS = REG_RSP };
+enum { PLATFORM_MACHINE = EM_X86_64, SIGNAL_GENERAL_REGISTERS = REG_RSP };
 
 /* Translated code reaches guest memory through gs. Writing it is slow, and reading it is not. */
 static inline void platform_set_base(const uint8_t *base)
@@ -30,11 +30,11 @@ static inline void platform_set_base(const uint8_t *base)
     if (current != base) __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
 }
 
-void platform_ecall(void), platform_ecall_or_shortcut(void); // NOLINT(readability-redundant-declaration)
+void platform_ecall(void), platform_ecall_or_direct(void); // NOLINT(readability-redundant-declaration)
 
-static inline void (*platform_ecall_with_shortcuts(void))(void)
+static inline void (*platform_best_ecall(void))(void)
 {
-    return getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE ? platform_ecall_or_shortcut : platform_ecall;
+    return getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE ? platform_ecall_or_direct : platform_ecall;
 }
 
 /* MXCSR has a mask for each flag, this far above it. */

@@ -2,11 +2,11 @@
 #include "core/sandbox.h"
 
 #include "abi/plan.h"
-#include "core/code.h"
-#include "core/error.h"
+#include "core/code_map.h"
 #include "core/fault.h"
 #include "core/hart.h"
-#include "core/sanitizers.h"
+#include "support/error.h"
+#include "support/sanitizers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -182,7 +182,7 @@ rvbox_status rvbox_write(rvbox_sandbox *box, uint64_t address, const void *from,
     return copy_guarded(box, (struct copy){ rvbox_host_address(box, address, length), from, length });
 }
 
-rvbox_status sandbox_read_string(rvbox_sandbox *box, char *to, size_t size, uint64_t address)
+rvbox_status rvbox_read_string(rvbox_sandbox *box, uint64_t address, char *to, size_t size)
 {
     enum { STEP = 256 }; /* divides a page, so no step reaches into one that the string does not */
     rvbox_status st = RVBOX_OK;
@@ -192,6 +192,5 @@ rvbox_status sandbox_read_string(rvbox_sandbox *box, char *to, size_t size, uint
         st = rvbox_read(box, address + done, to + done, length);
         if (!st && memchr(to + done, 0, length)) return RVBOX_OK;
     }
-    if (size) *to = 0;
     return st ?: rvbox_fail(RVBOX_ERR_LIMIT, "a guest's string does not fit in %zu bytes", size);
 }

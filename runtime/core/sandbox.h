@@ -29,7 +29,7 @@ struct rvbox_sandbox {
     struct code_map *code;
     rvbox_hart *harts;
     uint32_t hart_count;
-    uint32_t promises;
+    uint32_t promises, required_features;
     _Atomic uint64_t alias_mask; /* see struct context */
 };
 
@@ -50,9 +50,6 @@ static inline bool sandbox_spans(const rvbox_sandbox *box, uintptr_t address)
 
 /* Whether the host lets the guest access a range in all of these ways. Takes the lock. */
 bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t perms);
-
-/* Copies a string with its NUL. Errors: RVBOX_ERR_RANGE; RVBOX_ERR_LIMIT if it does not fit. */
-rvbox_status sandbox_read_string(rvbox_sandbox *box, char *to, size_t size, uint64_t address);
 
 /* The union of the permissions in the host page at `address`. The caller holds the lock. */
 uint32_t sandbox_page_perms(const rvbox_sandbox *box, uint64_t address);

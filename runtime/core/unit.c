@@ -1,8 +1,8 @@
 #include "core/unit.h"
 
 #include "abi/page.h"
-#include "core/error.h"
 #include "core/platform.h"
+#include "support/error.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,7 +58,7 @@ static rvbox_unit *allocate(size_t size)
     return unit;
 }
 
-static rvbox_status hand_over(rvbox_unit *unit, rvbox_status st, rvbox_unit **out)
+static rvbox_status finish_unit(rvbox_unit *unit, rvbox_status st, rvbox_unit **out)
 {
     if (!st) st = check_header(unit);
     if (st)
@@ -78,7 +78,7 @@ rvbox_status rvbox_unit_new(size_t size, rvbox_status (*fill)(void *to, size_t s
     if (!st && mprotect(bytes, size, PROT_READ | PROT_EXEC))
         st = rvbox_fail(RVBOX_ERR_SYSTEM, "cannot make native code executable: %m");
     if (!st) __builtin___clear_cache(bytes, bytes + size);
-    return hand_over(unit, st, out);
+    return finish_unit(unit, st, out);
 }
 
 rvbox_status rvbox_unit_map(int fd, uint64_t offset, size_t size, rvbox_unit **out)
@@ -89,7 +89,7 @@ rvbox_status rvbox_unit_map(int fd, uint64_t offset, size_t size, rvbox_unit **o
     if (mmap((void *)unit->header, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, offset) ==
         MAP_FAILED)
         st = rvbox_fail(RVBOX_ERR_SYSTEM, "cannot map native code: %m");
-    return hand_over(unit, st, out);
+    return finish_unit(unit, st, out);
 }
 
 void rvbox_unit_free(rvbox_unit *unit)
@@ -102,8 +102,12 @@ void rvbox_unit_free(rvbox_unit *unit)
 rvbox_unit_info rvbox_unit_info_of(const rvbox_unit *unit)
 {
     const struct unit_header *h = unit->header;
-    return (rvbox_unit_info){ h->memory_size, h->flags & UNIT_RELOCATABLE, h->flags & UNIT_PRECISE,
-                              h->entries.count, h->code.count };
+    return (rvbox_unit_info){ h->memory_size,
+                              h->features & RVBOX_UNIT_RELOCATABLE,
+                              h->features & RVBOX_UNIT_PRECISE,
+                              h->features,
+                              h->entries.count,
+                              h->code.count };
 }
 
 static int by_code(const void *left, const void *right)
@@ -118,7 +122,7 @@ size_t rvbox_unit_functions(const rvbox_unit *unit, rvbox_unit_function *out)
     const struct unit_entry *entries = unit_table(unit, h->entries);
     size_t count = 0;
     for (const struct unit_entry *entry = entries; entry < entries + h->entries.count; entry++)
-        if (!entry->resume)
+        if (!entry->osr_index)
             out[count++] =
                 (rvbox_unit_function){ h->origin + entry->guest, (const char *)h + entry->native, 0 };
     qsort(out, count, sizeof *out, by_code);

@@ -33,7 +33,7 @@ struct file {
 /* The origins of files outside any mount: those that the guest made, such as a pipe, and those that it
  * inherited or received, whose metadata it may change only with --host. */
 extern const struct file_origin made_by_guest;
-struct file_origin origin_of_gift(void);
+struct file_origin origin_of_inherited(void);
 
 /* file_new() takes ownership of the descriptor `host`, or returns it if it is a negative errno. */
 long file_new(long host, struct file_origin origin, const char *name, struct file **out);

@@ -18,10 +18,10 @@ rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, con
 /* Tells the hook of a library that the dynamic linker has finished mapping. */
 void images_add_library(struct process *process, struct file *file);
 
-/* Opens the bundled file that has the last name in `path`, or gives NOT_OURS. */
+/* Opens the bundled file that has the last name in `path`, or gives NOT_SYNTHETIC. */
 long images_open_bundled(const char *path, struct file **out);
 
-/* The file that holds an address, or NULL. The caller holds the guest's lock. */
+/* The file that holds an address, or NULL. The caller holds the address space's lock. */
 const rvbox_linux_image *images_find(uint64_t address);
 
 /* Maps a whole file for reading, and sets the image's bytes and size. Returns false, with errno, on failure.

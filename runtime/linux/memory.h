@@ -1,7 +1,7 @@
 /* brk and the mmap family, for processes and plugins alike. Results are Linux's. */
 #pragma once
 
-#include "core/rvbox_system.h"
+#include "rvbox_system.h"
 
 /* Marks on mappings. */
 enum { MEMORY_STACK = RVBOX_USER, MEMORY_GUARD = RVBOX_USER << 1 };

@@ -1,11 +1,10 @@
-/* The state of a guest process: its threads, what they share, and what the child of a vfork borrows. */
+/* The state of a guest process: its threads, its address space, and what else they share. */
 #pragma once
 
 #include "linux/fds.h"
-#include "linux/guest_abi.h"
-#include "linux/host.h"
 #include "linux/memory.h"
 #include "linux/rvbox_linux.h"
+#include "linux/syscall.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -53,6 +52,7 @@ struct thread {
     uint64_t clear_tid, robust_list;
     struct thread_signals signals;
     struct next_program *next_program; /* here so that the parent of a vfork can free it */
+    struct call call;                  /* the one being served */
     struct thread *next;
 };
 
@@ -76,7 +76,26 @@ long limits_write_own(int fd, const void *bytes, size_t size);
 
 enum { MAX_TIMERS = 256, NO_PLACE = -1 };
 
+struct address_space {
+    pthread_mutex_t lock; /* for `memory`, the images and the view's refusals */
+    struct memory memory;
+    struct loaded_image *images;
+    uint64_t guard_start, stack_bottom;
+    uint64_t linker_start, linker_end;
+    uint64_t auxv, auxv_bytes; /* on the first stack */
+    uint64_t sigreturn_code;   /* where handlers return to; 0 if there was no room for it */
+    bool has_threads;          /* it has ever had a second one */
+    atomic_bool shares_memory; /* it has ever had a shared mapping */
+};
+
 struct process {
+    /* The child of a vfork has the same five as its parent. */
+    rvbox_linux_config *config;
+    struct policy *policy;
+    struct address_space *space;
+    struct view *view;
+    uint64_t deadline_ns; /* on CLOCK_MONOTONIC, or 0 */
+
     struct fds fds;
     int place;                       /* in the family's record, or NO_PLACE */
     struct memory_limits own_limits; /* in force while it has no place; see family_limits() */
@@ -87,58 +106,36 @@ struct process {
     uint64_t known_actions; /* the others are as the host inherited them */
     int timers[MAX_TIMERS]; /* the host's numbers, plus one */
     atomic_bool is_ending;
-    bool is_child; /* a guest process started it */
-    bool borrowed; /* it is the child of a vfork, and runs in its parent's memory */
+    bool is_child;       /* a guest process started it */
+    bool is_vfork_child; /* it is the child of a vfork, and runs in its parent's memory */
 };
 
-/* The state that belongs to the address space, which the child of a vfork shares with its parent. */
-struct guest {
-    rvbox_linux_config config;
-    bool host, strace;
-    bool uses_bundle;
-    struct timespec program_mtime; /* of the file that config.bytes is a copy of */
-    bool has_threads;              /* it has ever had a second one */
-    atomic_bool shares_memory;     /* it has ever had a shared mapping */
-    uint64_t deadline_ns;          /* on CLOCK_MONOTONIC, or 0 */
-    pthread_mutex_t lock;          /* for `memory`, the images and the hints */
-    struct memory memory;
-    uint64_t guard_start, stack_bottom;
-    uint64_t linker_start, linker_end;
-    uint64_t auxv, auxv_bytes; /* on the first stack */
-    uint64_t sigreturn_code;   /* where handlers return to; 0 if there was no room for it */
-    bool refused_host;
-};
-
-extern struct guest guest;
 extern __thread struct thread *current_thread __attribute__((tls_model("initial-exec")));
+
+static inline struct process *current_process(void) { return current_thread->process; }
+static inline struct address_space *current_space(void) { return current_process()->space; }
 
 /* Copies to and from the guest give 0 or -EFAULT. */
 static inline long guest_read(uint64_t address, void *to, size_t length)
 {
-    return length && rvbox_read(guest.memory.box, address, to, length) ? -EFAULT : 0;
+    return length && rvbox_read(current_space()->memory.box, address, to, length) ? -EFAULT : 0;
 }
 
 static inline long guest_write(uint64_t address, const void *from, size_t length)
 {
-    return length && rvbox_write(guest.memory.box, address, from, length) ? -EFAULT : 0;
+    return length && rvbox_write(current_space()->memory.box, address, from, length) ? -EFAULT : 0;
 }
 
 /* The host address of a guest range, or NULL if it passes the end of the sandbox. Its pages may be unmapped,
  * so pass it only to the host's kernel, or use it under rvbox_guard(). */
 static inline void *guest_span(uint64_t address, uint64_t length)
 {
-    return rvbox_host_address(guest.memory.box, address, length);
+    return rvbox_host_address(current_space()->memory.box, address, length);
 }
-
-/* Returns the length, -EFAULT, or -ENAMETOOLONG if it does not fit with its NUL. */
-long guest_string(uint64_t address, char *to, size_t size);
 
 /* Copies and converts at most IOV_MAX entries. */
 struct iovec;
 long guest_iovecs(uint64_t address, uint64_t count, struct iovec *to);
-
-/* Notes that --host would have allowed something, and returns `-error`. */
-long guest_refuse_host(int error);
 
 /* Whether the thread's current call comes from the dynamic linker. */
 bool called_by_linker(const struct thread *thread);
@@ -178,6 +175,5 @@ _Noreturn void process_wait_for_end(void);
 bool deadline_arm(void);
 bool deadline_passed(void);
 
-struct call;
 long process_fork(struct call *call);
 long process_vfork(struct call *call);

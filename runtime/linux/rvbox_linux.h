@@ -1,16 +1,11 @@
-/* Linux for RV64 guests, built on rvbox_system.h alone. This header is internal, and has two parts.
+/* Linux for RV64 guests. This header is internal, and has two parts.
  *
  * A PROCESS turns the rvbox command into the guest: its threads, signals and children are the host's.
  * A PLUGIN gets the few calls that a C library needs, and leaves the host process as it is. Only this part is
  * in librvbox-linux, behind rvbox_linux_system(). */
-#ifndef RVBOX_LINUX_H
-#define RVBOX_LINUX_H
+#pragma once
 
-#include "core/rvbox_system.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include "rvbox_system.h"
 
 /* ---- Processes ---- */
 
@@ -84,9 +79,9 @@ typedef struct {
     void (*before_exec)(void *user);
 
     /* The guest has ended, and its other threads are stopping. Must end the process, with _exit() or a
-     * signal; all signals are blocked. If `borrowed`, this is the child of a vfork: report, but change no
+     * signal; all signals are blocked. In the child of a vfork it must report, but change no
      * state. */
-    void (*finish)(void *user, const rvbox_linux_result *result, bool borrowed);
+    void (*finish)(void *user, const rvbox_linux_result *result, bool is_vfork_child);
 } rvbox_linux_hooks;
 
 typedef struct {
@@ -100,14 +95,15 @@ typedef struct {
     const char *const *argv; /* from argv[0]; ends in NULL */
     const char *const *envp; /* the whole environment; ends in NULL */
 
-    uint64_t memory_size; /* 0 for 4 GiB */
-    uint64_t stack_size;  /* 0 for the planner's default */
-    uint32_t page_size;   /* as in rvbox_sandbox_config */
+    uint64_t memory_size;   /* 0 for 4 GiB */
+    uint64_t stack_size;    /* 0 for the planner's default */
+    uint32_t page_size;     /* as in rvbox_sandbox_config */
+    uint32_t unit_features; /* for rvbox_sandbox_require() */
 
     const rvbox_linux_grant *grants;
     size_t grant_count;
     const char *sysroot; /* NULL for the cross toolchain's, if the program needs one */
-    bool host;           /* grants all that the user has */
+    bool host;           /* grants all that the user has: every right of policy.h */
 
     /* Absolute host paths that no grant lets the guest change, or make lead elsewhere; ends in NULL. */
     const char *const *protected_paths;
@@ -118,8 +114,6 @@ typedef struct {
     uint64_t timeout_ns;      /* 0 for none; children share the deadline */
     bool strace;              /* print each call on standard error */
     uint64_t *interpreter_ns; /* for rvbox_hart_time_interpreter(), or NULL */
-
-    bool allow_fork;
 
     /* Grants execve. To start a RISC-V program, the host's own executable is run again with these arguments
      * (from argv[0], ending in NULL) and one more, which it must pass to rvbox_linux_resume(). It keeps its
@@ -134,61 +128,19 @@ typedef struct {
 /* Runs the guest, and returns only if it cannot start; otherwise hooks.finish ends the process. Call it once,
  * on the main thread. It borrows all that `config` points to, and takes over every signal and the standard
  * streams. With `host`, the guest also gets the other descriptors that are not close-on-exec. */
-RVBOX_API rvbox_status rvbox_linux_run(const rvbox_linux_config *config);
+rvbox_status rvbox_linux_run(const rvbox_linux_config *config);
 
 /* The same, after a guest's execve. The program, its arguments, descriptors, grants, sizes, deadline and
- * budgets come from `token`; `config` gives only bundle, interpreter_ns, hooks and the
+ * budgets come from `token`; `config` gives only unit_features, bundle, interpreter_ns, hooks and the
  * resume_ fields. */
-RVBOX_API rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *config);
+rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *config);
 
 /* The sysroot that is used when none is named. */
 #define RVBOX_LINUX_DEFAULT_SYSROOT "/usr/riscv64-linux-gnu"
 
 /* ---- Plugins ---- */
 
-/* All that Linux keeps for one instance. It is plain data: copy it for a snapshot, and drop it to free it.
- * Zero it, then set the heap. Harts that share one may be served at the same time. */
-typedef struct {
-    uint64_t brk_start, brk; /* both start at the page after the image; the heap is mapped as it grows */
-    uint64_t stack_size;     /* what getrlimit() reports */
-    uint64_t memory_limit;   /* the most bytes that may be mapped in the sandbox; 0 for no limit */
-    uint64_t signal_mask, signals_pending, signals_ignored;
-    uint32_t closed_streams;
-    uint32_t lock;
-    bool out_of_memory; /* set when a mapping was refused for lack of room */
-} rvbox_linux_plugin;
-
-/* What one call into a plugin may use. */
-typedef struct {
-    int streams[3]; /* host descriptors, or -1: reads then see the end and writes are dropped */
-
-    /* If set, takes the guest's output on streams 1 and 2 instead. */
-    void (*output)(void *user, int stream, const void *bytes, size_t length);
-    void *user;
-
-    /* If set, a blocked call gives up within a few milliseconds of this becoming nonzero. */
-    const volatile uint32_t *cancel;
-} rvbox_linux_plugin_io;
-
-typedef enum {
-    RVBOX_LINUX_SERVED,    /* the result is in a0; an unknown call gives ENOSYS */
-    RVBOX_LINUX_CANCELLED, /* the pc is back at the ecall, so that a later run repeats it */
-    RVBOX_LINUX_EXIT,      /* `*code` is the status */
-    RVBOX_LINUX_KILLED,    /* the guest sent itself the fatal signal `*code`, as abort() does */
-} rvbox_linux_outcome;
-
-/* Serves the system call in `cpu`; call it from an ecall function. It installs no signal handler, and the
- * host never gets SIGPIPE. */
-RVBOX_API rvbox_linux_outcome rvbox_linux_plugin_serve(rvbox_linux_plugin *plugin,
-                                                       const rvbox_linux_plugin_io *io, rvbox_sandbox *box,
-                                                       rvbox_cpu *cpu, int *code);
-
-/* Like rvbox_linux_system(), but with the files that rvbox_linux_run() would grant. It is for a process that
- * does nothing but call one instance, on this thread; with a timeout it starts a thread and takes over
- * SIGALRM. It borrows `config`. */
-RVBOX_API rvbox_status rvbox_linux_system_with_files(const rvbox_linux_config *config, rvbox_system *out);
-
-#ifdef __cplusplus
-}
-#endif
-#endif
+/* Like rvbox_linux_system(), but with the files that rvbox_linux_run() would grant, if there are any, and
+ * with its `strace`. It is for a process that does nothing but call one instance, on this thread; with files
+ * and a timeout it starts a thread and takes over SIGALRM. It borrows `config`. */
+rvbox_status rvbox_linux_system_for_command(const rvbox_linux_config *config, rvbox_system *out);

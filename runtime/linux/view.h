@@ -19,25 +19,32 @@ struct view {
     /* Guest paths. All below one is read-only, and no name on the way to one can change. */
     const char **protected;
     int protected_count;
-    const char *program;     /* the path of /proc/self/exe */
-    bool program_is_ours;    /* the host has no such file in the view, so we serve it there */
-    struct file *executable; /* NULL until needed, if the program came as bytes */
+    const char *program;           /* the path of /proc/self/exe */
+    bool program_is_synthetic;     /* the host has no such file in the view, so we serve it there */
+    struct file *executable;       /* NULL until needed, if the program came as bytes */
+    struct timespec program_mtime; /* of the file that the program's bytes are a copy of */
+    bool uses_bundle;              /* the program is the one that came with it */
+
+    struct refusal { /* a ring */
+        char path[510];
+        bool creates, read_only;
+    } refusals[64]; /* the dynamic linker alone may try dozens of folders after the one that mattered */
+    unsigned refusal_count;
 };
 
-extern struct view view;
-
 /* Adds a mount. Takes over `fd`, or opens `host` if that is -1. */
-rvbox_status view_mount(const char *host, const char *guest_path, int fd, bool read_only, bool is_sysroot);
-bool view_has_sysroot(void);
+rvbox_status view_mount(struct view *view, const char *host, const char *guest_path, int fd, bool read_only,
+                        bool is_sysroot);
+bool view_has_sysroot(const struct view *view);
 
 /* Applies the configuration's `protected_paths` to the mounts. Refuses a writable one that lies in them. */
-rvbox_status view_protect(const char *const *host_paths);
+rvbox_status view_protect(struct view *view, const char *const *host_paths);
 
 /* Opens a folder of the view, or else its root, as the guest's first working directory. */
 long view_enter(struct process *process, const char *host_path);
 
 /* Where the view shows a host path. Returns false if it does not. `out` has PATH_MAX bytes. */
-bool view_path_of_host(const char *host_path, char *out);
+bool view_path_of_host(const struct view *view, const char *host_path, char *out);
 
 /* With an open flag: the caller is going to change the file, or what a folder holds. */
 enum { VIEW_CHANGE = 1 << 30 };
@@ -52,7 +59,7 @@ long view_open_parent(struct process *process, struct file *dir, const char *pat
                       const char **name);
 
 /* The guest's absolute path of an open file. Returns its length; `out` has PATH_MAX bytes. */
-long view_path_of(const struct file *file, char *out);
+long view_path_of(const struct view *view, const struct file *file, char *out);
 
 /* `path` from `dir` as an absolute path, without `.` and repeated slashes. -ELOOP if it holds `..`. */
 long view_absolute(struct process *process, struct file *dir, const char *path, char *out);
@@ -60,27 +67,27 @@ long view_absolute(struct process *process, struct file *dir, const char *path, 
 /* Whether `path` is `folder` or below it. If so, returns the rest, which is empty or starts with a slash. */
 const char *path_below(const char *path, const char *folder);
 
-/* Fills in the refused path that most likely explains a failure. The caller holds the guest's lock. */
-void view_explain(rvbox_linux_result *result);
+/* Fills in the refused path that most likely explains a failure. The caller holds the address space's lock.
+ */
+void view_explain(const struct view *view, rvbox_linux_result *result);
 
 /* Notes a path that the view could not give. */
-void view_note_refusal(const char *path, bool creates, bool read_only);
-void view_forget_refusals(void);
+void view_note_refusal(struct view *view, const char *path, bool creates, bool read_only);
 
-/* ---- Files of our own making: /dev, /proc/self, the program, and the folders that lead to mounts ----
- * Paths are absolute, as view_absolute() gives them. */
+/* ---- Synthetic files, from fs/procfs.c: /dev, /proc/self, the program, and the folders that lead to mounts
+ * ---- Paths are absolute, as view_absolute() gives them. */
 
-enum { NOT_OURS = -515 };
+enum { NOT_SYNTHETIC = -515 };
 
-long own_open(struct process *process, const char *path, int flags, struct file **out);
-long own_readlink(struct process *process, const char *path, char *out);
+long procfs_open(struct process *process, const char *path, int flags, struct file **out);
+long procfs_readlink(struct process *process, const char *path, char *out);
 
 /* Whether a mount or a file of ours is at `path` or below it. */
-bool own_leads_through(const char *path);
+bool procfs_leads_through(const struct view *view, const char *path);
 
 /* Opens such a path as a folder that holds only those. */
-long own_open_folder(const char *path, int flags, struct file **out);
-long own_read_folder(const struct file *folder, uint64_t address, uint64_t size);
+long procfs_open_folder(const char *path, int flags, struct file **out);
+long procfs_read_folder(const struct file *folder, uint64_t address, uint64_t size);
 
 /* Makes a read-only file of these bytes. */
-long own_file(const void *bytes, size_t size, int bundled, const char *name, struct file **out);
+long procfs_file_of_bytes(const void *bytes, size_t size, int bundled, const char *name, struct file **out);

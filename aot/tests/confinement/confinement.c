@@ -106,9 +106,9 @@ static const struct {
 
 static struct job new_job(void)
 {
-    static const struct translate_options options = {
-        .target = "x86_64", .cpu = "x86-64-v3", .features = "", .memory_size = UINT64_C(1) << 32
-    };
+    static const struct translate_options options = { .target = "x86_64",
+                                                      .cpu = "x86-64-v3",
+                                                      .memory_size = UINT64_C(1) << 32 };
     struct job job = { .options = &options };
     backend_describe(&job);
     return job;

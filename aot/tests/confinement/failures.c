@@ -2,9 +2,9 @@
 #include "aot/link/translate.h"
 #include "aot/list.h"
 #include "aot/target/confine.h"
-#include "core/error.h"
-#include "core/file.h"
-#include "core/symbols.h"
+#include "elf/symbols.h"
+#include "support/error.h"
+#include "support/file.h"
 
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <setjmp.h>

@@ -2,7 +2,7 @@
 #include "aot/link/link.h"
 #include "aot/list.h"
 #include "aot/target/backend.h"
-#include "core/symbols.h"
+#include "elf/symbols.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -4,7 +4,7 @@ rvbox_guest(differential-library BARE SOURCES reference/library.S LIBS -lc
 
 add_executable(rvbox-differential arrays.c assembler.c calls.c compare.c control.c generator.c idioms.c inputs.c
                instructions.c library.c main.c output.c qemu.c sandbox.c)
-target_link_libraries(rvbox-differential PRIVATE rvbox_core rvbox_isa rvbox_abi)
+target_link_libraries(rvbox-differential PRIVATE rvbox_core)
 target_compile_definitions(rvbox-differential PRIVATE
   RVBOX_COMMAND="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rvbox"
   LIBRARY_GUEST="${CMAKE_CURRENT_BINARY_DIR}/differential-library.elf"

@@ -83,13 +83,15 @@ static void emit_float_operation(struct array_loop *l)
     emit(s->a, (struct insn){ .op = back, .rd = i.rd, .rs1 = i.rd, .rm = ROUND_DYNAMIC });
 }
 
+static bool is_lanewise_integer(enum op op)
+{
+    return encodings[op].properties & ALU && encodings[op].properties & LANEWISE;
+}
+
 static void emit_integer_operation(struct array_loop *l, bool may_define)
 {
     struct scope *s = l->s;
-    enum op op;
-    do op = below(&s->random, OP_COUNT);
-    while (~encodings[op].properties & (ALU | LANEWISE) ||
-           (encodings[op].extension != EXTENSION_i && percent(&s->random, 60)));
+    enum op op = random_op(s, is_lanewise_integer);
     int left = any_value(l), right = any_value(l), rd = may_define ? new_value(l) : l->values[0];
     if (encodings[op].format == FORMAT_REG)
         emit_r(s->a, op, rd, left, right);

@@ -81,6 +81,9 @@ void node_copy_loop(struct scope *s);
 void node_scan_loop(struct scope *s);
 void node_strided_loop(struct scope *s);
 
+/* Mostly keeps to the case's share and precision of floating point. */
+enum op random_op(struct scope *s, bool (*wanted)(enum op));
+
 /* The instruction whose encoding differs from that of `op` in these bits. */
 static inline enum op op_flipped(enum op op, uint32_t bits) { return decode(encodings[op].match ^ bits).op; }
 

@@ -30,8 +30,7 @@ static bool accesses(enum op op) { return operands_of(op) & MEMORY; }
 /* qemu-riscv64 7.2 lacks Zicond, and its ctzw looks at all 64 bits. */
 static bool qemu_agrees(enum op op) { return op != OP_czero_eqz && op != OP_czero_nez && op != OP_ctzw; }
 
-/* Mostly keeps to the case's share and precision of floating point. */
-static enum op random_op(struct scope *s, bool (*wanted)(enum op))
+enum op random_op(struct scope *s, bool (*wanted)(enum op))
 {
     bool wants_float = percent(&s->random, s->float_percent);
     for (;;) {

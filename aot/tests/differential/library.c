@@ -4,7 +4,7 @@
 #include "reference/routines.h"
 
 #include "abi/elf.h"
-#include "core/file.h"
+#include "support/file.h"
 
 #include <err.h>
 #include <string.h>

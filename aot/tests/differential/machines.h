@@ -4,7 +4,7 @@
 
 #include "program.h"
 
-#include "core/rvbox_system.h"
+#include "rvbox_system.h"
 
 #include <sys/types.h>
 

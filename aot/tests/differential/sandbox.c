@@ -3,8 +3,8 @@
 #include "abi/trap.h"
 #include "core/artifact.h"
 #include "core/dispatch.h"
-#include "core/file.h"
 #include "core/interpreter.h"
+#include "support/file.h"
 
 #include <err.h>
 #include <inttypes.h>

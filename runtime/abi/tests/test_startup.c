@@ -26,6 +26,7 @@ static void reads_back_as_linux_lays_it_out(void **state)
     (void)state;
     for (unsigned word_size = 4; word_size <= 8; word_size += 4) {
         const struct startup startup = {
+            .hwcap = 0x112d,
             .is_64bit = word_size == 8,
             .argv = (const char *[]){ "guest", "", NULL },
             .envp = (const char *[]){ "A=b", NULL },

@@ -6,4 +6,4 @@ foreach(script options grants cache mounts tiering inspect native-symbols overwr
   rvbox_command_test(cli-${script} ${script} greeter.elf farewell.elf steps.elf)
 endforeach()
 
-rvbox_cmocka_test(quantity SOURCES test_quantity.c LIBS rvbox_command)
+rvbox_cmocka_test(quantity SOURCES test_quantity.c LIBS rvbox_support)

@@ -1,4 +1,4 @@
-#include "cli/quantity.h"
+#include "support/quantity.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

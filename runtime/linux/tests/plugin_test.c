@@ -1,19 +1,23 @@
 /* The plugin's calls, made without a guest, and the table that lists them. */
-#include "linux/call.h"
+#include "linux/syscall.h"
 
 #include <linux/futex.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
 enum { SIZE = 1 << 20, PAGE = RVBOX_PAGE_SIZE, BUFFER = 0x10000, HEAP = 0x20000, PC = 0x1004 };
 
 static rvbox_sandbox *box;
-static rvbox_linux_plugin plugin;
-static rvbox_linux_plugin_io io;
-static rvbox_linux_outcome outcome;
+static _Alignas(16) char plugin[256];
+static int streams[3];
+static rvbox_system_call io;
+static rvbox_system_outcome outcome;
 static rvbox_cpu cpu;
 static int code;
 static struct sigaction sandbox_action;
@@ -23,7 +27,8 @@ static long serve(uint64_t number, const uint64_t args[6])
     sigaction(SIGSEGV, &sandbox_action, NULL); /* cmocka puts its own in place for each test */
     cpu = (rvbox_cpu){ .pc = PC, .x[RVBOX_A7] = number };
     memcpy(&cpu.x[RVBOX_A0], args, 6 * sizeof *args);
-    outcome = rvbox_linux_plugin_serve(&plugin, &io, box, &cpu, &code);
+    io.box = box;
+    outcome = rvbox_linux_system()->serve(plugin, &io, &code);
     return (long)cpu.x[RVBOX_A0];
 }
 
@@ -33,19 +38,23 @@ static int set_up(void **state)
 {
     (void)state;
     rvbox_sandbox_free(box);
-    plugin = (rvbox_linux_plugin){ .brk_start = HEAP, .brk = HEAP };
-    io = (rvbox_linux_plugin_io){ .streams = { -1, -1, -1 } };
+    rvbox_linux_system()->start(plugin, HEAP, 0, 0);
+    memset(streams, -1, sizeof streams);
+    io = (rvbox_system_call){ .cpu = &cpu, .streams = streams };
     return rvbox_sandbox_new(&(rvbox_sandbox_config){ .size = SIZE }, &box) ||
+           rvbox_linux_system()->state_size > sizeof plugin ||
            rvbox_map(box, &(rvbox_mapping){ BUFFER, 0x10000, RVBOX_READ | RVBOX_WRITE }, RVBOX_AT, -1, 0);
 }
 
-static void the_table_says_what_is_served(void **state)
+static void no_call_needs_a_right_or_a_process(void **state)
 {
     (void)state;
-    for (uint64_t number = 0; number <= CALL_COUNT; number++) {
-        bool served = serve(number, (const uint64_t[6]){ 0 }) != -ENOSYS;
-        if (served != !!(call_row(number)->flags & CALL_IN_PLUGIN)) fail_msg("call %d", (int)number);
-    }
+    for (uint64_t number = 0; number < CALL_COUNT; number++)
+        if (plugin_personality.handlers[number])
+            assert_false(call_row(number)->flags & (ALL_RIGHTS | CALL_GIVES_FD));
+        else
+            assert_int_equal(serve(number, (const uint64_t[6]){ 0 }), -ENOSYS);
+    assert_int_equal(serve(CALL_COUNT, (const uint64_t[6]){ 0 }), -ENOSYS);
 }
 
 static void rows_fit_the_room_for_their_copies(void **state)
@@ -73,7 +82,7 @@ static void the_host_gets_no_sigpipe(void **state)
     sigset_t pending;
     signal(SIGPIPE, SIG_DFL);
     assert_int_equal(pipe(ends), 0);
-    io.streams[1] = ends[1];
+    streams[1] = ends[1];
     assert_int_equal(SERVE(write, 1, BUFFER, 3), 3);
     assert_int_equal(SERVE(write, 1, 8, 3), -EFAULT);
     assert_int_equal(SERVE(write, 1, BUFFER, SIZE), -EFAULT);
@@ -100,7 +109,7 @@ static void blocked_calls_are_cancelled(void **state)
                   { NR_futex, { BUFFER + 64, FUTEX_WAIT } } };
     int ends[2];
     assert_int_equal(pipe(ends), 0);
-    io.streams[0] = ends[0];
+    streams[0] = ends[0];
     rvbox_write(box, BUFFER, &(struct timespec){ .tv_sec = 1000 }, sizeof(struct timespec));
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         static uint32_t flag;
@@ -109,7 +118,7 @@ static void blocked_calls_are_cancelled(void **state)
         io.cancel = &flag;
         pthread_create(&thread, NULL, cancel_soon, &flag);
         assert_int_equal(serve(calls[i].number, calls[i].args), calls[i].args[0]);
-        assert_int_equal(outcome, RVBOX_LINUX_CANCELLED);
+        assert_int_equal(outcome, RVBOX_SYSTEM_CANCELLED);
         assert_int_equal(cpu.pc, PC - 4);
         pthread_join(thread, NULL);
     }
@@ -119,16 +128,14 @@ static void memory_stays_within_its_limit(void **state)
 {
     (void)state;
     enum { PIECE = 0x10000, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
-    plugin.memory_limit = 3 * PIECE;
+    rvbox_linux_system()->start(plugin, HEAP, 0, 3 * PIECE);
     assert_int_equal(SERVE(brk, HEAP + PIECE), HEAP + PIECE);
     long reserved = SERVE(mmap, 0, PIECE, PROT_NONE, ANONYMOUS);
     assert_int_equal(SERVE(mprotect, reserved, PIECE, PROT_WRITE), 0);
-    assert_false(plugin.out_of_memory);
     assert_int_equal(SERVE(brk, HEAP + PIECE + PAGE), HEAP + PIECE);
     assert_int_equal(SERVE(mmap, 0, PAGE, PROT_NONE, ANONYMOUS), -ENOMEM);
 
     assert_int_equal(SERVE(mremap, reserved, PIECE, 2 * PIECE, MREMAP_MAYMOVE), -ENOMEM);
-    assert_true(plugin.out_of_memory);
 }
 
 static void a_signal_is_fatal_once_it_is_unblocked(void **state)
@@ -137,16 +144,16 @@ static void a_signal_is_fatal_once_it_is_unblocked(void **state)
     rvbox_write(box, BUFFER, &(uint64_t){ UINT64_MAX }, sizeof(uint64_t));
     SERVE(rt_sigprocmask, SIG_BLOCK, BUFFER);
     SERVE(tgkill, 1, 1, SIGABRT);
-    assert_int_equal(outcome, RVBOX_LINUX_SERVED);
+    assert_int_equal(outcome, RVBOX_SYSTEM_SERVED);
     SERVE(rt_sigprocmask, SIG_UNBLOCK, BUFFER);
-    assert_int_equal(outcome, RVBOX_LINUX_KILLED);
+    assert_int_equal(outcome, RVBOX_SYSTEM_KILLED);
     assert_int_equal(code, SIGABRT);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(the_table_says_what_is_served, set_up),
+        cmocka_unit_test_setup(no_call_needs_a_right_or_a_process, set_up),
         cmocka_unit_test(rows_fit_the_room_for_their_copies),
         cmocka_unit_test_setup(the_host_gets_no_sigpipe, set_up),
         cmocka_unit_test_setup(blocked_calls_are_cancelled, set_up),

@@ -117,9 +117,11 @@ CASE(ignored_signals_stay_ignored_during_exec)
 {
     int status;
     signal(SIGFPE, SIG_IGN);
+    signal(SIGSEGV, SIG_IGN);
     pid_t child = fork();
     if (!child) CHECK(!execl(self, "", "print_arguments", NULL));
-    while (!waitpid(child, &status, WNOHANG)) CHECK(!kill(child, SIGFPE) && !usleep(200));
+    while (!waitpid(child, &status, WNOHANG))
+        CHECK(!kill(child, SIGFPE) && !kill(child, SIGSEGV) && !usleep(200));
     CHECK(status == 0);
 }
 

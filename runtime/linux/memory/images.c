@@ -1,0 +1,261 @@
+#include "linux/images.h"
+
+#include "core/load.h"
+#include "elf/file.h"
+#include "linux/family.h"
+#include "linux/signals.h"
+#include "linux/view.h"
+#include "support/error.h"
+#include "support/text.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+struct loaded_image {
+    rvbox_linux_image image;
+    uint64_t start, end;
+    bool owns_bytes;
+    struct loaded_image *next;
+    char path[];
+};
+
+pthread_mutex_t images_hook_lock = PTHREAD_MUTEX_INITIALIZER;
+
+bool image_map_file(rvbox_linux_image *image)
+{
+    struct stat info;
+    if (fstat(image->fd, &info)) return false;
+    image->size = (size_t)info.st_size;
+    image->bytes = image->size ? mmap(NULL, image->size, PROT_READ, MAP_PRIVATE, image->fd, 0) : "";
+    return image->bytes != MAP_FAILED;
+}
+
+void image_unmap_file(const rvbox_linux_image *image)
+{
+    if (image->size) munmap((void *)image->bytes, image->size);
+}
+
+const rvbox_linux_image *images_find(uint64_t address)
+{
+    for (const struct loaded_image *loaded = current_space()->images; loaded; loaded = loaded->next)
+        if (address >= loaded->start && address < loaded->end) return &loaded->image;
+    return NULL;
+}
+
+static void remember(const rvbox_linux_image *image, const struct elf_program *elf, bool owns_bytes)
+{
+    const struct elf_segment *last = &elf->load[elf->load_count - 1];
+    size_t path_size = strlen(image->path) + 1;
+    struct loaded_image *added = malloc(sizeof *added + path_size);
+    if (!added) return;
+    *added = (struct loaded_image){ *image, align_down(image->bias + elf->load[0].vaddr, RVBOX_PAGE_SIZE),
+                                    image->bias + last->vaddr + last->memsz, owns_bytes, NULL };
+    added->image.path = memcpy(added->path, image->path, path_size);
+    added->image.fd = -1;
+
+    pthread_mutex_lock(&current_space()->lock);
+    for (struct loaded_image **link = &current_space()->images, *old; (old = *link);) {
+        if (!spans_overlap(old->start, old->end, added->start, added->end)) {
+            link = &old->next;
+            continue;
+        }
+        *link = old->next;
+        if (old->owns_bytes) image_unmap_file(&old->image);
+        free(old);
+    }
+    added->next = current_space()->images;
+    current_space()->images = added;
+    pthread_mutex_unlock(&current_space()->lock);
+}
+
+static void announce(struct process *process, const rvbox_linux_image *image, const struct elf_program *elf,
+                     bool owns_bytes)
+{
+    const rvbox_linux_hooks *hooks = &process->config->hooks;
+    if (process->is_vfork_child) return;
+    pthread_mutex_lock(&images_hook_lock);
+    remember(image, elf, owns_bytes);
+    if (hooks->code_mapped) hooks->code_mapped(hooks->user, process->space->memory.box, image);
+    pthread_mutex_unlock(&images_hook_lock);
+    signals_reclaim(process);
+}
+
+/* Points an image at the bundle's bytes, or else at a mapping of its file. */
+static bool find_bytes(rvbox_linux_image *image)
+{
+    if (image->bundled < 0 || (size_t)image->bundled >= current_process()->config->bundle_count)
+        return image_map_file(image);
+    image->bytes = current_process()->config->bundle[image->bundled].bytes;
+    image->size = current_process()->config->bundle[image->bundled].size;
+    return true;
+}
+
+void images_add_library(struct process *process, struct file *file)
+{
+    char path[PATH_MAX] = "";
+    view_path_of(process->view, file, path);
+    rvbox_linux_image image = { .path = path, .fd = file->host, .bundled = file->origin.bundled };
+    file->holds_code = false;
+    if (!find_bytes(&image)) return;
+
+    struct elf_program elf;
+    bool parsed = elf_parse(image.bytes, image.size, &elf) == ELF_OK && elf.is_64bit;
+    for (uint32_t i = 0; parsed && i < elf.load_count; i++) {
+        const struct elf_segment *segment = &elf.load[i];
+        if (!(segment->perms & PERM_X) || align_down(segment->offset, RVBOX_PAGE_SIZE) != file->code_offset)
+            continue;
+        image.bias = file->code_address - align_down(segment->vaddr, RVBOX_PAGE_SIZE);
+        announce(process, &image, &elf, image.bundled < 0);
+        return;
+    }
+    if (image.bundled < 0) image_unmap_file(&image);
+}
+
+static int bundled_index(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    for (size_t i = 0; current_process()->view->uses_bundle && i < current_process()->config->bundle_count;
+         i++)
+        if (!strcmp(current_process()->config->bundle[i].name, name)) return (int)i;
+    return RVBOX_LINUX_NOT_BUNDLED;
+}
+
+long images_open_bundled(const char *path, struct file **out)
+{
+    int index = bundled_index(path);
+    if (index < 0) return NOT_SYNTHETIC;
+    return procfs_file_of_bytes(current_process()->config->bundle[index].bytes,
+                                current_process()->config->bundle[index].size, index, path, out);
+}
+
+/* ---- Starting a program ---- */
+
+static rvbox_status fail_on(const char *path, const char *cause)
+{
+    char shown[256];
+    return rvbox_fail(RVBOX_ERR_FORMAT, "%s: %s", text_escape(shown, sizeof shown, path), cause);
+}
+
+rvbox_status image_parse(const rvbox_linux_image *image, struct elf_program *elf)
+{
+    enum elf_error error = elf_parse(image->bytes, image->size, elf);
+    if (error) return fail_on(image->path, elf_error_text(error, elf));
+    return elf->is_64bit ? RVBOX_OK
+                         : fail_on(image->path, "a 32-bit RISC-V program, which needs `rvbox boot`");
+}
+
+static rvbox_status plan_sandbox(const struct elf_file *program, struct plan *plan)
+{
+    const rvbox_sandbox_config *box = rvbox_sandbox_config_of(current_space()->memory.box);
+    struct plan_params params = { box->page_size, box->size, current_process()->config->stack_size,
+                                  .guard_size = plan_process_guard(box->size) };
+    return elf_plan(program, &params, plan) ? fail_on(program->path, rvbox_last_error()) : RVBOX_OK;
+}
+
+static rvbox_status map_stack(const struct elf_program *elf, const struct plan *plan)
+{
+    uint32_t perms = RVBOX_READ | RVBOX_WRITE | (elf->wants_exec_stack ? RVBOX_EXEC : 0);
+    rvbox_mapping guard = { plan->guard_start, plan->stack_bottom - plan->guard_start, MEMORY_GUARD };
+    rvbox_mapping stack = { plan->stack_bottom, plan->stack_top - plan->stack_bottom, perms | MEMORY_STACK };
+    current_space()->guard_start = plan->guard_start;
+    current_space()->stack_bottom = plan->stack_bottom;
+    family_limits(current_process())->stack.rlim_cur = stack.length;
+    rvbox_status status = rvbox_map(current_space()->memory.box, &guard, RVBOX_AT, -1, 0);
+    return status ? status : rvbox_map(current_space()->memory.box, &stack, RVBOX_AT, -1, 0);
+}
+
+/* The dynamic linker goes at the top of the heap, where its libraries follow. */
+static rvbox_status load_linker_image(struct process *process, rvbox_linux_image *image,
+                                      const struct plan *plan, struct plan_image *placed)
+{
+    struct elf_program elf;
+    rvbox_status status = image_parse(image, &elf);
+    if (status) return status;
+    uint64_t page = rvbox_sandbox_config_of(process->space->memory.box)->page_size;
+    enum plan_error error = plan_place_image(&elf, page, page, placed);
+    /* The first placement, at the lowest address, measures the size with the padding for its alignment. */
+    if (!error && placed->end > plan->heap_end - plan->heap_start) error = PLAN_ERR_NO_ROOM;
+    if (!error) error = plan_place_image(&elf, page, plan->heap_end - placed->end, placed);
+    if (error)
+        return fail_on(image->path,
+                       error == PLAN_ERR_NO_ROOM ? "no room for it; raise --memory" : plan_error_text(error));
+    if ((status = rvbox_sandbox_load(process->space->memory.box, image->bytes, image->fd, &elf, placed)))
+        return status;
+    process->space->linker_start = placed->start;
+    process->space->linker_end = placed->end;
+    image->bias = placed->bias;
+    announce(process, image, &elf, false);
+    return RVBOX_OK;
+}
+
+static rvbox_status load_linker(struct process *process, const char *path, const struct plan *plan,
+                                struct plan_image *placed)
+{
+    rvbox_linux_image image = { .path = path, .fd = -1, .bundled = bundled_index(path) };
+    struct file *file = NULL;
+    long error = image.bundled < 0 ? HOST_RESTART : 0;
+    while (error == HOST_RESTART) {
+        current_thread->attention = 0; /* thread_run() delivers the signals that arrive while loading */
+        error = view_open(process, NULL, path, O_RDONLY | O_NONBLOCK, 0, &file);
+    }
+    if (file) image.fd = file->host;
+    if (!error && !find_bytes(&image)) error = -errno;
+    char shown[256];
+    rvbox_status status =
+        !error ? load_linker_image(process, &image, plan, placed)
+               : rvbox_fail(RVBOX_ERR_SYSTEM,
+                            "cannot open the dynamic linker %s: %s; name its root with --sysroot",
+                            text_escape(shown, sizeof shown, path), strerror((int)-error));
+    file_put(file);
+    return status;
+}
+
+rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, const struct elf_program *elf,
+                          const char *execfn)
+{
+    struct plan plan;
+    rvbox_status status;
+    if ((status = plan_sandbox(&(struct elf_file){ program->path, .elf = *elf }, &plan)) ||
+        (status = map_stack(elf, &plan)) ||
+        (status = rvbox_sandbox_load(thread->process->space->memory.box, program->bytes, program->fd, elf,
+                                     &plan.image)))
+        return status;
+    thread->process->space->memory.brk_start = thread->process->space->memory.brk = plan.heap_start;
+    program->bias = plan.image.bias;
+    announce(thread->process, program, elf, false);
+
+    struct plan_image linker;
+    linker.bias = 0;
+    linker.entry = plan.image.entry;
+    if (elf->interp.filesz) {
+        char path[ELF_MAX_INTERP];
+        snprintf(path, sizeof path, "%.*s", (int)elf->interp.filesz,
+                 (const char *)program->bytes + elf->interp.offset);
+        if ((status = load_linker(thread->process, path, &plan, &linker))) return status;
+    } else if (elf->is_dyn && elf->dynamic.filesz) {
+        /* It may be the dynamic linker itself, run by name. */
+        thread->process->space->linker_start = plan.image.start;
+        thread->process->space->linker_end = plan.image.end;
+    }
+
+    rvbox_cpu *cpu = rvbox_hart_cpu(thread->hart);
+    cpu->pc = linker.entry;
+    struct startup startup = { .argv = thread->process->config->argv,
+                               .envp = thread->process->config->envp,
+                               .execfn = execfn,
+                               .base = linker.bias,
+                               .uid = getuid(),
+                               .euid = geteuid(),
+                               .gid = getgid(),
+                               .egid = getegid() };
+    struct startup_stack stack;
+    status = load_stack(thread->process->space->memory.box, elf, &plan, plan.stack_top - plan.stack_bottom,
+                        startup, &stack);
+    if (status)
+        return status == RVBOX_ERR_LIMIT ? rvbox_fail(status, "%s; raise --stack", rvbox_last_error())
+                                         : status;
+    thread->process->space->auxv = stack.auxv;
+    thread->process->space->auxv_bytes = stack.auxv_bytes;
+    cpu->x[RVBOX_SP] = stack.sp;
+    return RVBOX_OK;
+}

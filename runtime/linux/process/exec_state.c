@@ -1,0 +1,245 @@
+#include "linux/exec_state.h"
+
+#include "linux/family.h"
+#include "linux/images.h"
+#include "linux/view.h"
+#include "support/error.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+/* The file is this header, then the program's path and name, argv, envp, the protected paths, the mounts
+ * and the open files. The same executable writes and reads it. */
+struct header {
+    uint64_t magic;
+    uint64_t memory_size, stack_size, deadline_ns, signal_mask;
+    struct memory_limits limits;
+    int protected_count;
+    uint32_t page_size;
+    int family_fd, family_place, mount_count, argument_count, variable_count;
+    bool ignores_segv, ignores_bus, ignores_fpe; /* the host knows of the other signals */
+    unsigned rights;
+    bool strace, is_child, program_is_synthetic;
+};
+
+static const uint64_t MAGIC = UINT64_C(0x786f627672) << 16 | sizeof(struct header);
+
+struct saved_mount {
+    int fd;
+    bool read_only, is_sysroot;
+};
+
+enum { SAVED_PROGRAM = -1, SAVED_CWD = -2 };
+
+struct saved_file {
+    int fd, host;
+    struct file_origin origin;
+    bool has_name;
+};
+
+static void write_string(FILE *to, const char *text) { fwrite(text, strlen(text) + 1, 1, to); }
+
+static int count_strings(const char *const *strings)
+{
+    int count = 0;
+    while (strings[count]) count++;
+    return count;
+}
+
+/* Calls `visit` for each file that the next program gets. */
+static void visit_files(struct process *process, const struct next_program *next,
+                        void (*visit)(int fd, const struct file *file, void *user), void *user)
+{
+    struct fds *fds = &process->fds;
+    visit(SAVED_PROGRAM, next->file, user);
+    if (fds->cwd) visit(SAVED_CWD, fds->cwd, user);
+    for (int fd = 0; fd < fds->capacity; fd++)
+        if (fds->slots[fd].file && !fds->slots[fd].cloexec) visit(fd, fds->slots[fd].file, user);
+}
+
+static void write_file(int fd, const struct file *file, void *to)
+{
+    struct saved_file saved = { fd, file->host, file->origin, file->name };
+    fwrite(&saved, sizeof saved, 1, to);
+    if (file->name) write_string(to, file->name);
+}
+
+/* As on Linux, the limit sets the next program's stack. It starts as this one's size. */
+static uint64_t next_stack_size(const struct memory_limits *limits)
+{
+    uint64_t wanted = limits->stack.rlim_cur,
+             most = rvbox_sandbox_config_of(current_space()->memory.box)->size / 4;
+    if (most < current_process()->config->stack_size) most = current_process()->config->stack_size;
+    return wanted < most ? wanted : most;
+}
+
+static void write_all(FILE *to, const struct thread *thread, const struct next_program *next)
+{
+    const struct memory_limits *limits = family_limits(thread->process);
+    struct header header = {
+        .magic = MAGIC,
+        .memory_size = thread->process->config->memory_size,
+        .stack_size = next_stack_size(limits),
+        .deadline_ns = thread->process->deadline_ns,
+        .signal_mask = thread->signals.mask,
+        .limits = *limits,
+        .page_size = thread->process->config->page_size,
+        .family_fd = family_fd(),
+        .family_place = thread->process->place,
+        .mount_count = thread->process->view->mount_count,
+        .argument_count = count_strings(next->argv),
+        .variable_count = count_strings(next->envp),
+        .protected_count = thread->process->view->protected_count,
+        .ignores_segv = thread->process->actions[SIGSEGV].handler == GUEST_SIG_IGN,
+        .ignores_bus = thread->process->actions[SIGBUS].handler == GUEST_SIG_IGN,
+        .ignores_fpe = thread->process->actions[SIGFPE].handler == GUEST_SIG_IGN,
+        .rights = thread->process->policy->rights,
+        .strace = thread->process->config->strace,
+        .is_child = thread->process->is_child,
+        .program_is_synthetic = next->is_synthetic,
+    };
+    fwrite(&header, sizeof header, 1, to);
+    write_string(to, next->path);
+    write_string(to, next->execfn);
+    for (int i = 0; i < header.argument_count; i++) write_string(to, next->argv[i]);
+    for (int i = 0; i < header.variable_count; i++) write_string(to, next->envp[i]);
+    for (int i = 0; i < header.protected_count; i++) write_string(to, thread->process->view->protected[i]);
+    for (const struct mount *mount = thread->process->view->mounts;
+         mount < thread->process->view->mounts + thread->process->view->mount_count; mount++) {
+        struct saved_mount saved = { mount->fd, mount->read_only, mount->is_sysroot };
+        fwrite(&saved, sizeof saved, 1, to);
+        write_string(to, mount->guest);
+    }
+    visit_files(thread->process, next, write_file, to);
+}
+
+long exec_state_write(const struct thread *thread, const struct next_program *next)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&bytes, &size);
+    if (!to) return -ENOMEM;
+    write_all(to, thread, next);
+    long fd = fclose(to) ? -ENOMEM : host_result(memfd_create("rvbox-exec", 0));
+    if (fd >= 0 && limits_write_own((int)fd, bytes, size)) {
+        close((int)fd);
+        fd = -ENOMEM;
+    }
+    free(bytes);
+    return fd;
+}
+
+static void keep_fd(int host, bool keep)
+{
+    if (host > STDERR_FILENO) fcntl(host, F_SETFD, keep ? 0 : FD_CLOEXEC);
+}
+
+static void keep_file(int fd, const struct file *file, void *keep)
+{
+    (void)fd;
+    keep_fd(file->host, *(bool *)keep);
+}
+
+void exec_state_keep_fds(struct process *process, const struct next_program *next, bool keep)
+{
+    visit_files(process, next, keep_file, &keep);
+    keep_fd(family_fd(), keep);
+    for (int i = 0; i < process->view->mount_count; i++) keep_fd(process->view->mounts[i].fd, keep);
+    for (size_t i = 0; i < process->config->resume_fd_count; i++)
+        keep_fd(process->config->resume_fds[i], keep);
+}
+
+struct reader {
+    const char *at, *end;
+    bool failed;
+};
+
+static bool read_bytes(struct reader *reader, void *to, size_t size)
+{
+    if (size > (size_t)(reader->end - reader->at)) return false;
+    memcpy(to, reader->at, size);
+    reader->at += size;
+    return true;
+}
+
+static const char *read_string(struct reader *reader)
+{
+    const char *text = reader->at, *end = memchr(text, 0, reader->end - text);
+    if (end) reader->at = end + 1;
+    reader->failed |= !end;
+    return end ? text : "";
+}
+
+static const char **read_strings(struct reader *reader, int count)
+{
+    const char **strings = calloc((size_t)count + 1, sizeof *strings);
+    reader->failed |= !strings;
+    for (int i = 0; strings && i < count; i++) strings[i] = read_string(reader);
+    return strings;
+}
+
+static void read_files(struct reader *reader, struct fds *fds)
+{
+    for (struct saved_file saved; !reader->failed && read_bytes(reader, &saved, sizeof saved);) {
+        struct file *file;
+        keep_fd(saved.host, false);
+        if (file_new(saved.host, saved.origin, saved.has_name ? read_string(reader) : NULL, &file))
+            reader->failed = true;
+        else if (saved.fd == SAVED_PROGRAM)
+            current_process()->view->executable = file;
+        else if (saved.fd == SAVED_CWD)
+            fds_set_cwd(fds, file);
+        else
+            fds_set(fds, file, saved.fd, false);
+    }
+}
+
+static void restore(const struct header *header, struct thread *thread)
+{
+    thread->process->config->memory_size = header->memory_size;
+    thread->process->config->stack_size = header->stack_size;
+    thread->process->config->page_size = header->page_size;
+    thread->process->policy->rights = header->rights;
+    thread->process->config->strace = header->strace;
+    thread->process->deadline_ns = header->deadline_ns;
+    thread->process->own_limits = header->limits;
+    thread->process->place = header->family_place;
+    thread->process->view->program_is_synthetic = header->program_is_synthetic;
+    thread->signals.mask = header->signal_mask;
+    thread->process->is_child = header->is_child;
+    if (header->ignores_segv) thread->process->actions[SIGSEGV].handler = GUEST_SIG_IGN;
+    if (header->ignores_bus) thread->process->actions[SIGBUS].handler = GUEST_SIG_IGN;
+    if (header->ignores_fpe) thread->process->actions[SIGFPE].handler = GUEST_SIG_IGN;
+}
+
+rvbox_status exec_state_read(int fd, struct thread *thread, const char **execfn)
+{
+    rvbox_linux_image mapped = { .fd = fd };
+    struct header header;
+    if (!image_map_file(&mapped)) return rvbox_fail(RVBOX_ERR_SYSTEM, "no guest to resume: %m");
+    struct reader reader = { mapped.bytes, (const char *)mapped.bytes + mapped.size, false };
+    if (!read_bytes(&reader, &header, sizeof header) || header.magic != MAGIC)
+        return rvbox_fail(RVBOX_ERR_FORMAT, "no guest to resume: only a guest's execve makes a token");
+    close(fd);
+    restore(&header, thread);
+    thread->process->view->program = read_string(&reader);
+    *execfn = read_string(&reader);
+    thread->process->config->argv = read_strings(&reader, header.argument_count);
+    thread->process->config->envp = read_strings(&reader, header.variable_count);
+    thread->process->view->protected =
+        read_strings(&reader, thread->process->view->protected_count = header.protected_count);
+    struct saved_mount saved;
+    for (int i = 0; i < header.mount_count && read_bytes(&reader, &saved, sizeof saved); i++) {
+        keep_fd(saved.fd, false);
+        const char *path = read_string(&reader);
+        rvbox_status status =
+            view_mount(thread->process->view, path, path, saved.fd, saved.read_only, saved.is_sysroot);
+        if (status) return status;
+    }
+    read_files(&reader, &thread->process->fds);
+    keep_fd(header.family_fd, false);
+    if (reader.failed || !thread->process->view->executable ||
+        (header.family_fd >= 0 && !family_rejoin(header.family_fd)))
+        return rvbox_fail(RVBOX_ERR_FORMAT, "cannot resume the guest: its state is damaged");
+    return RVBOX_OK;
+}

@@ -1,0 +1,84 @@
+/* The personality of a process: most calls go to the host's kernel, with the guest's descriptors looked up.
+ */
+#include "linux/family.h"
+#include "linux/signals.h"
+
+long call_forward(const struct call *call, long number)
+{
+    return host_call(&call->thread->attention, number, call->arg[0].n, call->arg[1].n, call->arg[2].n,
+                     call->arg[3].n, call->arg[4].n, call->arg[5].n);
+}
+
+/* Negative clocks hold a descriptor, or the process or thread whose CPU time they count. */
+static bool may_read_clock(int clock)
+{
+    enum { CLOCK_FD = 3, CLOCK_TYPE_BITS = 3 };
+    if (clock >= 0) return true;
+    return (clock & CLOCK_FD) != CLOCK_FD && family_may_see(~(clock >> CLOCK_TYPE_BITS));
+}
+
+static long admit(unsigned rights) { return policy_allows(rights) ? 0 : policy_refuse(EPERM); }
+
+static long acquire(struct call *call, int i, unsigned kind)
+{
+    int number = (int)call->raw[i];
+    if (kind == ARG_PID) return family_may_see(number) ? 0 : -ESRCH;
+    if (kind == ARG_CLOCK) return may_read_clock(number) ? 0 : -EINVAL;
+    if (kind == ARG_SIGSET || kind == ARG_WAIT_MASK) {
+        uint64_t *set = call->arg[i].p;
+        long error = kind == ARG_WAIT_MASK ? signals_begin_wait(call->thread, *set) : 0;
+        *set &= ~FAULT_SIGNALS;
+        return error;
+    }
+    if (kind == ARG_DIR && number == AT_FDCWD) return 0;
+    call->file[i] = fds_get(&call->process->fds, number) ?: kind == ARG_DIR ? file_invalid() : NULL;
+    if (!call->file[i]) return -EBADF;
+    call->arg[i].n = call->file[i]->host;
+    return 0;
+}
+
+static long release(struct call *call, const struct call_row *row, int count, long result)
+{
+    if (row->flags & CALL_GIVES_FD) result = fds_adopt(&call->process->fds, result, call->cloexec);
+    for (int i = 0; i < count; i++) {
+        if ((row->arguments[i] & ARG_KIND_MASK) == ARG_WAIT_MASK) signals_end_wait(call->thread, result);
+        if (call->file[i]) file_put(call->file[i]);
+    }
+    return result;
+}
+
+static long forward_same(struct call *call)
+{
+#define AS_HOST_NUMBER(name, number, ...) [number] = SYS_##name,
+    static const uint16_t host_numbers[CALL_COUNT] = { LINUX_CALLS(AS_HOST_NUMBER, CALL_AS_NOTHING) };
+    return call_forward(call, host_numbers[call->number]);
+}
+
+#define AS_SAME(name, number, ...) [number] = forward_same,
+#define AS_OWN(name, number, ...) [number] = sys_##name,
+static const struct personality personality = { { LINUX_CALLS(AS_SAME, AS_OWN) }, admit, acquire, release };
+
+long call_serve(struct thread *thread, rvbox_cpu *cpu)
+{
+    struct call *call = &thread->call;
+    call->thread = thread;
+    call->process = thread->process;
+    call->box = thread->process->space->memory.box;
+    call->traces = thread->process->config->strace;
+    return call_dispatch(&personality, call, cpu);
+}
+
+void call_on_ecall(rvbox_hart *hart, rvbox_cpu *cpu, void *user)
+{
+    struct thread *thread = user;
+    if (thread->attention) {
+        /* A signal is pending: deliver it first, then execute the ecall again. */
+        cpu->pc -= ECALL_BYTES;
+        rvbox_hart_stop(hart);
+    } else if (call_row(cpu->x[RVBOX_A7])->flags & CALL_BETWEEN_RUNS) {
+        thread->call_waits = true;
+        rvbox_hart_stop(hart);
+    } else {
+        call_serve(thread, cpu);
+    }
+}

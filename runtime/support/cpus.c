@@ -1,0 +1,70 @@
+#include "support/cpus.h"
+
+#include "support/host_cpu.h"
+#include "support/message.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define V1 "sse2"
+#define V2 V1 " sse3 ssse3 sse4.1 sse4.2 popcnt cx16 sahf"
+#define V3 V2 " avx avx2 bmi bmi2 f16c fma lzcnt movbe"
+#define V4 V3 " avx512f avx512bw avx512cd avx512dq avx512vl"
+
+/* Each target's levels ascend. */
+static const struct cpu_level levels[] = {
+    { "x86_64", "x86-64", "x86-64", "", .needs = V1 },
+    { "x86_64", "x86-64-v2", "x86-64-v2", "", .needs = V2 },
+    { "x86_64", "x86-64-v3", "x86-64-v3", "", .needs = V3, .is_portable = true },
+    { "x86_64", "x86-64-v4", "x86-64-v4", "", .needs = V4, .is_opt_in = true },
+    { "aarch64", "armv8-a", "generic", "", .needs = "neon", .is_portable = true },
+    { "aarch64", "armv8.1-a", "generic", "+lse", .needs = "neon lse" },
+};
+enum { LEVEL_COUNT = sizeof levels / sizeof *levels };
+
+static const char *canonical_target(const char *target)
+{
+    static const char spellings[][2][8] = { { "x86_64", "x86_64" },
+                                            { "x86-64", "x86_64" },
+                                            { "amd64", "x86_64" },
+                                            { "aarch64", "aarch64" },
+                                            { "arm64", "aarch64" } };
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
+        size_t length = strlen(spellings[i][0]);
+        if (strncmp(target, spellings[i][0], length) != 0) continue;
+        if (!target[length] || (target[length] == '-' && strstr(target, "-linux"))) return spellings[i][1];
+    }
+    die("unknown --target '%s'; choose x86_64 or aarch64", target);
+}
+
+static bool is_here(const struct cpu_level *level)
+{
+    char missing[8];
+    return !strcmp(level->target, HOST_TARGET) && host_cpu_has(level->needs, missing, sizeof missing);
+}
+
+static const struct cpu_level *best_here(bool opted_in)
+{
+    for (int i = LEVEL_COUNT - 1; i >= 0; i--)
+        if ((opted_in || !levels[i].is_opt_in) && is_here(&levels[i])) return &levels[i];
+    die("this CPU lacks the baseline features of " HOST_TARGET);
+}
+
+const struct cpu_level *cpu_choose(const char *target, const char *name, bool runs_here)
+{
+    target = target ? canonical_target(target) : HOST_TARGET;
+    if (name ? !strcmp(name, "native") : runs_here) {
+        if (strcmp(target, HOST_TARGET) != 0) die("--cpu native is " HOST_TARGET ", not %s", target);
+        return best_here(name);
+    }
+    char names[128] = "";
+    for (const struct cpu_level *level = levels; level < levels + LEVEL_COUNT; level++) {
+        if (strcmp(level->target, target) != 0) continue;
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s, ", level->name);
+        if (name ? strcmp(name, level->name) != 0 && strcmp(name, "baseline") != 0 : !level->is_portable)
+            continue;
+        if (runs_here && !is_here(level)) die("this CPU cannot run code for --cpu %s", level->name);
+        return level;
+    }
+    die("unknown --cpu '%s' for %s; choose %sbaseline or native", name, target, names);
+}
