@@ -88,7 +88,7 @@ static int32_t add_guarded(struct builder *b, int32_t index)
     const struct node *n = &b->f->nodes[index];
     struct arm arms[2] = { measure_arm(b, n->next), measure_arm(b, n->taken) };
     if (n->model.part || arms[0].end != arms[1].end || arms[0].count + arms[1].count > MAX_GUARDED_INSNS ||
-        __builtin_popcountll(arms[0].writes | arms[1].writes) > MAX_GUARDED_RESULTS)
+        __builtin_popcount((arms[0].writes | arms[1].writes) & X_REGISTERS) > MAX_GUARDED_RESULTS)
         return NO_NODE;
     add_step(b, index, ROLE_GUARD);
     for (int side = 0; side < 2; side++)

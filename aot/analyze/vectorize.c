@@ -41,11 +41,11 @@ static bool list_steps(const struct graph *g, const struct merges *merges, int32
         }
         index = b->successors[0];
         if (b->ending == END_FALL) continue;
-        bool leaves_if_taken = g->blocks[index].loop == header;
-        if (leaves_if_taken == (g->blocks[b->successors[1]].loop == header)) return false;
+        bool exits_if_taken = g->blocks[index].loop == header;
+        if (exits_if_taken == (g->blocks[b->successors[1]].loop == header)) return false;
         arrlast(loop->steps).exit = EXIT_DATA_DEPENDENT;
-        arrlast(loop->steps).leaves_if_taken = leaves_if_taken;
-        index = b->successors[!leaves_if_taken];
+        arrlast(loop->steps).exits_if_taken = exits_if_taken;
+        index = b->successors[!exits_if_taken];
     } while (index != header);
     return true;
 }
@@ -141,7 +141,7 @@ static void classify_exit(struct vector_step *l, const struct shape *x)
     l->counts_rs2 = is_fixed(x[i.rs1]);
     struct shape moving = x[l->counts_rs2 ? i.rs2 : i.rs1], other = x[l->counts_rs2 ? i.rs1 : i.rs2];
     if (moving.kind || !moving.stride || !is_fixed(other) || moving.is_loaded) return;
-    bool stays_while_it_holds = insn_has(i, NEGATED) == l->leaves_if_taken,
+    bool stays_while_it_holds = insn_has(i, NEGATED) == l->exits_if_taken,
          rs1_gains = (moving.stride > 0) != l->counts_rs2;
     if (insn_has(i, ORDERED) ? stays_while_it_holds != rs1_gains : stays_while_it_holds) return;
     if (moving.is_word && insn_has(i, UNSIGNED)) return;

@@ -21,7 +21,7 @@ struct vector_step {
     struct shape result;
     int32_t stride; /* of an access's address, or of the operand of an exit that counts */
     enum { EXIT_NONE, EXIT_COUNTED, EXIT_DATA_DEPENDENT } exit;
-    bool leaves_if_taken;
+    bool exits_if_taken;
     bool counts_rs2, counts_word; /* of an exit that counts */
 };
 
@@ -49,7 +49,7 @@ struct vector_loop {
     struct shape carried[FIRST_F];
     struct reduction reductions[FIRST_F];
     registers inductions, accumulators, invariants;
-    unsigned counter; /* an induction that is no word */
+    unsigned counter; /* a 64-bit induction variable */
     unsigned widest;  /* bytes in an element */
     /* It has no effect but on registers, and may end anywhere. Others end only by counting, at their last
      * step. */

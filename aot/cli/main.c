@@ -1,5 +1,6 @@
 /* rvbox-aot: all that the rvbox command needs LLVM for. Its arguments are those of `rvbox compile`; after a
- * first word --warm, those of `rvbox cache warm`; after --unit, those of a request from a running guest. */
+ * first argument --warm, those of `rvbox cache warm`; after --unit, those of a request from a running guest.
+ */
 #include "aot/cli/artifact_writer.h"
 #include "aot/cli/bundle.h"
 #include "aot/cli/compile.h"

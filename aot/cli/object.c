@@ -1,11 +1,11 @@
 #include "aot/cli/object.h"
 
+#include "aot/target/backend.h"
 #include "elf/object.h"
 #include "support/message.h"
 #include "support/output.h"
 
 #include <ctype.h>
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,7 +65,7 @@ struct buffer object_file(const char *symbol, const char *target, struct buffer 
     struct symbol symbols[] = { { text_of("%s_artifact_size", symbol), .size = sizeof size },
                                 { text_of("%s_artifact", symbol), sizeof size, .size = size } };
     struct buffer file =
-        object_write(strcmp(target, "aarch64") ? EM_X86_64 : EM_AARCH64,
+        object_write(host_named(target)->elf_machine,
                      (struct section){ .bytes = data, .size = sizeof size + size }, symbols, 2);
     free(data);
     return file;

@@ -13,9 +13,10 @@ enum { FIRST_F = 32, REGISTER_COUNT = 64 };
 /* A fault handler needs these in the context. */
 #define ALWAYS_STORED ((registers)1 << X_GP | (registers)1 << X_TP)
 
+#define CALLEE_SAVED ((registers)0x0ffc0300) /* s0 to s11 */
+
 /* A signal handler, an unwinder or a debugger may read these at any safepoint, though no instruction does:
  * ra, sp, gp, tp, s0 to s11 and fs0 to fs11. */
-#define CALLEE_SAVED ((registers)0x0ffc0300)
 #define OBSERVABLE (1 << X_RA | 1 << X_SP | ALWAYS_STORED | CALLEE_SAVED | CALLEE_SAVED << FIRST_F)
 
 static inline registers one_register(unsigned r) { return (registers)1 << r; }

@@ -24,7 +24,8 @@ struct splitter {
     int32_t *pending;            /* nodes of that one whose edges are still those of the whole */
 };
 
-/* Whether a node does what its instruction does wherever control comes from. */
+/* Whether a node can be an entry point: it is a real instruction, and assumes nothing about the one before
+ * it. */
 static bool can_enter(const struct node *n)
 {
     return n->insn.length && !n->inlined && (n->insn.op != OP_jalr || n->target == COMPUTED);
@@ -92,8 +93,8 @@ static void make_piece(struct splitter *s, const int32_t *first, const int32_t *
             n->ending = END_TAIL, n->next = NO_NODE;
 }
 
-/* An entry point that is a function already stays with that one. A piece is named after its first, or after
- * the whole. */
+/* Lists each piece's entry points in its opening switch, except those that already start another function. A
+ * piece's address is the whole function's entry if it holds that, and otherwise its lowest entry point. */
 static void add_entries(struct program *p, const struct splitter *s, const int32_t *order)
 {
     int32_t *next_copy = NULL; /* each piece begins with its switch, and then its own nodes in order */

@@ -96,7 +96,7 @@ static void cache_store(const char *path, struct buffer object)
     free(entry);
 }
 
-/* One that has failed keeps its symbol, for its callers, but is only a side exit. */
+/* A function that failed to compile becomes a stub that takes a side exit, so that its callers still link. */
 static void add_function(struct module *mod, const struct function *f)
 {
     const struct job *job = mod->job;
@@ -110,21 +110,38 @@ static void add_function(struct module *mod, const struct function *f)
     arrfree(stub.nodes);
 }
 
-static rvbox_status compile(const struct job *job, LLVMTargetMachineRef *machine, struct partition *partition)
+struct task {
+    const struct job *job;
+    LLVMTargetMachineRef machine;
+    struct partition *partition;
+};
+
+static rvbox_status run_task(void *argument)
 {
-    struct module mod = module_new(job, *machine);
+    const struct task *task = argument;
+    const struct job *job = task->job;
+    struct partition *partition = task->partition;
+    struct module mod = module_new(job, task->machine);
     for (size_t k = 0; k < partition->count; k++) add_function(&mod, &partition->functions[k]);
     module_finish(&mod);
     rvbox_status st = RVBOX_OK;
     char *path = job->options->partition_cache && job->options->emit == EMIT_UNIT ? cache_path(&mod) : NULL;
     if (!path || !cache_load(path, &partition->output)) {
-        st = backend_compile(&mod, machine, &partition->output);
+        st = backend_compile(&mod, task->machine, &partition->output);
         if (path && !st) cache_store(path, partition->output);
     }
     free(path);
     bindings_free(&partition->bindings);
     partition->bindings = mod.bindings;
     module_free(&mod);
+    return st;
+}
+
+static rvbox_status compile(const struct job *job, LLVMTargetMachineRef *machine, struct partition *partition)
+{
+    bool crashed = false;
+    rvbox_status st = backend_guard(run_task, &(struct task){ job, *machine, partition }, &crashed);
+    if (crashed) *machine = backend_new(job);
     return st;
 }
 

@@ -1,4 +1,4 @@
-/* What LLVM's C API makes long. */
+/* Short forms of common sequences of the LLVM C API. */
 #pragma once
 
 #include "aot/lower/module.h"

@@ -69,7 +69,6 @@ void module_finish(struct module *mod)
 void module_free(struct module *mod)
 {
     arrfree(mod->symbols);
-    if (!mod->llvm) return; /* abandoned by backend_compile() */
     LLVMDisposeDIBuilder(mod->debug);
     LLVMDisposeBuilder(mod->builder);
     LLVMContextDispose(mod->llvm);

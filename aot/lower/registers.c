@@ -107,7 +107,7 @@ void register_set(machine *m, unsigned r, enum view view, value v)
     regs->views[r][view] = v;
     regs->changed |= one_register(r);
     regs->boxed |= view >= VIEW_SINGLE ? one_register(r) : 0;
-    if (ALWAYS_STORED & one_register(r) && !m->lanes)
+    if (ALWAYS_STORED & one_register(r) && !m->lanes) /* a vector machine only broadcasts these */
         store_home(m, r);
     else
         regs->dirty |= one_register(r);

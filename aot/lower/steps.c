@@ -44,7 +44,7 @@ static const struct step *lower_guarded(machine *m, const struct step *s)
 {
     FOR_EACH_REGISTER (r, s->reads) order_stores_after(m, x(m, r));
     lower_step(m, s);
-    /* What a copy fetched would have to be fetched again. */
+    /* Fetch the arms' operands first, so that both copies and the machine share the loads. */
     for (const struct step *k = s + 1; k->role != ROLE_JOIN; k++)
         FOR_EACH_REGISTER (r, k->reads) x(m, r);
     machine if_not = *m, if_taken = *m;

@@ -17,9 +17,9 @@
 enum { MAX_LANES = 16 };
 
 /* A loop first runs this often as it is, since most are short. */
-enum { TRIPS_BEFORE_LANES = 4, TRIPS_BEFORE_BYTE_SEARCH = 12 };
+enum { TRIPS_BEFORE_VECTORS = 4, TRIPS_BEFORE_BYTE_SEARCH = 12 };
 
-struct lanes {
+struct vector_form {
     const struct vector_loop *loop;
     unsigned count;
     /* For each step, in the first iteration of the vector form. */
@@ -40,15 +40,15 @@ static value lane_numbers(unsigned count, int64_t first, int64_t step, LLVMTypeR
 
 static value times(machine *m, value a, int64_t n) { return mul(m, a, constant(m, n)); }
 static value least(machine *m, value a, value b) { return a ? choose(m, compare(m, BELOW, a, b), a, b) : b; }
-static struct first *first_of(struct lanes *l, const struct vector_step *s)
+static struct first *first_of(struct vector_form *l, const struct vector_step *s)
 {
     return &l->firsts[s - l->loop->steps];
 }
 
-/* ---- How far the lanes may go ---- */
+/* ---- How far the vector form may go ---- */
 
 /* The address at which the access of a step for `count` iterations from `iteration` begins. */
-static value lowest_address(machine *m, struct lanes *l, const struct vector_step *s, value iteration,
+static value lowest_address(machine *m, struct vector_form *l, const struct vector_step *s, value iteration,
                             value count)
 {
     if (s->stride < 0) iteration = add(m, iteration, add(m, count, constant(m, -1)));
@@ -62,7 +62,7 @@ static value room_in_page(machine *m, const struct vector_step *s, value address
                        constant(m, __builtin_ctz(access_size(s->step->insn))));
 }
 
-/* The operands were apart, or just met, in the iteration before. */
+/* How many more iterations run before a counted exit is taken. It was not taken in the previous one. */
 static value room_before_exit(machine *m, const struct vector_step *s)
 {
     struct insn i = s->step->insn;
@@ -75,7 +75,7 @@ static value room_before_exit(machine *m, const struct vector_step *s)
 
 /* Runs the affine steps for one iteration. Gives how many iterations can go by before a counted exit or a new
  * page. */
-static value measure_room(machine *m, struct lanes *l)
+static value measure_room(machine *m, struct vector_form *l)
 {
     value room = NULL;
     FOR_EACH (s, l->loop->steps) {
@@ -91,9 +91,10 @@ static value measure_room(machine *m, struct lanes *l)
     return room;
 }
 
-/* Whether the lanes would change the order of two accesses to the same byte. The first is not a fixed one. */
-static value depends(machine *m, struct lanes *l, const struct vector_step *a, const struct vector_step *b,
-                     value room)
+/* Whether the vector form would change the order of two accesses to the same byte. The first is not a fixed
+ * one. */
+static value depends(machine *m, struct vector_form *l, const struct vector_step *a,
+                     const struct vector_step *b, value room)
 {
     if (b->stride == a->stride && b < a && !insn_stores(b->step->insn)) {
         value lead = sub(m, first_of(l, a)->address, first_of(l, b)->address);
@@ -106,25 +107,25 @@ static value depends(machine *m, struct lanes *l, const struct vector_step *a, c
                           lowest_address(m, l, b, zero, count), size, alias_mask(m));
 }
 
-static value is_refused(machine *m, struct lanes *l, value room)
+static value is_refused(machine *m, struct vector_form *l, value room)
 {
     value refused = compare(m, BELOW, room, constant(m, l->count));
     /* What only another thread's stores could show: the order of two loads, an early exit that a scalar
-     * iteration takes and its lane did not, or a dependency that the lanes lack. */
-    value needs_solitude = constant(m, l->loop->keeps_old_values || m->job->host->reorders_loads);
+     * iteration takes and its lane did not, or a dependency that the vector form lacks. */
+    value must_be_alone = constant(m, l->loop->keeps_old_values || m->job->host->reorders_loads);
     FOR_EACH (later, l->loop->steps)
         for (const struct vector_step *earlier = l->loop->steps; earlier < later; earlier++) {
             struct insn a = later->step->insn, b = earlier->step->insn;
             if (!insn_accesses(a) || !insn_accesses(b) || (!later->stride && !earlier->stride)) continue;
-            value *verdict = insn_stores(a) || insn_stores(b) ? &refused : &needs_solitude;
+            value *verdict = insn_stores(a) || insn_stores(b) ? &refused : &must_be_alone;
             *verdict = bit_or(m, *verdict,
                               later->stride ? depends(m, l, later, earlier, room)
                                             : depends(m, l, earlier, later, room));
         }
-    return bit_or(m, refused, bit_and(m, needs_solitude, bit_xor(m, is_alone(m), constant(m, 1))));
+    return bit_or(m, refused, bit_and(m, must_be_alone, bit_xor(m, is_alone(m), constant(m, 1))));
 }
 
-/* ---- The lanes ---- */
+/* ---- The vector form ---- */
 
 static value in_memory_order(machine *v, const struct vector_step *s, value lanes)
 {
@@ -134,7 +135,7 @@ static value in_memory_order(machine *v, const struct vector_step *s, value lane
 }
 
 /* The scalar machine `m` has the address, and the vector machine `v` the data. */
-static void lower_access(machine *m, machine *v, struct lanes *l, const struct vector_step *s)
+static void lower_access(machine *m, machine *v, struct vector_form *l, const struct vector_step *s)
 {
     struct insn i = s->step->insn;
     unsigned bits = insn_bits(i);
@@ -154,7 +155,7 @@ static void lower_access(machine *m, machine *v, struct lanes *l, const struct v
 }
 
 /* Gives a register the lanes of an affine value, from what it is in the first iteration. */
-static void spread(machine *v, const struct lanes *l, unsigned r, value first, struct shape shape)
+static void spread(machine *v, const struct vector_form *l, unsigned r, value first, struct shape shape)
 {
     value lanes = in_each_lane(v, first);
     if (r >= FIRST_F)
@@ -166,7 +167,7 @@ static void spread(machine *v, const struct lanes *l, unsigned r, value first, s
     set_x(v, r, lanes);
 }
 
-static void lower_body(machine *m, machine *v, struct lanes *l)
+static void lower_body(machine *m, machine *v, struct vector_form *l)
 {
     const struct vector_step *end = l->loop->steps + arrlen(l->loop->steps);
     for (const struct vector_step *s = l->loop->steps; s < end; s++) {
@@ -183,11 +184,11 @@ static void lower_body(machine *m, machine *v, struct lanes *l)
         else
             lower_steps(v, from, s->step + 1, 0);
         if (s->exit)
-            add_slow_lanes(v, s->leaves_if_taken ? v->condition : LLVMBuildNot(v->ir, v->condition, ""));
+            add_slow_lanes(v, s->exits_if_taken ? v->condition : LLVMBuildNot(v->ir, v->condition, ""));
     }
 }
 
-static void store_all(machine *m, struct lanes *l)
+static void store_all(machine *m, struct vector_form *l)
 {
     FOR_EACH (s, l->loop->steps) {
         value data = l->stored[s - l->loop->steps];
@@ -227,7 +228,8 @@ static value reduced(machine *m, struct reduction r, value initial, value lanes)
 
 /* Runs up to `room` iterations from registers that are `initial`. Gives how many, and the accumulators'
  * totals. */
-static value run_lanes(machine *m, struct lanes *l, value room, const value *initial, value *totals)
+static value run_vector_form(machine *m, struct vector_form *l, value room, const value *initial,
+                             value *totals)
 {
     const struct vector_loop *loop = l->loop;
     value zero = constant(m, 0), end = bit_and(m, room, constant(m, -(int)l->count)), before[FIRST_F],
@@ -282,11 +284,11 @@ value vector_loop_first_stop(machine *m, const struct vector_loop *loop)
 {
     return counter_after(
         m, loop,
-        constant(m, loop->is_search && loop->widest == 1 ? TRIPS_BEFORE_BYTE_SEARCH : TRIPS_BEFORE_LANES));
+        constant(m, loop->is_search && loop->widest == 1 ? TRIPS_BEFORE_BYTE_SEARCH : TRIPS_BEFORE_VECTORS));
 }
 
-/* Gives whether lanes cannot stand for them: a single that is stored is not boxed, or a word is not extended.
- */
+/* Reads the registers that the loop starts with. Gives nonzero if the vector form cannot represent them: a
+ * stored single is not NaN-boxed, or a 32-bit accumulator is not sign-extended. */
 static value fetch_initial(machine *m, const struct vector_loop *loop, value *initial)
 {
     value differs = constant(m, 0);
@@ -311,18 +313,18 @@ static value fetch_initial(machine *m, const struct vector_loop *loop, value *in
 value vector_loop_run(machine *m, const struct vector_loop *loop)
 {
     unsigned count = m->job->vector_size / loop->widest;
-    struct lanes l = { .loop = loop, .count = count < MAX_LANES ? count : MAX_LANES };
+    struct vector_form l = { .loop = loop, .count = count < MAX_LANES ? count : MAX_LANES };
     value initial[REGISTER_COUNT], ends[2][FIRST_F];
     value differs = fetch_initial(m, loop, initial);
     machine scratch = *m;
-    scratch.flag_bound = NULL; /* the scalar iteration has seen to it */
+    scratch.flag_bound = NULL; /* the scalar iteration has raised the bound */
 
     value room = measure_room(&scratch, &l);
     for (int r = 0; r < FIRST_F; r++)
         ends[0][r] = ends[1][r] = loop->accumulators & one_register(r) ? initial[r] : constant(m, 0);
     struct diamond diamond = diamond_with_odds(m, truth(m, bit_or(m, differs, is_refused(m, &l, room))), .3);
     diamond_else(m, &diamond);
-    ends[1][0] = run_lanes(&scratch, &l, room, initial, ends[1]); /* x0 stands for the iterations */
+    ends[1][0] = run_vector_form(&scratch, &l, room, initial, ends[1]); /* x0 stands for the iterations */
     diamond_close_all(m, diamond, ends[0], ends[1], FIRST_F);
 
     value stop = counter_after(m, loop, add(m, room, constant(m, 1)));

@@ -1,7 +1,6 @@
 /* AArch64. Guest memory is at x27, and the context at x28. */
 #include "aot/lower/context.h"
 #include "aot/target/assembly.h"
-#include "aot/target/backend.h"
 
 #include <elf.h>
 

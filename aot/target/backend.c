@@ -15,7 +15,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const struct host *const hosts[] = { &x86_64_host, &aarch64_host };
+extern const struct host x86_64_host, aarch64_host;
+static const struct host *const hosts[] = { &x86_64_host, &aarch64_host, NULL };
+
+const struct host *host_named(const char *name)
+{
+    const struct host *const *host = hosts;
+    while (*host && strcmp((*host)->name, name)) host++;
+    return *host;
+}
 
 /* The guest's compiler has optimised already; what is left is to undo the RISC-V in its code. */
 static const char PASSES[] = "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,adce)";
@@ -32,14 +40,14 @@ static const char *const hurried_options[] = {
 };
 static bool is_hurried; /* LLVM's options are the process's, so the first job decides */
 
-static _Thread_local sigjmp_buf *recovery; /* set while this thread is in backend_compile() */
+static _Thread_local sigjmp_buf *recovery; /* set while this thread is in backend_guard() */
 
 static void on_fatal_error(const char *reason)
 {
     sigjmp_buf *point = recovery;
     recovery = NULL;
     if (!point) return;
-    rvbox_fail(RVBOX_ERR_FORMAT, "LLVM failed: %.*s", (int)strcspn(reason, "\n"), reason);
+    rvbox_fail(RVBOX_ERR_FORMAT, "the translator failed: %.*s", (int)strcspn(reason, "\n"), reason);
     siglongjmp(*point, 1);
 }
 
@@ -56,7 +64,7 @@ static void initialize(void)
     for (const int *number = (int[]){ SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, 0 }; *number;
          number++)
         signal(*number, on_crash);
-    for (size_t k = 0; k < sizeof hosts / sizeof *hosts; k++) hosts[k]->register_with_llvm();
+    for (size_t k = 0; hosts[k]; k++) hosts[k]->register_with_llvm();
     const char *options[64] = {
         "rvbox-aot",
         "-jump-table-density=0", /* a switch is on an address, so its table is sparse */
@@ -135,8 +143,7 @@ void backend_describe(struct job *job)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     is_hurried = job->options->samples;
     pthread_once(&once, initialize);
-    for (size_t k = 0; k < sizeof hosts / sizeof *hosts; k++)
-        if (!strcmp(hosts[k]->name, job->options->target)) job->host = hosts[k];
+    job->host = host_named(job->options->target);
     for (unsigned k = 0; k < job->host->hot_count; k++) job->hot |= one_register(job->host->hot[k]);
     LLVMTargetMachineRef machine = backend_new(job);
     job->has_fma = has_instruction(job, machine, "llvm.fma", 3);
@@ -209,7 +216,7 @@ static rvbox_status assemble(const struct module *mod, LLVMTargetMachineRef mach
     return emit(machine, ir, LLVMObjectFile, out);
 }
 
-static rvbox_status compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out)
+rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out)
 {
     rvbox_status st, diagnosed = RVBOX_OK;
     struct buffer emitted = { 0 }, text = { 0 }, result = { 0 };
@@ -243,17 +250,12 @@ done:
     return st;
 }
 
-rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef *machine, struct buffer *out)
+rvbox_status backend_guard(rvbox_status (*work)(void *), void *argument, bool *crashed)
 {
     sigjmp_buf point;
-    if (!sigsetjmp(point, true)) {
-        recovery = &point;
-        rvbox_status st = compile(mod, *machine, out);
-        recovery = NULL;
-        return st;
-    }
-    /* What LLVM was working on is in no state to be used or freed. */
-    mod->llvm = NULL;
-    *machine = backend_new(mod->job);
-    return RVBOX_ERR_FORMAT;
+    if (sigsetjmp(point, true)) return *crashed = true, RVBOX_ERR_FORMAT;
+    recovery = &point;
+    rvbox_status st = work(argument);
+    recovery = NULL;
+    return st;
 }

@@ -1,7 +1,6 @@
 /* x86-64. Guest memory is at gs. LLVM sees the context at fs, which the last pass turns into rbp. */
 #include "aot/lower/context.h"
 #include "aot/target/assembly.h"
-#include "aot/target/backend.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -57,7 +56,7 @@ static value expand_context(struct module *mod, __attribute__((unused)) value ca
     return LLVMConstIntToPtr(const_i64(mod, -CONTEXT_BIAS), LLVMPointerTypeInContext(mod->llvm, SPACE_FS));
 }
 
-/* As one number, which leaves the operand's other register for rbp. */
+/* Computes the slot's offset in one register, since rbp takes the operand's other one. */
 static value expand_slot(struct module *mod, value call)
 {
     value offset = LLVMBuildAdd(mod->builder, build_slot_offset(mod, LLVMGetOperand(call, 0)),
@@ -73,7 +72,7 @@ static value mask(struct module *mod)
     return LLVMBuildLoad2(mod->builder, mod->i64, module_linked_constant(mod, MASK_NAME), "");
 }
 
-/* One from module_address(), which is inside the sandbox. */
+/* Whether an address is a symbol from module_address(), which is inside the sandbox and needs no mask. */
 static bool is_symbol(struct module *mod, value address)
 {
     if (!LLVMIsAConstantExpr(address) || LLVMGetConstOpcode(address) != LLVMPtrToInt) return false;

@@ -27,7 +27,7 @@ static uint64_t take(const uint8_t **at, unsigned size)
 
 static uint16_t read16(const uint8_t *at) { return (uint16_t)take(&at, 2); }
 
-static unsigned word_size(const struct elf_program *elf) { return elf->is_64bit ? 8 : 4; }
+static unsigned pointer_size(const struct elf_program *elf) { return elf->is_64bit ? 8 : 4; }
 
 /* Checks the fields that both classes keep at the same offsets. */
 static enum elf_error identify(const uint8_t *file, size_t len, struct elf_program *elf)
@@ -52,7 +52,7 @@ static enum elf_error identify(const uint8_t *file, size_t len, struct elf_progr
 /* Reads a program header from just after its type. The classes differ in where the flags are. */
 static struct elf_segment read_segment(const uint8_t *at, const struct elf_program *elf)
 {
-    unsigned word = word_size(elf);
+    unsigned word = pointer_size(elf);
     struct elf_segment s;
     uint64_t flags = elf->is_64bit ? take(&at, 4) : 0;
     s.offset = take(&at, word);
@@ -118,9 +118,9 @@ enum elf_error elf_parse(const void *bytes, size_t len, struct elf_program *out)
     if (error) return error;
 
     const uint8_t *at = file + HEADER_ENTRY;
-    out->entry = take(&at, word_size(out));
-    uint64_t phdr_offset = take(&at, word_size(out));
-    at += word_size(out); /* e_shoff */
+    out->entry = take(&at, pointer_size(out));
+    uint64_t phdr_offset = take(&at, pointer_size(out));
+    at += pointer_size(out); /* e_shoff */
     out->flags = (uint32_t)take(&at, 4);
     at += 2; /* e_ehsize */
     uint64_t phdr_size = take(&at, 2);

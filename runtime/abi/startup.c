@@ -28,7 +28,7 @@ enum {
 struct writer {
     uint8_t *end;
     uint64_t top, next_word, next_byte;
-    unsigned word_size;
+    unsigned pointer_size;
 };
 
 static uint64_t string_size(const char *text)
@@ -52,27 +52,27 @@ static uint64_t list_bytes(const char *const *list)
     return size;
 }
 
-static unsigned word_size(const struct startup *s) { return s->is_64bit ? 8 : 4; }
+static unsigned pointer_size(const struct startup *s) { return s->is_64bit ? 8 : 4; }
 
 /* Everything above the padding. */
 static uint64_t data_bytes(const struct startup *s)
 {
     return STARTUP_RANDOM_BYTES + list_bytes(s->argv) + list_bytes(s->envp) +
-           (s->execfn ? string_size(s->execfn) : 0) + word_size(s);
+           (s->execfn ? string_size(s->execfn) : 0) + pointer_size(s);
 }
 
 uint64_t startup_size(const struct startup *startup)
 {
     uint64_t words = 1 + (list_length(startup->argv) + 1) + (list_length(startup->envp) + 1);
-    return align_up((words + UINT64_C(2) * AUX_COUNT) * word_size(startup) + data_bytes(startup),
+    return align_up((words + UINT64_C(2) * AUX_COUNT) * pointer_size(startup) + data_bytes(startup),
                     STACK_ALIGN);
 }
 
-static void put_word(struct writer *w, uint64_t value)
+static void put_pointer(struct writer *w, uint64_t value)
 {
     uint8_t *at = w->end - (w->top - w->next_word);
-    for (unsigned i = 0; i < w->word_size; i++, value >>= 8) at[i] = (uint8_t)value;
-    w->next_word += w->word_size;
+    for (unsigned i = 0; i < w->pointer_size; i++, value >>= 8) at[i] = (uint8_t)value;
+    w->next_word += w->pointer_size;
 }
 
 /* Returns the copy's guest address. */
@@ -90,8 +90,8 @@ static uint64_t put_string(struct writer *w, const char *text)
 
 static void put_list(struct writer *w, const char *const *list)
 {
-    for (; list && *list; list++) put_word(w, put_string(w, *list));
-    put_word(w, 0);
+    for (; list && *list; list++) put_pointer(w, put_string(w, *list));
+    put_pointer(w, 0);
 }
 
 bool startup_write(const struct startup *startup, void *buffer, size_t len, uint64_t top,
@@ -100,11 +100,11 @@ bool startup_write(const struct startup *startup, void *buffer, size_t len, uint
     uint64_t size = startup_size(startup);
     if (size > len || size > top) return false;
     struct writer w = { (uint8_t *)buffer + len, top, top - size, top - data_bytes(startup),
-                        word_size(startup) };
+                        pointer_size(startup) };
     __builtin_memset(w.end - size, 0, (size_t)size);
 
     uint64_t random = put_bytes(&w, startup->random, sizeof startup->random);
-    put_word(&w, list_length(startup->argv));
+    put_pointer(&w, list_length(startup->argv));
     put_list(&w, startup->argv);
     put_list(&w, startup->envp);
     uint64_t execfn = startup->execfn ? put_string(&w, startup->execfn) : 0;
@@ -129,10 +129,10 @@ bool startup_write(const struct startup *startup, void *buffer, size_t len, uint
     };
     _Static_assert(sizeof auxv / sizeof *auxv == AUX_COUNT, "startup_size() counts every entry");
 
-    *out = (struct startup_stack){ top - size, w.next_word, UINT64_C(2) * AUX_COUNT * w.word_size };
+    *out = (struct startup_stack){ top - size, w.next_word, UINT64_C(2) * AUX_COUNT * w.pointer_size };
     for (unsigned i = 0; i < AUX_COUNT; i++) {
-        put_word(&w, auxv[i][0]);
-        put_word(&w, auxv[i][1]);
+        put_pointer(&w, auxv[i][0]);
+        put_pointer(&w, auxv[i][1]);
     }
     return true;
 }

@@ -62,7 +62,7 @@ bool cache_find(int folder, const struct cache_name *name, const struct elf_file
                 const struct unit_settings *settings, struct cache_entry *out);
 void cache_entry_close(struct cache_entry *entry);
 
-/* ---- cache_files.c ---- */
+/* ---- files.c ---- */
 
 struct cache_file {
     char *path; /* below the root */

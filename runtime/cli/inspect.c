@@ -33,7 +33,7 @@ static void show_layout(struct outline *out, const struct elf_file *guest, const
 {
     struct plan plan;
     outline_size(out, "memory_size", options->memory_size);
-    if (guest_plan(guest, options, &plan)) {
+    if (guest_plan(guest, options, plan_process_guard(options->memory_size), &plan)) {
         outline_text(out, "layout_error", rvbox_last_error());
         return;
     }

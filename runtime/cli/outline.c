@@ -60,8 +60,8 @@ void outline_text(struct outline *out, const char *name, const char *text)
 
 void outline_flag(struct outline *out, const char *name, bool flag)
 {
-    static const char *const words[2][2] = { { "no", "yes" }, { "false", "true" } };
-    put_plain(out, name, words[out->json][flag]);
+    static const char *const spellings[2][2] = { { "no", "yes" }, { "false", "true" } };
+    put_plain(out, name, spellings[out->json][flag]);
 }
 
 void outline_count(struct outline *out, const char *name, uint64_t count)

@@ -75,6 +75,7 @@ static void before_exec(void *user)
 static void finish(void *user, const rvbox_linux_result *result, bool is_vfork_child)
 {
     (void)user;
+    if (result->end == RVBOX_LINUX_REFUSED) die("%s", rvbox_last_error());
     report_end(result);
     if (options.stats && !result->is_child) report_stats(monotonic_ns() - options.started_ns, interpreter_ns);
     if (!is_vfork_child) tiering_interrupt();

@@ -44,7 +44,7 @@ uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms);
 /* ---- In its header ----
  * PLATFORM_MACHINE                    the ELF machine number
  * platform_set_base(base)             prepares this thread to run translated code in that sandbox
- * platform_best_ecall()     the helper for an ecall, with direct calls if the host has them
+ * platform_best_ecall()               the helper for an ecall, with direct calls if the host has them
  * struct fpu                          the FPU's modes and flags
  * fpu_get(), fpu_set(from, to)
  * fpu_for_guest(rm, inexact)          no other flag, no traps, no flushing to zero; rm is not ROUND_AWAY
@@ -55,8 +55,7 @@ uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms);
  * signal_pc(uc), signal_sp(uc)
  * signal_unwind(uc, sp)               makes the handler return into platform_unwind(sp)
  * signal_save(uc, to), signal_restore(uc, from)   all registers, in signal_state_size(uc) bytes
- * SIGNAL_GENERAL_REGISTERS                how many 64-bit values at the start of that state hold the general
- * registers */
+ * SIGNAL_GENERAL_REGISTERS            how many 64-bit values at its start are general registers */
 #ifdef __x86_64__
 #include "core/platform_x86_64.h"
 #elif defined __aarch64__

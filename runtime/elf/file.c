@@ -1,16 +1,18 @@
 #include "elf/file.h"
 
 #include "elf/symbols.h"
+#include "isa/insn.h"
 #include "support/error.h"
 #include "support/file.h"
 #include "support/quantity.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 /* These keep the time for a hostile file linear. */
-enum { MAX_DYNAMIC_ENTRIES = 4096, MAX_STRING = 16 * PATH_MAX };
+enum { MAX_DYNAMIC_ENTRIES = 2048, MAX_STRING = 16 * PATH_MAX };
 
 const char *elf_open(struct elf_file *file)
 {
@@ -28,10 +30,46 @@ bool elf_isa(const struct elf_file *file, char *to, size_t size)
     if (!section.size && !section_find(file->bytes, file->size, ".riscv.attributes", &section)) return false;
     static const char tag_and_base[] = "\5rv64"; /* Tag_RISCV_arch */
     const char *isa = memmem(section.bytes, section.size, tag_and_base, strlen(tag_and_base));
-    if (!isa++) return false;
+    if (!isa) return false;
+    isa++;
     size_t room = (const char *)section.bytes + section.size - isa;
     snprintf(to, size, "%.*s", (int)(room < size ? room : size), isa);
     return true;
+}
+
+/* These give another meaning to instructions that rvbox has, so nothing would trap. */
+static bool conflicts(const char *extension)
+{
+    return !fnmatch("z@(cm[pt]|ce|[fdh]inx?(min))", extension, FNM_EXTMATCH);
+}
+
+/* Cuts a version such as "2p1" from the end of an extension's name. */
+static void drop_version(char *name)
+{
+    char *end = strchr(name, 0);
+    while (end > name && end[-1] >= '0' && end[-1] <= '9') end--;
+    if (*end && end > name + 1 && end[-1] == 'p')
+        for (end--; end > name && end[-1] >= '0' && end[-1] <= '9';) end--;
+    *end = 0;
+}
+
+rvbox_status elf_check_isa(const struct elf_file *file, bool has_tso, char missing[static ELF_LIST_SIZE])
+{
+    char isa[2048];
+    *missing = 0;
+    if (!elf_isa(file, isa, sizeof isa)) return RVBOX_OK;
+    for (char *rest = isa + strlen("rv64"), *name; (name = strsep(&rest, "_"));) {
+        drop_version(name);
+        if (conflicts(name) || (!strcmp(name, "ztso") && !has_tso))
+            return rvbox_fail(RVBOX_ERR_FORMAT,
+                              "built for %.8s, which changes what instructions mean; use -march=rv64gc",
+                              name);
+        bool is_privileged = *name == 's' || !strcmp(name, "h");
+        size_t used = strlen(missing);
+        if (*name && !is_privileged && !isa_has_extension(name))
+            snprintf(missing + used, ELF_LIST_SIZE - used, "%s%.32s", used ? ", " : "", name);
+    }
+    return RVBOX_OK;
 }
 
 size_t elf_loaded_size(const struct elf_file *file)
@@ -94,7 +132,7 @@ const char *elf_dynamic_string(const struct elf_file *file, uint64_t offset)
 {
     uint64_t address = elf_dynamic(file, DT_STRTAB) + offset;
     const struct elf_segment *s = elf_segment_at(file, address, 1);
-    if (!s) return NULL;
+    if (!s || address == offset) return NULL;
     const char *text = (const char *)elf_bytes_at(file, address, 1);
     uint64_t room = s->vaddr + s->filesz - address;
     return memchr(text, 0, room < MAX_STRING ? room : MAX_STRING) ? text : NULL;
@@ -103,7 +141,8 @@ const char *elf_dynamic_string(const struct elf_file *file, uint64_t offset)
 bool elf_dynamic_symbol(const struct elf_file *file, uint32_t index, struct dynamic_symbol *out)
 {
     Elf64_Sym s;
-    const uint8_t *bytes = elf_bytes_at(file, elf_dynamic(file, DT_SYMTAB) + index * sizeof s, sizeof s);
+    uint64_t table = elf_dynamic(file, DT_SYMTAB);
+    const uint8_t *bytes = table ? elf_bytes_at(file, table + index * sizeof s, sizeof s) : NULL;
     if (!bytes) return false;
     memcpy(&s, bytes, sizeof s);
     bool is_defined = s.st_shndx != SHN_UNDEF, is_weak = ELF64_ST_BIND(s.st_info) == STB_WEAK;
@@ -115,8 +154,8 @@ bool elf_dynamic_symbol(const struct elf_file *file, uint32_t index, struct dyna
 
 struct relocations elf_relocations(const struct elf_file *file, int64_t table_tag, int64_t size_tag)
 {
-    uint64_t size = elf_dynamic(file, size_tag);
-    return (struct relocations){ elf_bytes_at(file, elf_dynamic(file, table_tag), size), size };
+    uint64_t table = elf_dynamic(file, table_tag), size = table ? elf_dynamic(file, size_tag) : 0;
+    return (struct relocations){ elf_bytes_at(file, table, size), size };
 }
 
 bool relocations_next(struct relocations *table, struct relocation *out)

@@ -4,6 +4,7 @@
 
 #include "abi/plan.h"
 #include "rvbox.h"
+#include "support/host_cpu.h"
 
 #include <elf.h>
 
@@ -32,6 +33,14 @@ const char *elf_interpreter(const struct elf_file *file);
 
 /* Copies the ISA string of the attributes, such as "rv64i2p1_m2p0". False if there is none. */
 bool elf_isa(const struct elf_file *file, char *to, size_t size);
+
+/* Errors: RVBOX_ERR_FORMAT if that names an extension whose programs would run wrongly with no trap.
+ * `has_tso` says whether the host orders memory as Ztso does. Lists the other extensions that rvbox lacks. */
+enum { ELF_LIST_SIZE = 256 };
+rvbox_status elf_check_isa(const struct elf_file *file, bool has_tso, char missing[static ELF_LIST_SIZE]);
+
+/* The same for this host. */
+#define elf_check_isa_here(file) elf_check_isa(file, HOST_HAS_TSO, (char[ELF_LIST_SIZE]){ 0 })
 
 /* Finds the next dynamic entry with `tag`, from `*index` on, which starts at 0. */
 bool elf_dynamic_next(const struct elf_file *file, int64_t tag, size_t *index, uint64_t *value);

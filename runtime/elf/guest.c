@@ -1,6 +1,5 @@
 #include "elf/guest.h"
 
-#include "isa/insn.h"
 #include "rvbox_system.h"
 #include "support/cpus.h"
 #include "support/error.h"
@@ -9,8 +8,6 @@
 #include "support/quantity.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -46,12 +43,13 @@ struct elf_file guest_map(const char *path, int *fd)
     return guest_read(path);
 }
 
-rvbox_status guest_plan(const struct elf_file *guest, const struct options *options, struct plan *out)
+rvbox_status guest_plan(const struct elf_file *guest, const struct options *options, uint64_t guard_size,
+                        struct plan *out)
 {
     struct plan_params params = { .page_size = options->page_size ? options->page_size : RVBOX_PAGE_SIZE,
                                   .size = options->memory_size,
                                   .stack_size = options->stack_size,
-                                  .guard_size = plan_process_guard(options->memory_size) };
+                                  .guard_size = guard_size };
     if (params.stack_size >= params.size)
         return rvbox_fail(RVBOX_ERR_ARGUMENT, "--stack %s does not fit in --memory %s",
                           size_text(params.stack_size).text, size_text(params.size).text);
@@ -59,41 +57,13 @@ rvbox_status guest_plan(const struct elf_file *guest, const struct options *opti
     return status == RVBOX_ERR_LIMIT ? rvbox_fail(status, "%s; raise --memory", rvbox_last_error()) : status;
 }
 
-/* These give another meaning to instructions that rvbox has, so nothing would trap. */
-static bool conflicts(const char *extension)
-{
-    return !fnmatch("z@(cm[pt]|ce|[fdh]inx*)", extension, FNM_EXTMATCH);
-}
-
-/* The supervisor's and the hypervisor's extensions add no user instruction. */
-static bool is_privileged(const char *extension) { return *extension == 's' || !strcmp(extension, "h"); }
-
-/* Cuts a version such as "2p1" from the end of an extension's name. */
-static void drop_version(char *name)
-{
-    char *end = strchr(name, 0);
-    while (end > name && end[-1] >= '0' && end[-1] <= '9') end--;
-    if (*end && end > name + 1 && end[-1] == 'p')
-        for (end--; end > name && end[-1] >= '0' && end[-1] <= '9';) end--;
-    *end = 0;
-}
-
 void guest_check(const struct elf_file *guest, const struct options *options)
 {
     struct plan plan;
-    if (guest_plan(guest, options, &plan)) die("%s: %s", guest->path, rvbox_last_error());
-    char isa[2048], missing[256] = "";
-    if (!elf_isa(guest, isa, sizeof isa)) return;
-    bool has_tso = !strcmp(cpu_choose(options->target, "baseline", false)->target, "x86_64");
-    for (char *rest = isa + strlen("rv64"), *name; (name = strsep(&rest, "_"));) {
-        drop_version(name);
-        if (conflicts(name) || (!strcmp(name, "ztso") && !has_tso))
-            die("%s: built for %s, which changes what instructions mean; build it with -march=rv64gc",
-                guest->path, name);
-        size_t used = strlen(missing);
-        if (*name && !isa_has_extension(name) && !is_privileged(name))
-            snprintf(missing + used, sizeof missing - used, "%s%.32s", used ? ", " : "", name);
-    }
+    char missing[ELF_LIST_SIZE];
+    if (guest_plan(guest, options, 0, &plan) ||
+        elf_check_isa(guest, cpu_choose(options->target, "baseline", false)->has_tso, missing))
+        die("%s: %s", guest->path, rvbox_last_error());
     if (*missing && options->output && !options->any_isa)
         say("%s: warning: built for %s, which rvbox lacks; such an instruction will trap", guest->path,
             missing);

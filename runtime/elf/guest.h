@@ -13,7 +13,8 @@ struct elf_file guest_read(const char *path);
 struct elf_file guest_map(const char *path, int *fd);
 
 /* Lays the program out as the options say. */
-rvbox_status guest_plan(const struct elf_file *guest, const struct options *options, struct plan *out);
+rvbox_status guest_plan(const struct elf_file *guest, const struct options *options, uint64_t guard_size,
+                        struct plan *out);
 
 /* Dies unless the program fits its memory and can be run as it was meant. `compile` also warns of
  * extensions that rvbox lacks, which a program may name without using them. */

@@ -57,20 +57,20 @@ rvbox_status arguments_pass(rvbox_instance *instance, rvbox_cpu *cpu, const rvbo
         return rvbox_fail(RVBOX_ERR_ARGUMENT, "a call takes at most %d arguments", RVBOX_MAX_ARGS);
     for (size_t k = 0; k < count; k++) {
         rvbox_kind kind = value_kind(args[k]);
-        uint64_t word = args[k].bits;
+        uint64_t bits = args[k].bits;
         if (kind > RVBOX_IN_OUT) return rvbox_fail(RVBOX_ERR_ARGUMENT, "argument %zu is of no known kind", k);
         if (kind >= RVBOX_IN) {
             struct guest_buffer *buffer = &buffers->items[buffers->count++];
             rvbox_status st = pass_buffer(instance, sp, args[k], buffer);
             if (st) return st;
-            word = buffer->address;
+            bits = buffer->address;
         }
         if ((kind == RVBOX_DOUBLE || kind == RVBOX_FLOAT) && floats < ARGUMENT_REGISTERS)
             cpu->f[RVBOX_A0 + floats++] = value_boxed(args[k]);
         else if (integers < ARGUMENT_REGISTERS)
-            cpu->x[RVBOX_A0 + integers++] = word;
+            cpu->x[RVBOX_A0 + integers++] = bits;
         else
-            spilled[spills++] = word;
+            spilled[spills++] = bits;
     }
     if (!spills) return RVBOX_OK;
     *sp -= align_up(spills * sizeof *spilled, STACK_ALIGN);

@@ -7,7 +7,7 @@
 #include "embed/run.h"
 #include "isa/insn.h"
 
-enum { MAX_FUNCTION = 64 << 10, MAX_SCAN = 256 << 10, WORD = 8 };
+enum { MAX_FUNCTION = 64 << 10, MAX_SCAN = 256 << 10, SLOT_BYTES = 8 };
 
 struct walk {
     const rvbox_instance *instance;
@@ -27,7 +27,7 @@ static struct insn insn_at(const struct walk *w, uint64_t pc)
     return decode(word);
 }
 
-static uint64_t word_at(const struct walk *w, uint64_t address)
+static uint64_t slot_at(const struct walk *w, uint64_t address)
 {
     uint64_t word = 0;
     if (sandbox_allows(w->box, address, sizeof word, PERM_R)) rvbox_read(w->box, address, &word, sizeof word);
@@ -97,7 +97,7 @@ static struct top exact_top(const struct walk *w, const rvbox_cpu *cpu, struct r
     if (start)
         top.is_leaf = save.pc < start;
     else if (save.pc && !(target > save.pc && target <= cpu->pc))
-        top.is_leaf = find_save(w, top.ra).pc != save.pc && word_at(w, top.sp + save.offset) != top.ra;
+        top.is_leaf = find_save(w, top.ra).pc != save.pc && slot_at(w, top.sp + save.offset) != top.ra;
     if (!top.is_leaf) top.ra = 0;
     return top;
 }
@@ -117,9 +117,9 @@ static struct top guess_top(const struct walk *w, const rvbox_hart *hart, struct
     for (int k = 0; hart->can_reenter && k < SIGNAL_GENERAL_REGISTERS; k++) {
         uint64_t sp = registers[k];
         if (sp % STACK_ALIGN || sp < w->instance->setup->guard_start || sp > w->stack_top) continue;
-        if (!top.is_leaf && !is_return(w, word_at(w, sp + save.offset)) &&
-            is_return(w, word_at(w, sp - WORD)))
-            sp -= WORD + save.offset;
+        if (!top.is_leaf && !is_return(w, slot_at(w, sp + save.offset)) &&
+            is_return(w, slot_at(w, sp - SLOT_BYTES)))
+            sp -= SLOT_BYTES + save.offset;
         if (sp < top.sp) top.sp = sp;
     }
     return top;
@@ -134,12 +134,12 @@ void backtrace_infer(const rvbox_instance *instance, const rvbox_hart *hart, rvb
     struct top top =
         !hart->trap.kind || hart->trap.precise ? exact_top(&w, cpu, save) : guess_top(&w, hart, save);
     trap->frames[trap->frame_count++] = cpu->pc;
-    uint64_t sp = align_down(top.sp, WORD), ra = top.ra;
+    uint64_t sp = align_down(top.sp, SLOT_BYTES), ra = top.ra;
     if (!ra) sp += top.is_leaf ? 0 : save.offset;
     if (sp < w.stack_bottom) sp = w.stack_bottom;
     for (uint64_t scanned = 0; trap->frame_count < RVBOX_MAX_FRAMES; ra = 0) {
-        for (; !ra && sp < w.stack_top && scanned < MAX_SCAN; sp += WORD, scanned += WORD) {
-            uint64_t word = word_at(&w, sp);
+        for (; !ra && sp < w.stack_top && scanned < MAX_SCAN; sp += SLOT_BYTES, scanned += SLOT_BYTES) {
+            uint64_t word = slot_at(&w, sp);
             if (is_return(&w, word)) ra = word;
         }
         if (!ra || ra == return_address(w.box)) break;
@@ -150,6 +150,6 @@ void backtrace_infer(const rvbox_instance *instance, const rvbox_hart *hart, rvb
             (target > cpu->pc || target <= save.pc))
             trap->frames[trap->frame_count++] = target + 2;
         trap->frames[trap->frame_count++] = ra;
-        sp += align_down(find_save(&w, ra).offset, WORD);
+        sp += align_down(find_save(&w, ra).offset, SLOT_BYTES);
     }
 }

@@ -50,17 +50,17 @@ rvbox_status rvbox_address_of(const rvbox_instance *instance, const void *pointe
     return RVBOX_OK;
 }
 
-rvbox_status rvbox_shift(const rvbox_instance *instance, uint64_t value, uint64_t *word)
+rvbox_status rvbox_shift(const rvbox_instance *instance, uint64_t value, uint64_t *bits)
 {
     if (value > instance->box->mask)
         return rvbox_fail(RVBOX_ERR_RANGE, "the value is not below the instance's memory size");
-    *word = value << __builtin_clzll(instance->box->mask);
+    *bits = value << __builtin_clzll(instance->box->mask);
     return RVBOX_OK;
 }
 
-uint64_t rvbox_unshift(const rvbox_instance *instance, uint64_t word)
+uint64_t rvbox_unshift(const rvbox_instance *instance, uint64_t bits)
 {
-    return word >> __builtin_clzll(instance->box->mask);
+    return bits >> __builtin_clzll(instance->box->mask);
 }
 
 bool rvbox_is_outside(const rvbox_instance *instance, const void *object, size_t size)

@@ -15,20 +15,20 @@ enum { MAX_TARGETS = 16, MAX_WATCHED = 64, DATA_REACH = 1 << 20, STACK_REACH = 4
 
 struct write {
     void *to;
-    uint64_t word;
+    uint64_t bits;
 };
 
 MAY_BE_ABANDONED static void write_word(void *argument)
 {
     typedef volatile uint64_t __attribute__((aligned(1), may_alias)) any_word;
     const struct write *write = argument;
-    *(any_word *)write->to = write->word;
+    *(any_word *)write->to = write->bits;
 }
 
-bool rvbox_corrupt(const rvbox_instance *instance, uint64_t address, uint64_t word)
+bool rvbox_corrupt(const rvbox_instance *instance, uint64_t address, uint64_t bits)
 {
     rvbox_sandbox *box = rvbox_instance_sandbox(instance);
-    struct write write = { rvbox_host_address(box, address, sizeof word), word };
+    struct write write = { rvbox_host_address(box, address, sizeof bits), bits };
     return write.to && !rvbox_guard(box, write_word, &write);
 }
 

@@ -394,10 +394,10 @@ RVBOX_API rvbox_status rvbox_address_of(const rvbox_instance *instance, const vo
                                         uint64_t *address);
 
 /* The shifted encoding, for pointers and sizes that the host keeps in guest memory. The value takes the top
- * bits of the word, so that every word decodes to an address inside, or to a size that is bounded by the
+ * bits of the value, so that every value decodes to an address inside, or to a size that is bounded by the
  * memory's. rvbox_shift() refuses a value that is not. Give the decoded pair to rvbox_borrow(). */
-RVBOX_API rvbox_status rvbox_shift(const rvbox_instance *instance, uint64_t value, uint64_t *word);
-RVBOX_API uint64_t rvbox_unshift(const rvbox_instance *instance, uint64_t word);
+RVBOX_API rvbox_status rvbox_shift(const rvbox_instance *instance, uint64_t value, uint64_t *bits);
+RVBOX_API uint64_t rvbox_unshift(const rvbox_instance *instance, uint64_t bits);
 
 /* ---- Handles ----
  * A handle names a host object in a table outside the sandbox, one to an instance. The guest can forge any

@@ -15,16 +15,16 @@ extern "C" {
 
 typedef struct rvbox_scribbler rvbox_scribbler;
 
-/* Writes a word, even during a call on another thread. False if the guest could not write there either. */
-RVBOX_API bool rvbox_corrupt(const rvbox_instance *instance, uint64_t address, uint64_t word);
+/* Writes 64 bits, even during a call on another thread. False if the guest could not write there either. */
+RVBOX_API bool rvbox_corrupt(const rvbox_instance *instance, uint64_t address, uint64_t bits);
 
-/* Starts a thread that keeps writing seeded words, of the kinds that break careless hosts, over the start of
+/* Starts a thread that keeps writing seeded values, of the kinds that break careless hosts, over the start of
  * the instance's data and the top of its stack. Stop it before the instance is freed.
  * Errors: RVBOX_ERR_NOMEM, RVBOX_ERR_SYSTEM. */
 RVBOX_API rvbox_status rvbox_scribbler_start(const rvbox_instance *instance, uint64_t seed,
                                              rvbox_scribbler **out);
 
-/* Returns how many words it wrote. */
+/* Returns how many values it wrote. */
 RVBOX_API uint64_t rvbox_scribbler_stop(rvbox_scribbler *scribbler);
 
 enum { RVBOX_EXIT_CONTAINED = 70, RVBOX_EXIT_ESCAPED = 71 };

@@ -8,7 +8,7 @@ enum right {
     /* The host's file system, working directory and /proc, and all inherited descriptors. */
     RIGHT_FILES = 1 << 8,
     RIGHT_NETWORK = 1 << 9,
-    /* To see, signal and start processes outside its family, to control a terminal, and to learn the host's
+    /* To see and signal processes outside its family, to control a terminal, and to learn the host's
        name. */
     RIGHT_PROCESSES = 1 << 10,
     /* The user's own privileges: set-ID bits, devices, identities, priorities, hard limits and locked memory,

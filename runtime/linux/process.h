@@ -89,7 +89,7 @@ struct address_space {
 };
 
 struct process {
-    /* The child of a vfork has the same five as its parent. */
+    /* The child of a vfork shares the first four with its parent, and copies the deadline. */
     rvbox_linux_config *config;
     struct policy *policy;
     struct address_space *space;

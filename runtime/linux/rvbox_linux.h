@@ -43,6 +43,7 @@ typedef enum {
     RVBOX_LINUX_TRAPPED,   /* by `fault`, for which Linux would send `signal` */
     RVBOX_LINUX_SIGNALLED, /* by `signal`. A signal that the guest leaves alone may also just end the host. */
     RVBOX_LINUX_TIMED_OUT,
+    RVBOX_LINUX_REFUSED, /* it loaded a library that cannot be run; rvbox_last_error() says why */
 } rvbox_linux_end;
 
 typedef struct {

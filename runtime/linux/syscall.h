@@ -9,7 +9,8 @@
 
 enum { CALL_MAX_ARGUMENTS = 6, CALL_MAX_STRUCT = 400 };
 
-/* A result that never reaches the guest, beside HOST_RESTART: the handler has set the registers itself. */
+/* A result that never reaches the guest, beside HOST_RESTART: the handler has set the registers, or a plugin
+ * exits. */
 enum { CALL_NO_RESULT = -514 };
 
 struct call_row {
@@ -21,11 +22,12 @@ struct call_row {
 const struct call_row *call_row(uint64_t number);
 
 struct call {
-    /* The caller fills in the first two, and the pair that its personality uses. */
+    /* The caller sets `box` and `traces`, and those of the next five that its personality uses. */
     rvbox_sandbox *box;
     bool traces;
     struct thread *thread;
     struct process *process;
+    uint64_t deadline_ns; /* after which tracing gives up on a stalled reader, or 0 */
     struct plugin *plugin;
     const rvbox_system_call *io;
 
@@ -45,7 +47,7 @@ typedef long call_handler(struct call *call);
 struct personality {
     call_handler *handlers[CALL_COUNT];
 
-    /* Gives 0, or the error for a row that needs rights. */
+    /* Gives 0, or the error for a row that needs rights. NULL refuses all such. */
     long (*admit)(unsigned rights);
 
     /* Looks up argument `i` if it is a descriptor, a process, a clock or a signal mask, and gives 0 or an
@@ -64,7 +66,7 @@ long call_string(rvbox_sandbox *box, uint64_t address, char *to, size_t size);
 
 /* Prints a call that has its result, or CALL_NO_RESULT for one that may not return. */
 void strace_call(const struct call *call, long result);
-void strace_signal(int signal);
+void strace_signal(int signal, uint64_t deadline_ns);
 
 /* ---- Plugins ---- */
 

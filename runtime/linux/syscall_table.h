@@ -23,6 +23,7 @@ enum argument_kind {
     ARG_IN,        /* a copy of a structure that has one layout on the guest and on every host */
     ARG_OUT,       /* the same, zeroed, and copied back on success */
     ARG_INOUT,     /* the same, copied both ways whatever the result */
+    ARG_REMAINDER, /* like ARG_OUT, but copied back only on EINTR */
     ARG_SIGSET,    /* a copy of a signal set, less the signals that the host must never block */
     ARG_WAIT_MASK, /* the same, in force while the call waits; may be null */
     ARG_KIND_MASK = 31,
@@ -32,9 +33,9 @@ enum argument_kind {
 
 /* A row's flags also name the rights of policy.h that it needs. */
 enum call_flags {
-    CALL_BETWEEN_RUNS = 4, /* served once the hart has stopped, as it may switch harts or never return */
-    CALL_GIVES_FD = 8,     /* the result is a host descriptor, for the guest to have */
-    CALL_GIVES_ADDRESS = 16,
+    CALL_BETWEEN_RUNS = 1, /* served once the hart has stopped, as it may switch harts or never return */
+    CALL_GIVES_FD = 2,     /* the result is a host descriptor, for the guest to have */
+    CALL_GIVES_ADDRESS = 4,
 };
 
 /* The short names in the rows, such as FD and OUT(16), are defined where the rows are expanded. */
@@ -118,7 +119,7 @@ enum call_flags {
     OWN(set_tid_address, 96, 0, HEX) \
     OWN(futex, 98, 0, HEX, INT, INT, HEX, HEX, HEX) \
     OWN(set_robust_list, 99, 0, HEX, LONG) \
-    SAME(nanosleep, 101, 0, IN(16), OPTIONAL(INOUT(16))) \
+    SAME(nanosleep, 101, 0, IN(16), REMAINDER) \
     SAME(getitimer, 102, 0, INT, OUT(32)) \
     SAME(setitimer, 103, 0, INT, OPTIONAL(IN(32)), OPTIONAL(OUT(32))) \
     OWN(timer_create, 107, 0, CLOCK, OPTIONAL(IN(64)), OUT(4)) \
@@ -128,7 +129,7 @@ enum call_flags {
     OWN(timer_delete, 111, 0, INT) \
     OWN(clock_gettime, 113, 0, CLOCK, OUT(16)) \
     SAME(clock_getres, 114, 0, CLOCK, OPTIONAL(OUT(16))) \
-    SAME(clock_nanosleep, 115, 0, CLOCK, HEX, IN(16), OPTIONAL(INOUT(16))) \
+    SAME(clock_nanosleep, 115, 0, CLOCK, HEX, IN(16), REMAINDER) \
     SAME(sched_setparam, 118, RIGHT_PRIVILEGES, PID, OPTIONAL(IN(4))) \
     SAME(sched_setscheduler, 119, RIGHT_PRIVILEGES, PID, INT, OPTIONAL(IN(4))) \
     SAME(sched_getscheduler, 120, 0, PID) \

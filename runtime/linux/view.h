@@ -1,4 +1,4 @@
-/* The guest's view of the file system: the sysroot, the granted folders and a few files of our own.
+/* The guest's view of the file system: the sysroot, the granted folders and a few synthetic files.
  *
  * Without --host, one rule confines it. We follow `..` and symbolic links ourselves, within the view; the
  * host kernel only ever opens a path beneath a mount's descriptor, and follows no link on the way. A race can
@@ -74,15 +74,17 @@ void view_explain(const struct view *view, rvbox_linux_result *result);
 /* Notes a path that the view could not give. */
 void view_note_refusal(struct view *view, const char *path, bool creates, bool read_only);
 
-/* ---- Synthetic files, from fs/procfs.c: /dev, /proc/self, the program, and the folders that lead to mounts
- * ---- Paths are absolute, as view_absolute() gives them. */
+/* ---- Synthetic files ---- */
+
+/* fs/procfs.c serves /dev, /proc/self, the program, and the folders that lead to mounts. Paths are absolute,
+ * as view_absolute() gives them. */
 
 enum { NOT_SYNTHETIC = -515 };
 
 long procfs_open(struct process *process, const char *path, int flags, struct file **out);
 long procfs_readlink(struct process *process, const char *path, char *out);
 
-/* Whether a mount or a file of ours is at `path` or below it. */
+/* Whether a mount or a synthetic file is at `path` or below it. */
 bool procfs_leads_through(const struct view *view, const char *path);
 
 /* Opens such a path as a folder that holds only those. */

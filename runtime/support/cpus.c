@@ -13,10 +13,10 @@
 
 /* Each target's levels ascend. */
 static const struct cpu_level levels[] = {
-    { "x86_64", "x86-64", "x86-64", "", .needs = V1 },
-    { "x86_64", "x86-64-v2", "x86-64-v2", "", .needs = V2 },
-    { "x86_64", "x86-64-v3", "x86-64-v3", "", .needs = V3, .is_portable = true },
-    { "x86_64", "x86-64-v4", "x86-64-v4", "", .needs = V4, .is_opt_in = true },
+    { "x86_64", "x86-64", "x86-64", "", .has_tso = true, .needs = V1 },
+    { "x86_64", "x86-64-v2", "x86-64-v2", "", .has_tso = true, .needs = V2 },
+    { "x86_64", "x86-64-v3", "x86-64-v3", "", .has_tso = true, .needs = V3, .is_portable = true },
+    { "x86_64", "x86-64-v4", "x86-64-v4", "", .has_tso = true, .needs = V4, .is_opt_in = true },
     { "aarch64", "armv8-a", "generic", "", .needs = "neon", .is_portable = true },
     { "aarch64", "armv8.1-a", "generic", "+lse", .needs = "neon lse" },
 };

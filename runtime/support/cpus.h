@@ -8,6 +8,7 @@ struct cpu_level {
     const char *target, *name;
     const char *llvm_cpu, *llvm_features;
     const char *needs; /* for host_cpu_has() */
+    bool has_tso;      /* total store order */
     bool is_portable;  /* the default of `rvbox compile` */
     bool is_opt_in;    /* never the default of `rvbox run` */
 };

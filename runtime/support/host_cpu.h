@@ -6,8 +6,10 @@
 
 #ifdef __x86_64__
 #define HOST_TARGET "x86_64"
+#define HOST_HAS_TSO true
 #else
 #define HOST_TARGET "aarch64"
+#define HOST_HAS_TSO false
 #endif
 
 /* Whether the CPU and the kernel offer all of `needs`: LLVM's names, separated by spaces. If not, lists the

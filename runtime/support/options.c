@@ -152,7 +152,7 @@ static __attribute__((noreturn)) void help(enum command command)
     exit(finish_output());
 }
 
-/* Sets `*value` if the word holds one. Abbreviations are refused, since a new option could break them. */
+/* Sets `*value` if the argument holds one. Abbreviations are refused, since a new option could break them. */
 static const struct option *find_option(enum command command, const char *string, const char **value)
 {
     bool is_long = string[1] == '-';

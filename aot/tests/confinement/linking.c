@@ -25,7 +25,7 @@ static rvbox_status link_texts(const char *target, const char *cpu, const char *
         struct partition partition = { 0 };
         LLVMSetModuleInlineAsm2(mod.ir, *texts, strlen(*texts));
         module_finish(&mod);
-        assert_int_equal(backend_compile(&mod, &machine, &partition.output), RVBOX_OK);
+        assert_int_equal(backend_compile(&mod, machine, &partition.output), RVBOX_OK);
         module_free(&mod);
         arrput(partition.bindings.symbols, 0);
         arrput(partition.bindings.symbols, 2);

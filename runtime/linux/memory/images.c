@@ -99,7 +99,9 @@ void images_add_library(struct process *process, struct file *file)
     if (!find_bytes(&image)) return;
 
     struct elf_program elf;
-    bool parsed = elf_parse(image.bytes, image.size, &elf) == ELF_OK && elf.is_64bit;
+    bool parsed = !image_parse(&image, &elf);
+    if (!parsed && !elf_parse(image.bytes, image.size, &elf) && elf.is_64bit) /* it would run wrongly */
+        process_end((rvbox_linux_result){ .end = RVBOX_LINUX_REFUSED });
     for (uint32_t i = 0; parsed && i < elf.load_count; i++) {
         const struct elf_segment *segment = &elf.load[i];
         if (!(segment->perms & PERM_X) || align_down(segment->offset, RVBOX_PAGE_SIZE) != file->code_offset)
@@ -138,10 +140,10 @@ static rvbox_status fail_on(const char *path, const char *cause)
 
 rvbox_status image_parse(const rvbox_linux_image *image, struct elf_program *elf)
 {
-    enum elf_error error = elf_parse(image->bytes, image->size, elf);
-    if (error) return fail_on(image->path, elf_error_text(error, elf));
-    return elf->is_64bit ? RVBOX_OK
-                         : fail_on(image->path, "a 32-bit RISC-V program, which needs `rvbox boot`");
+    struct elf_file file = { image->path, image->bytes, image->size, .elf = { 0 } };
+    const char *cause = elf_open(&file) ?: elf_check_isa_here(&file) ? rvbox_last_error() : NULL;
+    *elf = file.elf;
+    return cause ? fail_on(image->path, cause) : RVBOX_OK;
 }
 
 static rvbox_status plan_sandbox(const struct elf_file *program, struct plan *plan)
@@ -149,7 +151,9 @@ static rvbox_status plan_sandbox(const struct elf_file *program, struct plan *pl
     const rvbox_sandbox_config *box = rvbox_sandbox_config_of(current_space()->memory.box);
     struct plan_params params = { box->page_size, box->size, current_process()->config->stack_size,
                                   .guard_size = plan_process_guard(box->size) };
-    return elf_plan(program, &params, plan) ? fail_on(program->path, rvbox_last_error()) : RVBOX_OK;
+    rvbox_status status = elf_plan(program, &params, plan);
+    if (status == RVBOX_ERR_LIMIT) rvbox_fail(status, "%s; raise --memory", rvbox_last_error());
+    return status ? fail_on(program->path, rvbox_last_error()) : RVBOX_OK;
 }
 
 static rvbox_status map_stack(const struct elf_program *elf, const struct plan *plan)

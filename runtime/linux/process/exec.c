@@ -202,9 +202,9 @@ static long exec_natively(struct thread *thread, struct exec *exec)
 
 static long replace_process(struct thread *thread, struct exec *exec, bool is_riscv)
 {
-    long result = is_riscv                         ? check_program(exec->next.file)
-                  : policy_allows(RIGHT_PROCESSES) ? 0
-                                                   : policy_refuse(EACCES);
+    long result = is_riscv                    ? check_program(exec->next.file)
+                  : policy_allows(ALL_RIGHTS) ? 0
+                                              : policy_refuse(EACCES);
     if (result) return result;
     const rvbox_linux_hooks *hooks = &thread->process->config->hooks;
     if (hooks->before_exec && !thread->process->is_vfork_child) hooks->before_exec(hooks->user);

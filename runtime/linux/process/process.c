@@ -23,7 +23,7 @@ long guest_iovecs(uint64_t address, uint64_t count, struct iovec *to)
     return 0;
 }
 
-bool policy_allows(enum right right) { return current_process()->policy->rights & right; }
+bool policy_allows(enum right right) { return !(right & ~current_process()->policy->rights); }
 
 long policy_refuse(int error)
 {

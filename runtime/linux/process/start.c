@@ -140,7 +140,9 @@ static rvbox_status open_files(const rvbox_linux_config *config, const rvbox_lin
 {
     begin(config);
     fds_inherit(&first_process.fds, policy_allows(RIGHT_FILES));
-    return mount_all(config) ?: (program ? read_program(program, elf) : RVBOX_OK) ?: place_program(config) ?: enter_working_directory();
+    rvbox_status status = mount_all(config);
+    if (!status && program) status = read_program(program, elf);
+    return status ?: place_program(config) ?: enter_working_directory();
 }
 
 rvbox_status process_open_files(const rvbox_linux_config *config) { return open_files(config, NULL, NULL); }

@@ -220,7 +220,7 @@ void signals_on_fault(struct thread *thread, rvbox_hart_fault fault)
     info.si_signo = trap_signal(fault.kind);
     info.si_code = fault_code(&fault);
     info.si_addr = (void *)(uintptr_t)fault.address;
-    if (thread->process->config->strace) strace_signal(info.si_signo);
+    if (thread->process->config->strace) strace_signal(info.si_signo, thread->process->deadline_ns);
 
     struct guest_action action = signals_take_action(thread->process, info.si_signo);
     if (action.handler <= GUEST_SIG_IGN || thread->signals.mask & SIGNAL_BIT(info.si_signo) ||

@@ -75,8 +75,8 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     if (!thread) return;
 
     if (signal != SIGBUS || info->si_code != CODE_INTERRUPT) keep_for_guest(thread, signal, info);
-    /* Block the other signals on return, until this one is delivered. The kernel's mask is the first word of
-     * the C library's sigset_t. */
+    /* Block the other signals on return, until this one is delivered. The kernel's mask is the first 8 bytes
+     * of the C library's sigset_t. */
     uint64_t others = ~FAULT_SIGNALS;
     memcpy(&((ucontext_t *)context)->uc_sigmask, &others, sizeof others);
     thread->attention = 1;
@@ -223,7 +223,7 @@ struct guest_action signals_take_action(struct process *process, int signal)
 static void deliver(struct thread *thread, const siginfo_t *info)
 {
     int signal = info->si_signo;
-    if (thread->process->config->strace) strace_signal(signal);
+    if (thread->process->config->strace) strace_signal(signal, thread->process->deadline_ns);
     struct guest_action action = signals_take_action(thread->process, signal);
     if (action.handler == GUEST_SIG_IGN) return;
     if (action.handler != GUEST_SIG_DFL) {

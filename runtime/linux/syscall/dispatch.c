@@ -19,6 +19,7 @@
 #define SINK ARG_SINK
 #define SIGSET SIZED(ARG_SIGSET, 8)
 #define WAIT_MASK OPTIONAL(SIZED(ARG_WAIT_MASK, 8))
+#define REMAINDER OPTIONAL(SIZED(ARG_REMAINDER, 16))
 #define FD_FLAGS SIZED(ARG_FD_FLAGS, __builtin_ctz(O_CLOEXEC)) /* its size is the flag's position */
 #define MEMFD_FLAGS SIZED(ARG_FD_FLAGS, __builtin_ctz(MFD_CLOEXEC))
 #define IN(size) SIZED(ARG_IN, size)
@@ -68,6 +69,7 @@ static long convert_in(const struct personality *personality, struct call *call,
     case ARG_SOURCE:
     case ARG_SINK:
         return (call->arg[i].p = rvbox_host_address(call->box, raw, call->raw[i + 1])) ? 0 : -EFAULT;
+    case ARG_REMAINDER:
     case ARG_OUT: call->arg[i].p = memset(copies->structs[i], 0, size); return 0;
     case ARG_IN:
     case ARG_INOUT:
@@ -86,7 +88,10 @@ static long convert_in(const struct personality *personality, struct call *call,
 static long convert_out(const struct call *call, int i, unsigned argument, long result)
 {
     unsigned kind = argument & ARG_KIND_MASK;
-    if (!call->arg[i].p || !(kind == ARG_INOUT || (kind == ARG_OUT && result >= 0))) return result;
+    bool is_due = kind == ARG_INOUT || (kind == ARG_OUT && result >= 0) ||
+                  (kind == ARG_REMAINDER && result == -EINTR &&
+                   !(call->number == NR_clock_nanosleep && call->raw[1] & TIMER_ABSTIME));
+    if (!call->arg[i].p || !is_due) return result;
     bool failed = rvbox_write(call->box, call->raw[i], call->arg[i].p, argument >> ARG_SIZE_SHIFT);
     return failed && result >= 0 ? -EFAULT : result;
 }
@@ -98,7 +103,9 @@ static inline __attribute__((always_inline)) long serve(const struct personality
 {
     const struct call_row *row = call_row(call->number);
     if (!row->name || !personality->handlers[call->number]) return -ENOSYS;
-    long result = row->flags & ALL_RIGHTS ? personality->admit(row->flags & ALL_RIGHTS) : 0;
+    long result = !(row->flags & ALL_RIGHTS) ? 0
+                  : personality->admit       ? personality->admit(row->flags & ALL_RIGHTS)
+                                             : -EPERM;
 
     struct copies copies;
     copies.string_count = 0;

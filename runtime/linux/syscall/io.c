@@ -79,7 +79,7 @@ long sys_pipe2(struct call *call)
 struct request {
     uint32_t number;
     uint8_t size;
-    enum { TAKES = 1, GIVES = 2, NEEDS_HOST = 4 } flags;
+    enum { TAKES = 1, GIVES = 2, NEEDS_PROCESSES = 4 } flags;
 };
 
 static long forward_request(struct call *call, long number, const struct request *requests, size_t count,
@@ -88,7 +88,7 @@ static long forward_request(struct call *call, long number, const struct request
     const struct request *request = requests;
     while (request < requests + count && request->number != (uint32_t)call->raw[1]) request++;
     if (request == requests + count) return -unknown;
-    if (request->flags & NEEDS_HOST && !policy_allows(RIGHT_PROCESSES)) return -EPERM;
+    if (request->flags & NEEDS_PROCESSES && !policy_allows(RIGHT_PROCESSES)) return -EPERM;
     if (!request->size) return call_forward(call, number);
 
     _Alignas(8) char copy[UINT8_MAX] = { 0 };
@@ -114,14 +114,14 @@ long sys_fcntl(struct call *call)
         { F_GET_SEALS, 0, 0 },
         { F_ADD_SEALS, 0, 0 },
         { F_GETLEASE, 0, 0 },
-        { F_SETLEASE, 0, NEEDS_HOST },
-        { F_NOTIFY, 0, NEEDS_HOST },
-        { F_GETOWN, 0, NEEDS_HOST },
-        { F_SETOWN, 0, NEEDS_HOST },
-        { F_GETOWN_EX, sizeof(struct f_owner_ex), GIVES | NEEDS_HOST },
-        { F_SETOWN_EX, sizeof(struct f_owner_ex), TAKES | NEEDS_HOST },
-        { F_GETSIG, 0, NEEDS_HOST },
-        { F_SETSIG, 0, NEEDS_HOST },
+        { F_SETLEASE, 0, NEEDS_PROCESSES },
+        { F_NOTIFY, 0, NEEDS_PROCESSES },
+        { F_GETOWN, 0, NEEDS_PROCESSES },
+        { F_SETOWN, 0, NEEDS_PROCESSES },
+        { F_GETOWN_EX, sizeof(struct f_owner_ex), GIVES | NEEDS_PROCESSES },
+        { F_SETOWN_EX, sizeof(struct f_owner_ex), TAKES | NEEDS_PROCESSES },
+        { F_GETSIG, 0, NEEDS_PROCESSES },
+        { F_SETSIG, 0, NEEDS_PROCESSES },
     };
     struct fds *fds = &call->process->fds;
     int command = (int)call->raw[1], value = (int)call->raw[2];
@@ -148,7 +148,7 @@ long sys_ioctl(struct call *call)
     static const struct request requests[] = {
         { FIONREAD, INT, GIVES },
         { FIONBIO, INT, TAKES },
-        { FIOASYNC, INT, TAKES | NEEDS_HOST },
+        { FIOASYNC, INT, TAKES | NEEDS_PROCESSES },
         { TCGETS, TERMIOS, GIVES },
         { TCSETS, TERMIOS, TAKES },
         { TCSETSW, TERMIOS, TAKES },
@@ -163,15 +163,15 @@ long sys_ioctl(struct call *call)
         { TCFLSH, 0, 0 },
         { TIOCOUTQ, INT, GIVES },
         { TIOCGWINSZ, WINSIZE, GIVES },
-        { TIOCSWINSZ, WINSIZE, TAKES | NEEDS_HOST },
+        { TIOCSWINSZ, WINSIZE, TAKES | NEEDS_PROCESSES },
         { TIOCGPGRP, INT, GIVES },
-        { TIOCSPGRP, INT, TAKES | NEEDS_HOST },
+        { TIOCSPGRP, INT, TAKES | NEEDS_PROCESSES },
         { TIOCGSID, INT, GIVES },
-        { TIOCSCTTY, 0, NEEDS_HOST },
-        { TIOCNOTTY, 0, NEEDS_HOST },
+        { TIOCSCTTY, 0, NEEDS_PROCESSES },
+        { TIOCNOTTY, 0, NEEDS_PROCESSES },
         { TIOCGPTN, INT, GIVES },
-        { TIOCSPTLCK, INT, TAKES | NEEDS_HOST },
-        { TIOCPKT, INT, TAKES | NEEDS_HOST },
+        { TIOCSPTLCK, INT, TAKES | NEEDS_PROCESSES },
+        { TIOCPKT, INT, TAKES | NEEDS_PROCESSES },
     };
     struct fds *fds = &call->process->fds;
     switch ((uint32_t)call->raw[1]) {

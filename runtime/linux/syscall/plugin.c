@@ -7,6 +7,7 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -48,8 +49,10 @@ static long plugin_riscv_flush_icache(struct call *call) { return rvbox_sandbox_
 static long plugin_mmap(struct call *call)
 {
     if ((call->raw[3] & MAP_TYPE) == MAP_SHARED_VALIDATE) return -EINVAL;
-    if ((call->raw[3] & MAP_TYPE) == MAP_SHARED) call->raw[3] ^= MAP_SHARED | MAP_PRIVATE;
-    return memory_mmap(&call->plugin->memory, call->raw, -1);
+    uint64_t args[CALL_MAX_ARGUMENTS];
+    memcpy(args, call->raw, sizeof args);
+    if ((args[3] & MAP_TYPE) == MAP_SHARED) args[3] ^= MAP_SHARED | MAP_PRIVATE;
+    return memory_mmap(&call->plugin->memory, args, -1);
 }
 
 /* ---- Streams ---- */

@@ -1,5 +1,4 @@
-/* The personality of a process: most calls go to the host's kernel, with the guest's descriptors looked up.
- */
+/* The personality of a process: most calls go to the host's kernel. */
 #include "linux/family.h"
 #include "linux/signals.h"
 
@@ -64,6 +63,7 @@ long call_serve(struct thread *thread, rvbox_cpu *cpu)
     call->thread = thread;
     call->process = thread->process;
     call->box = thread->process->space->memory.box;
+    call->deadline_ns = thread->process->deadline_ns;
     call->traces = thread->process->config->strace;
     return call_dispatch(&personality, call, cpu);
 }

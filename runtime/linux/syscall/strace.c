@@ -27,13 +27,11 @@ static __attribute__((format(printf, 2, 3))) void add(struct line *line, const c
     va_end(arguments);
 }
 
-static void print(struct line *line)
+static void print(struct line *line, uint64_t deadline_ns)
 {
     line->text[line->length++] = '\n';
-    /* A reader that has stalled must not hold up a deadline, whose signal repeats. */
-    enum { MAX_INTERRUPTIONS = 20 };
-    for (int k = 0;
-         k < MAX_INTERRUPTIONS && write(STDERR_FILENO, line->text, line->length) < 0 && errno == EINTR; k++)
+    while (write(STDERR_FILENO, line->text, line->length) < 0 && errno == EINTR &&
+           !(deadline_ns && clock_now_ns(CLOCK_MONOTONIC) >= deadline_ns))
         continue;
 }
 
@@ -96,10 +94,10 @@ void strace_call(const struct call *call, long result)
         add(&line, ") = -1 %s", error);
     else
         add(&line, row->flags & CALL_GIVES_ADDRESS ? ") = %#lx" : ") = %ld", result);
-    print(&line);
+    print(&line, call->deadline_ns);
 }
 
-void strace_signal(int signal)
+void strace_signal(int signal, uint64_t deadline_ns)
 {
     struct line line = { .length = 0 };
     const char *name = sigabbrev_np(signal);
@@ -107,5 +105,5 @@ void strace_signal(int signal)
         add(&line, "[%d] --- SIG%s ---", gettid(), name);
     else
         add(&line, "[%d] --- signal %d ---", gettid(), signal);
-    print(&line);
+    print(&line, deadline_ns);
 }
