@@ -26,7 +26,7 @@ configure() {
 
 build_rvbox() {
     configure
-    cmake --build "$build" -j "$jobs" --target rvbox rvbox-aot >&2
+    cmake --build "$build" -j "$jobs" --target rvbox rvbox-riscv64 rvbox-aot >&2
 }
 
 # Reads what `rvbox --stats` printed, and prints the percentage of the run spent in the interpreter.

@@ -49,20 +49,20 @@ set_target_properties(rvbox_testing PROPERTIES OUTPUT_NAME rvbox-testing)
 install(TARGETS rvbox_testing COMPONENT dev)
 install(DIRECTORY include/ TYPE INCLUDE COMPONENT dev)
 
-# ---- The command ----
+# ---- The commands ----
 
-file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
-add_executable(rvbox ${commands})
-target_link_libraries(rvbox PRIVATE rvbox_cache rvbox_linux)
-# gdb must find these in a stripped program too.
-target_link_options(rvbox PRIVATE LINKER:--export-dynamic-symbol=__jit_debug_*)
+layer(cli EXCEPT cli/main.c cli/riscv64.c USES rvbox_cache rvbox_linux)
+add_executable(rvbox cli/main.c)
+add_executable(rvbox-riscv64 cli/riscv64.c)
 
-# Loading shared libraries would be a fifth of a short run. Sanitizers need them.
+# Loading shared libraries would be a fifth of a short run, and a chroot has none. Sanitizers need them.
 include(CMakeDependentOption)
-cmake_dependent_option(RVBOX_STATIC "Link the rvbox command statically" ON "NOT CMAKE_C_FLAGS MATCHES sanitize" OFF)
-if(RVBOX_STATIC)
-  target_link_options(rvbox PRIVATE -static-pie)
-endif()
+cmake_dependent_option(RVBOX_STATIC "Link rvbox and rvbox-riscv64 statically" ON "NOT CMAKE_C_FLAGS MATCHES sanitize" OFF)
+foreach(command rvbox rvbox-riscv64)
+  target_link_libraries(${command} PRIVATE rvbox_cli)
+  # gdb must find these in a stripped program too.
+  target_link_options(${command} PRIVATE LINKER:--export-dynamic-symbol=__jit_debug_* $<$<BOOL:${RVBOX_STATIC}>:-static-pie>)
+endforeach()
 
 if(BUILD_TESTING)
   rvbox_cmocka_test(isa-table SOURCES isa/tests/table_test.c LIBS rvbox_isa)

@@ -1,7 +1,14 @@
 # What `cmake --install` and the Debian packages hold. Each component is the package rvbox-COMPONENT.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS rvbox COMPONENT runtime)
+install(TARGETS rvbox rvbox-riscv64 COMPONENT runtime)
+# systemd would register a file in lib/binfmt.d at the next boot, so this one waits for the user to link it there.
+install(CODE "set(BINDIR ${CMAKE_INSTALL_BINDIR})
+              cmake_path(ABSOLUTE_PATH BINDIR BASE_DIRECTORY \${CMAKE_INSTALL_PREFIX})
+              configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/binfmt.conf.in\" \"${CMAKE_CURRENT_BINARY_DIR}/rvbox-riscv64.conf\" @ONLY)"
+        COMPONENT runtime)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rvbox-riscv64.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/rvbox/binfmt.d
+        COMPONENT runtime)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/rvbox.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT runtime)
 install(FILES completion.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME rvbox
         COMPONENT runtime)
@@ -33,7 +40,7 @@ set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/triggers)
-set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The rvbox command and librvbox. They run artifacts, and need no LLVM.")
+set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The rvbox and rvbox-riscv64 commands, and librvbox. They run artifacts, and need no LLVM.")
 set(CPACK_DEBIAN_COMPILER_DESCRIPTION "The translator, behind `rvbox compile` and a fast `rvbox run`.")
 set(CPACK_DEBIAN_DEV_DESCRIPTION "Headers, and files for CMake and pkg-config.")
 set(CPACK_DEBIAN_KERNEL_DESCRIPTION "The RISC-V kernel behind `rvbox boot`.")

@@ -105,8 +105,11 @@ bool startup_write(const struct startup *startup, void *buffer, size_t len, uint
 
     uint64_t random = put_bytes(&w, startup->random, sizeof startup->random);
     put_pointer(&w, list_length(startup->argv));
+    out->arguments = w.next_byte;
     put_list(&w, startup->argv);
+    out->environment = w.next_byte;
     put_list(&w, startup->envp);
+    out->environment_end = w.next_byte;
     uint64_t execfn = startup->execfn ? put_string(&w, startup->execfn) : 0;
     const uint64_t auxv[][2] = {
         { AUX_HWCAP, startup->hwcap },
@@ -122,14 +125,16 @@ bool startup_write(const struct startup *startup, void *buffer, size_t len, uint
         { AUX_EUID, startup->euid },
         { AUX_GID, startup->gid },
         { AUX_EGID, startup->egid },
-        { AUX_SECURE, 0 },
+        { AUX_SECURE, startup->is_secure },
         { AUX_RANDOM, random },
         { execfn ? AUX_EXECFN : AUX_IGNORE, execfn },
         { AUX_NULL, 0 },
     };
     _Static_assert(sizeof auxv / sizeof *auxv == AUX_COUNT, "startup_size() counts every entry");
 
-    *out = (struct startup_stack){ top - size, w.next_word, UINT64_C(2) * AUX_COUNT * w.pointer_size };
+    out->sp = top - size;
+    out->auxv = w.next_word;
+    out->auxv_bytes = UINT64_C(2) * AUX_COUNT * w.pointer_size;
     for (unsigned i = 0; i < AUX_COUNT; i++) {
         put_pointer(&w, auxv[i][0]);
         put_pointer(&w, auxv[i][1]);

@@ -18,6 +18,7 @@ struct startup {
     uint64_t entry, phdr, phdr_count; /* of the program, not of its dynamic linker */
     uint64_t base;                    /* the dynamic linker's load bias, or 0 */
     uint32_t uid, euid, gid, egid;
+    bool is_secure; /* AT_SECURE */
     uint8_t random[STARTUP_RANDOM_BYTES];
 };
 
@@ -25,6 +26,7 @@ struct startup {
 struct startup_stack {
     uint64_t sp; /* 16-byte aligned */
     uint64_t auxv, auxv_bytes;
+    uint64_t arguments, environment, environment_end; /* the strings of the two lists */
 };
 
 /* How far below the top the stack pointer will be. */

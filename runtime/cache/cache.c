@@ -2,6 +2,7 @@
 
 #include "support/message.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -26,7 +27,7 @@ static char *named_root(const char *name)
 
 static char *root_below(const char *variable, const char *rest)
 {
-    const char *folder = getenv(variable);
+    const char *folder = secure_getenv(variable);
     return folder && *folder == '/' ? text_of("%s/%s", folder, rest) : NULL;
 }
 
@@ -35,13 +36,14 @@ static char *home_root(void) { return root_below("HOME", ".cache/rvbox"); }
 
 char *cache_root(const char *option)
 {
-    const char *name = option ?: getenv("RVBOX_CACHE_DIR");
+    const char *name = option ?: secure_getenv("RVBOX_CACHE_DIR");
     return name && *name ? named_root(name) : xdg_root() ?: home_root();
 }
 
 struct strings cache_roots(const char *option)
 {
-    char *roots[] = { named_root(option), named_root(getenv("RVBOX_CACHE_DIR")), xdg_root(), home_root() };
+    char *roots[] = { named_root(option), named_root(secure_getenv("RVBOX_CACHE_DIR")), xdg_root(),
+                      home_root() };
     struct strings found = { 0 };
     for (size_t i = 0; i < sizeof roots / sizeof *roots; i++)
         if (roots[i]) strings_add(&found, roots[i]);
@@ -107,6 +109,25 @@ int cache_open(const char *root, int compiler_fd, bool create)
     if (create) make_folder(root_fd, name, 0755);
     int fd = open_folder(root_fd, name, root);
     close(root_fd);
+    return fd;
+}
+
+int cache_open_latest(const char *root)
+{
+    DIR *folders = root ? fdopendir(cache_open_root(root)) : NULL;
+    if (!folders) return -1;
+    char name[NAME_MAX + 1] = "";
+    time_t latest = 0;
+    struct stat about;
+    for (const struct dirent *entry; (entry = readdir(folders));) {
+        if (strncmp(entry->d_name, CACHE_FOLDER_PREFIX, strlen(CACHE_FOLDER_PREFIX)) != 0 ||
+            fstatat(dirfd(folders), entry->d_name, &about, 0) || about.st_mtime < latest)
+            continue;
+        latest = about.st_mtime;
+        snprintf(name, sizeof name, "%s", entry->d_name);
+    }
+    int fd = open_folder(dirfd(folders), name, root);
+    closedir(folders);
     return fd;
 }
 

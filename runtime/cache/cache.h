@@ -50,6 +50,9 @@ int cache_open_root(const char *root);
 /* Opens the folder of the translator that is open as `compiler_fd`, or returns -1. `root` may be NULL. */
 int cache_open(const char *root, int compiler_fd, bool create);
 
+/* For a machine with no translator: the folder that one last added to. */
+int cache_open_latest(const char *root);
+
 struct cache_key cache_key(const struct elf_file *guest, const struct unit_settings *settings);
 
 struct cache_entry {

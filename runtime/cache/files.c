@@ -76,7 +76,7 @@ void cache_files_free(struct cache_file *files, size_t count)
 uint64_t cache_limit(void)
 {
     uint64_t limit = DEFAULT_LIMIT;
-    const char *text = getenv("RVBOX_CACHE_SIZE");
+    const char *text = secure_getenv("RVBOX_CACHE_SIZE");
     if (text && *text && !parse_size(text, &limit))
         die("RVBOX_CACHE_SIZE must be a size, such as 2GiB, not '%s'", text);
     return limit;

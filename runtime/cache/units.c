@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -25,10 +26,12 @@ static const char *root; /* found before the guest can change the working direct
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static char *compiler_path;
 static int compiler_fd;
+static _Atomic bool is_forgone;
 
 void units_init(const struct options *given)
 {
     options = given;
+    is_forgone = getauxval(AT_SECURE);
     root = cache_root(options->cache);
     cache_limit(); /* a translator in the background could not say that it is wrong */
     settings = (struct unit_settings){ cpu_choose(NULL, options->cpu, true), options->memory_size,
@@ -41,8 +44,11 @@ static void find_compiler(void)
     compiler_fd = open(compiler_path, O_RDONLY | O_CLOEXEC);
 }
 
+void units_forgo(void) { is_forgone = true; }
+
 bool units_have_compiler(void)
 {
+    if (is_forgone) return false;
     pthread_once(&once, find_compiler);
     return compiler_fd >= 0;
 }
@@ -51,7 +57,8 @@ const char *units_cache_option(void) { return root ? root : "none"; }
 
 int units_open_cache(bool create)
 {
-    return units_have_compiler() ? cache_open(root, compiler_fd, create) : -1;
+    if (is_forgone) return -1;
+    return units_have_compiler() ? cache_open(root, compiler_fd, create) : cache_open_latest(root);
 }
 
 struct cache_key units_key(const struct elf_file *guest) { return cache_key(guest, &settings); }
@@ -176,6 +183,7 @@ rvbox_unit *units_translate(const struct elf_file *guest, struct translation *tr
 
 rvbox_unit *units_require(const struct elf_file *guest)
 {
+    if (is_forgone) return NULL;
     if (!units_have_compiler())
         die("%s is missing; install rvbox-compiler, or pass --interpret", compiler_path);
     struct cache_key key = units_key(guest);

@@ -7,6 +7,9 @@
 /* Call this before the others. Borrows the options. */
 void units_init(const struct options *given);
 
+/* Uses neither the translator nor the cache from now on, since their paths cannot be trusted. */
+void units_forgo(void);
+
 bool units_have_compiler(void);
 
 /* What to give another process as --cache. */

@@ -4,9 +4,13 @@
 #include "support/message.h"
 #include "support/programs.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool cut_suffix(char *text, const char *suffix)
@@ -48,12 +52,34 @@ struct grants grants_parse(const struct options *options)
     return grants;
 }
 
+const char *grants_find_program(const struct options *options, const char *path)
+{
+    if (!options->root || *path != '/') return path;
+    int root = open(options->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root < 0) die("--root %s: %m", options->root);
+    struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+    int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    if (fd < 0 && errno == ENOSYS) die("--root needs openat2, which came with Linux 5.6");
+    if (fd < 0) die("%s in %s: %m", path, options->root);
+    const char *found = realpath(text_of("/proc/self/fd/%d", fd), NULL);
+    if (!found) die("--root needs /proc to be mounted");
+    close(fd);
+    close(root);
+    return found;
+}
+
 const char **grants_protected(const struct options *options)
 {
     struct strings paths = cache_roots(options->cache);
     strings_add(&paths, program_path("rvbox"));
     strings_add(&paths, program_path(COMPILER_NAME));
     return paths.items;
+}
+
+static bool has_name_of(const char *variable, const char *setting)
+{
+    size_t length = strcspn(setting, "=");
+    return !strncmp(variable, setting, length) && variable[length] == '=';
 }
 
 static void set_variable(struct strings *environment, const char *setting)
@@ -66,18 +92,28 @@ static void set_variable(struct strings *environment, const char *setting)
         setting = text_of("%s=%s", setting, value);
     }
     for (size_t i = 0; i < environment->count; i++) {
-        if (strncmp(environment->items[i], setting, length + 1) != 0) continue;
+        if (!has_name_of(environment->items[i], setting)) continue;
         environment->items[i] = setting;
         return;
     }
     strings_add(environment, setting);
 }
 
+void grants_unset(struct strings *variables, const char *name)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < variables->count; i++)
+        if (!has_name_of(variables->items[i], name)) variables->items[kept++] = variables->items[i];
+    if (kept < variables->count) variables->items[variables->count = kept] = NULL;
+}
+
 const char **grants_environment(const struct options *options)
 {
     static const char *empty[1];
     struct strings environment = { 0 };
-    for (char **setting = environ; options->host && *setting; setting++) strings_add(&environment, *setting);
+    for (char **setting = environ; (options->host || options->root) && *setting; setting++)
+        strings_add(&environment, *setting);
+    for (size_t i = 0; i < options->unset.count; i++) grants_unset(&environment, options->unset.items[i]);
     for (size_t i = 0; i < options->env.count; i++) set_variable(&environment, options->env.items[i]);
     return environment.count ? environment.items : empty;
 }

@@ -12,8 +12,14 @@ struct grants {
 /* The folders of --dir. */
 struct grants grants_parse(const struct options *options);
 
+/* The host's path of a program that is named under --root. */
+const char *grants_find_program(const struct options *options, const char *path);
+
 /* The paths from which this run or a later one takes native code, ending in NULL. */
 const char **grants_protected(const struct options *options);
+
+/* Removes a variable from a list of NAME=VALUE. */
+void grants_unset(struct strings *variables, const char *name);
 
 /* The guest's whole environment, ending in NULL. */
 const char **grants_environment(const struct options *options);

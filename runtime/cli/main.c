@@ -4,7 +4,6 @@
 #include "support/options.h"
 #include "support/programs.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -64,15 +63,6 @@ static int help_main(int argc, char **argv)
          "The exit status is the guest's; 124 is a timeout and 125 an error of rvbox itself.\n"
          "`rvbox COMMAND --help` lists a command's options.");
     return finish_output();
-}
-
-/* Occupies the descriptor of each closed standard stream. Otherwise the next file that rvbox opens would get
- * that number, and reach the guest as its stream. */
-static void fill_streams(void)
-{
-    int fd;
-    while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
-    close(fd);
 }
 
 int main(int argc, char **argv)

@@ -48,6 +48,8 @@ static void report_hint(const rvbox_linux_result *result)
         say("if the recursion is not endless, raise --stack");
     else if (result->out_of_memory)
         say("the guest ran out of address space; raise --memory");
+    else if (result->lacked_proc)
+        say("the guest could not start a program; mount /proc");
     else if (result->refused_path && result->refused_write)
         say("the guest could not write to %s; grant its folder with --dir, without :ro",
             result->refused_path);

@@ -9,6 +9,7 @@
 #include "support/message.h"
 #include "support/quantity.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -44,7 +45,7 @@ static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image 
         return;
     } else if (options.wait) {
         unit = units_require(&guest);
-        units_attach(box, unit, &guest, image->bias);
+        if (unit) units_attach(box, unit, &guest, image->bias);
         rvbox_unit_free(unit);
     } else {
         tiering_add(box, &guest, image->fd, image->bias);
@@ -70,6 +71,12 @@ static void before_exec(void *user)
 {
     (void)user;
     tiering_interrupt();
+}
+
+static void root_changed(void *user)
+{
+    (void)user;
+    units_forgo();
 }
 
 static void finish(void *user, const rvbox_linux_result *result, bool is_vfork_child)
@@ -129,6 +136,7 @@ static rvbox_linux_config lasting_config(void)
                    .before_fork = before_fork,
                    .after_fork = after_fork,
                    .before_exec = before_exec,
+                   .root_changed = root_changed,
                    .finish = finish },
     };
 }
@@ -154,6 +162,9 @@ static __attribute__((noreturn)) void start(const struct elf_file *guest, int fd
     config.protected_paths = grants_protected(&options);
     config.sysroot = options.sysroot;
     config.host = options.host;
+    config.root = options.root;
+    config.release = options.release;
+    config.is_interpreter = options.is_interpreter;
     config.timeout_ns = options_time_left(&options);
     config.strace = options.strace;
     rvbox_linux_run(&config);
@@ -161,14 +172,19 @@ static __attribute__((noreturn)) void start(const struct elf_file *guest, int fd
     die("%s", rvbox_last_error());
 }
 
-int run_main(int argc, char **argv)
+void run_program(const struct options *given, const char *path, int fd)
 {
-    options = options_parse(COMMAND_RUN, argc, argv);
+    options = *given;
     struct grants grants = grants_parse(&options);
-    int fd;
-    struct elf_file guest = guest_map(options.operands.items[0], &fd);
+    struct elf_file guest = guest_map(grants_find_program(&options, path), &fd);
     guest_check(&guest, &options);
     start(&guest, fd, &grants);
+}
+
+int run_main(int argc, char **argv)
+{
+    struct options given = options_parse(COMMAND_RUN, argc, argv);
+    run_program(&given, given.operands.items[0], -1);
 }
 
 int exec_main(int argc, char **argv)
@@ -198,4 +214,11 @@ int resume_main(int argc, char **argv)
     rvbox_linux_resume(options.operands.items[0], &config);
     tiering_interrupt();
     die("%s", rvbox_last_error());
+}
+
+void fill_streams(void)
+{
+    int fd;
+    while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) continue;
+    close(fd);
 }

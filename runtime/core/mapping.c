@@ -190,12 +190,13 @@ static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placem
 }
 
 /* Goes range by range, as Linux does, so a failure of the host's leaves the earlier ones changed. */
-static rvbox_status protect(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t flags)
+static rvbox_status protect(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t cleared,
+                            uint32_t set)
 {
     rvbox_status st = check_mapped(box, address, length);
     for (uint64_t at = address, end; !st && at < address + length; at = end) {
         struct range old = *ranges_find(&box->mapped, at);
-        uint32_t attrs = (old.attrs & ~PERM_ALL) | perm_effective(flags & PERM_ALL);
+        uint32_t attrs = (old.attrs & ~cleared) | set;
         end = old.end < address + length ? old.end : address + length;
         if (attrs == old.attrs || (st = prepare(box, at, end, attrs, 0))) continue;
         ranges_set(&box->mapped, at, end, attrs);
@@ -283,7 +284,13 @@ rvbox_status rvbox_unmap(rvbox_sandbox *box, uint64_t address, uint64_t length)
 
 rvbox_status rvbox_protect(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t flags)
 {
-    return LOCKED(box, protect(box, address, length, flags));
+    return LOCKED(box, protect(box, address, length, PERM_ALL, perm_effective(flags & PERM_ALL)));
+}
+
+rvbox_status sandbox_mark(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t cleared,
+                          uint32_t set)
+{
+    return LOCKED(box, protect(box, address, length, cleared, set));
 }
 
 rvbox_status rvbox_discard(rvbox_sandbox *box, uint64_t address, uint64_t length)

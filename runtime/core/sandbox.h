@@ -53,3 +53,7 @@ bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint3
 
 /* The union of the permissions in the host page at `address`. The caller holds the lock. */
 uint32_t sandbox_page_perms(const rvbox_sandbox *box, uint64_t address);
+
+/* Changes the flags from RVBOX_USER up on mapped pages. Errors are those of rvbox_protect(). */
+rvbox_status sandbox_mark(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t cleared,
+                          uint32_t set);

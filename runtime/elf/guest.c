@@ -35,7 +35,7 @@ struct elf_file guest_map(const char *path, int *fd)
 {
     struct stat about;
     bool is_file = !stat(path, &about) && S_ISREG(about.st_mode); /* a pipe must be opened only once */
-    *fd = is_file ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (*fd < 0 && is_file) *fd = open(path, O_RDONLY | O_CLOEXEC);
     const uint8_t *bytes = fstat(*fd, &about) ? NULL : elf_copy_program(*fd, about.st_size);
     if (bytes) return parse_or_die(path, bytes, about.st_size);
     close(*fd);

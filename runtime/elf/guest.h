@@ -9,7 +9,7 @@
 struct elf_file guest_read(const char *path);
 
 /* Like guest_read(), but the bytes last as long as the process, and debugging information reads as zeroes.
- * Leaves a regular file open in `*fd`, which is otherwise -1. */
+ * `*fd` is the file if it is open already, or -1. A regular file is left open there. */
 struct elf_file guest_map(const char *path, int *fd);
 
 /* Lays the program out as the options say. */

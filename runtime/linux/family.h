@@ -7,6 +7,9 @@
 
 enum { FAMILY_MAX_PROCESSES = 256, FAMILY_MAX_THREADS = 4096 };
 
+/* Whether this is 0, or the ID of one of the calling process's threads. */
+bool family_is_caller(pid_t pid);
+
 /* Whether the guest may name this process or thread; 0 is the caller. */
 bool family_may_see(pid_t pid);
 
@@ -14,24 +17,29 @@ bool family_may_see(pid_t pid);
 long family_kill(pid_t pid, int signal);
 
 /* The emulated resource limits of a process, which a relative may change at any time. */
-struct memory_limits *family_limits(struct process *process);
+struct limits *family_limits(struct process *process);
 
-/* The same for the caller or a relative, by a number as for family_may_see(). NULL for any other process. */
-struct memory_limits *family_limits_of(pid_t pid);
+/* The same for the caller or a relative, by a number as for family_may_see(). NULL for a stranger or a host
+ * program. */
+struct limits *family_limits_of(pid_t pid);
 
 /* A slot in the record, reserved before a fork. Both parent and child then call family_record(). With --host
  * there is no budget, and a child that finds the record full gets NO_PLACE. */
 struct family_place {
     int index;
     unsigned long token;
-    struct memory_limits limits; /* the parent's */
+    struct limits limits; /* the parent's */
 };
 
 bool family_reserve(struct family_place *place);
 void family_record(struct family_place place, pid_t child); /* -1 if there is none */
 
-/* Takes the caller out of the record before it becomes a host program, whose limits are the host's. */
-void family_leave(void);
+/* Tells the relatives which of the caller's host descriptors is its program, or that it is about to become a
+ * host program. */
+void family_note_program(bool is_hosts);
+
+/* That descriptor of a relative, or a negative number. */
+int family_program_of(pid_t pid);
 
 /* SIGKILL cannot be caught, so it would leave a member's robust mutexes locked. A member with shared memory
  * therefore asks for notice. Before a relative sends SIGKILL, it gives notice, and waits up to a second for

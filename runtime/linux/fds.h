@@ -6,15 +6,25 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 enum { NO_MOUNT = -1 };
+
+/* Those after the first are synthetic, and their host file is not what the guest reads. */
+enum file_kind {
+    FILE_PLAIN,
+    FILE_LISTING, /* a folder; the host file holds its getdents64() records */
+    FILE_LINK,    /* a symbolic link, opened with O_PATH */
+    FILE_MEMORY,  /* /proc/self/mem; the host file keeps only the position */
+    FILE_PAGEMAP, /* /proc/self/pagemap; likewise */
+};
 
 /* What a descriptor passes on to its duplicates. */
 struct file_origin {
     int mount;      /* the mount that it was found in, or NO_MOUNT */
     int bundled;    /* as in rvbox_linux_image */
     bool read_only; /* its owner, mode, times and attributes are not the guest's to change */
-    bool listing;   /* a synthetic folder; the host file holds its getdents64() records */
+    enum file_kind kind;
 };
 
 /* A call holds a reference, so that a close on another thread cannot hand the host's number to another use.
@@ -23,7 +33,8 @@ struct file {
     int references;
     int host;
     struct file_origin origin;
-    char *name; /* the guest's path of a file that the host does not have there, or NULL */
+    char *name;     /* the guest's path of a file that the host does not have there, or NULL */
+    bool is_direct; /* the host's kernel found it by the very folder and path that the guest gave */
 
     /* Set when the dynamic linker maps code from the file, so that close() can announce the library. */
     bool holds_code;
@@ -52,6 +63,19 @@ struct file_path {
 };
 struct file_path file_path(int host);
 
+/* A file in the host's /proc, as the first two arguments of an *at call. It is found after a chroot too. */
+struct proc_path {
+    int dir;
+    char text[64];
+};
+__attribute__((format(printf, 1, 2))) struct proc_path proc_path(const char *format, ...);
+
+/* Opens that for reading, or returns NULL. */
+FILE *proc_open(struct proc_path path);
+
+/* The host's path of a descriptor. Returns its length; `out` has PATH_MAX bytes. */
+long host_path_of(int fd, char *out);
+
 struct fd_slot {
     struct file *file;
     bool cloexec;
@@ -61,16 +85,14 @@ struct fds {
     pthread_mutex_t lock;
     struct fd_slot *slots;
     int capacity;
-    int lowest_free; /* no free slot is below it */
-    int limit;
+    int lowest_free;  /* no free slot is below it */
     struct file *cwd; /* NULL where it is the host's */
 };
 
 void fds_init(struct fds *fds);
-void fds_read_limit(struct fds *fds);
 
-/* Whether a number is within the limit. */
-bool fds_allow(struct fds *fds, int fd);
+/* Whether a number is within the calling process's RLIMIT_NOFILE. */
+bool fds_allow(int fd);
 
 /* These return a reference, or NULL. */
 struct file *fds_get(struct fds *fds, int fd);
@@ -98,7 +120,7 @@ int fds_next(struct fds *fds, int fd);
 /* Adopts the standard streams, and with `all` the other descriptors that this process inherited. */
 void fds_inherit(struct fds *fds, bool all);
 
-/* Points each of the host's standard streams that no guest descriptor uses at /dev/null. */
+/* Lets go of each of the host's standard streams that no guest descriptor uses. */
 void fds_release_streams(struct fds *fds);
 
 /* For the child of a vfork, which has the same host numbers in a host table of its own. The parent frees the

@@ -10,6 +10,12 @@ extern pthread_mutex_t images_hook_lock;
 /* Reads the headers of a 64-bit RISC-V file. */
 rvbox_status image_parse(const rvbox_linux_image *image, struct elf_program *elf);
 
+/* The path of a program's dynamic linker. */
+struct linker_path {
+    char text[ELF_MAX_INTERP];
+};
+struct linker_path image_linker(const rvbox_linux_image *program, const struct elf_program *elf);
+
 /* Lays out the sandbox, loads the program and its dynamic linker, and points the thread's hart at their
  * entry. `execfn` is the path by which the program was started. */
 rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, const struct elf_program *elf,

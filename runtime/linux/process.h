@@ -1,6 +1,7 @@
 /* The state of a guest process: its threads, its address space, and what else they share. */
 #pragma once
 
+#include "abi/startup.h"
 #include "linux/fds.h"
 #include "linux/memory.h"
 #include "linux/rvbox_linux.h"
@@ -56,25 +57,30 @@ struct thread {
     struct thread *next;
 };
 
-/* The resource limits that rvbox emulates. Set on the host, these four would bind rvbox's own memory, or let
- * it write a core file outside the grants. */
-struct memory_limits {
-    struct rlimit stack, data, address_space, core;
+/* The resource limits that rvbox emulates. Set on the host, these five would bind rvbox's own memory and
+ * descriptors, or let it write a core file outside the grants. */
+struct limits {
+    struct rlimit stack, data, address_space, files, core;
 
     /* How far below RLIM_INFINITY the guest has put each hard limit. The host's stays, since rvbox's own
      * files and helpers may need it and could never raise it again. */
     rlim_t hard_lowered_by[RLIM_NLIMITS];
 };
 
-/* Makes the host's hard limits the guest's, for a host program that is about to replace it. */
-void limits_make_real(const struct memory_limits *limits);
+/* Takes the first process's limits from the host, and frees rvbox of the soft ones that are emulated. */
+void limits_inherit(struct limits *limits);
+
+/* Gives the host the guest's limits, for a host program that is about to replace it. If that fails,
+ * limits_lift() frees rvbox again. */
+void limits_make_real(struct limits *limits);
+void limits_lift(void);
 
 /* Writes all of a new file of rvbox's own, with the guest's RLIMIT_FSIZE lifted meanwhile. The caller holds
  * the descriptor table's lock, which keeps getrlimit(), setrlimit() and fork() from seeing the lifted limit.
  */
 long limits_write_own(int fd, const void *bytes, size_t size);
 
-enum { MAX_TIMERS = 256, NO_PLACE = -1 };
+enum { DEADLINE_TIMERS = 2, NO_PLACE = -1 };
 
 struct address_space {
     pthread_mutex_t lock; /* for `memory`, the images and the view's refusals */
@@ -82,31 +88,36 @@ struct address_space {
     struct loaded_image *images;
     uint64_t guard_start, stack_bottom;
     uint64_t linker_start, linker_end;
-    uint64_t auxv, auxv_bytes; /* on the first stack */
+    struct startup_stack first_stack;
     uint64_t sigreturn_code;   /* where handlers return to; 0 if there was no room for it */
     bool has_threads;          /* it has ever had a second one */
+    bool has_fork_advice;      /* it has ever had pages that a child must not inherit */
+    int future_locks;          /* the flags of mlockall(), if they hold MCL_FUTURE */
     atomic_bool shares_memory; /* it has ever had a shared mapping */
 };
 
 struct process {
-    /* The child of a vfork shares the first four with its parent, and copies the deadline. */
+    /* The child of a vfork shares the first four with its parent, and copies the next two. */
     rvbox_linux_config *config;
     struct policy *policy;
     struct address_space *space;
     struct view *view;
     uint64_t deadline_ns; /* on CLOCK_MONOTONIC, or 0 */
+    int proc;             /* AT_FDCWD until the root changes; then the first root's /proc, or -1 */
 
     struct fds fds;
-    int place;                       /* in the family's record, or NO_PLACE */
-    struct memory_limits own_limits; /* in force while it has no place; see family_limits() */
-    pthread_mutex_t run_gate;        /* no thread starts a run while another holds it */
-    pthread_mutex_t lock;            /* guards `threads`, the signal actions and the timers */
+    int place;                /* in the family's record, or NO_PLACE */
+    struct limits own_limits; /* in force while it has no place; see family_limits() */
+    pthread_mutex_t run_gate; /* no thread starts a run while another holds it */
+    pthread_mutex_t lock;     /* guards `threads` and the signal actions */
     struct thread *threads;
     struct guest_action actions[GUEST_SIGNALS + 1];
     uint64_t known_actions; /* the others are as the host inherited them */
-    int timers[MAX_TIMERS]; /* the host's numbers, plus one */
+    int deadline_timers[DEADLINE_TIMERS];
+    int parent_gate; /* a descriptor whose closing wakes the parent, or 0 */
     atomic_bool is_ending;
     bool is_child;       /* a guest process started it */
+    bool has_executed;   /* its program is not the first */
     bool is_vfork_child; /* it is the child of a vfork, and runs in its parent's memory */
 };
 
@@ -114,6 +125,19 @@ extern __thread struct thread *current_thread __attribute__((tls_model("initial-
 
 static inline struct process *current_process(void) { return current_thread->process; }
 static inline struct address_space *current_space(void) { return current_process()->space; }
+
+static inline bool process_has_left_root(const struct process *process) { return process->proc != AT_FDCWD; }
+
+/* Whether rvbox's messages go to the user's standard error, whatever the guest does with its own. In a
+ * sandbox they must, since a hint reveals whether a host path exists. */
+bool process_keeps_stderr(const struct process *process);
+
+/* These call hooks.before_exec and hooks.root_changed. */
+void process_quiet_helpers(const struct process *process);
+void process_announce_root(const struct process *process);
+
+/* In the child of a fork: applies MADV_DONTFORK and MADV_WIPEONFORK, and forgets mlockall(). */
+void memory_after_fork(struct address_space *space);
 
 /* Copies to and from the guest give 0 or -EFAULT. */
 static inline long guest_read(uint64_t address, void *to, size_t length)
@@ -132,6 +156,10 @@ static inline void *guest_span(uint64_t address, uint64_t length)
 {
     return rvbox_host_address(current_space()->memory.box, address, length);
 }
+
+/* The same for data that holds no pointer, and whose length the host's kernel knows. That works upwards from
+ * the address, so it faults on the sandbox's last page at the latest. */
+static inline void *guest_pointer(uint64_t address) { return guest_span(address, 0); }
 
 /* Copies and converts at most IOV_MAX entries. */
 struct iovec;

@@ -59,6 +59,7 @@ typedef struct {
     bool refused_write;       /* that path is granted, but read-only */
     bool refused_host;        /* a socket, a host program or another process was refused */
     bool out_of_memory;       /* the sandbox had no room for a mapping */
+    bool lacked_proc;         /* it could not execute a program, since /proc is not mounted */
 } rvbox_linux_result;
 
 /* Hooks run on any guest thread. A thread that they start must block all signals but SIGSEGV and SIGBUS, and
@@ -76,8 +77,12 @@ typedef struct {
     void (*before_fork)(void *user);
     void (*after_fork)(void *user, bool in_child);
 
-    /* The process is about to be replaced, with all of its threads. That can still fail. */
+    /* The process is about to be replaced, or to change its root or namespaces, so the hooks' own threads and
+     * processes must end. That can still fail. */
     void (*before_exec)(void *user);
+
+    /* The guest has changed its root, now or before an execve. No host path means what it did. */
+    void (*root_changed)(void *user);
 
     /* The guest has ended, and its other threads are stopping. Must end the process, with _exit() or a
      * signal; all signals are blocked. In the child of a vfork it must report, but change no
@@ -97,7 +102,7 @@ typedef struct {
     const char *const *envp; /* the whole environment; ends in NULL */
 
     uint64_t memory_size;   /* 0 for 4 GiB */
-    uint64_t stack_size;    /* 0 for the planner's default */
+    uint64_t stack_size;    /* 0 for RLIMIT_STACK with `host` or `root`, else for the planner's default */
     uint32_t page_size;     /* as in rvbox_sandbox_config */
     uint32_t unit_features; /* for rvbox_sandbox_require() */
 
@@ -105,6 +110,9 @@ typedef struct {
     size_t grant_count;
     const char *sysroot; /* NULL for the cross toolchain's, if the program needs one */
     bool host;           /* grants all that the user has: every right of policy.h */
+    const char *root; /* with all other rights, the writable folder that replaces the host's files; or NULL */
+    const char *release; /* for uname(); NULL or empty for the host's */
+    bool is_interpreter; /* binfmt_misc has started rvbox, so the host's kernel can execute RISC-V programs */
 
     /* Absolute host paths that no grant lets the guest change, or make lead elsewhere; ends in NULL. */
     const char *const *protected_paths;

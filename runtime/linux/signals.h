@@ -44,6 +44,10 @@ long signals_set_mask(struct thread *thread, uint64_t mask);
 long signals_begin_wait(struct thread *thread, uint64_t mask);
 void signals_end_wait(struct thread *thread, long result);
 
+/* Whether to repeat a call that gave EINTR. The host interrupts one for every fault signal, even if the guest
+ * has blocked or ignored that, or has asked for SA_RESTART. */
+bool signals_restart_call(struct thread *thread, bool ends_at_handler);
+
 /* The action for a signal that is being delivered; this resets a one-shot action. */
 struct guest_action signals_take_action(struct process *process, int signal);
 

@@ -50,8 +50,8 @@ struct personality {
     /* Gives 0, or the error for a row that needs rights. NULL refuses all such. */
     long (*admit)(unsigned rights);
 
-    /* Looks up argument `i` if it is a descriptor, a process, a clock or a signal mask, and gives 0 or an
-     * error. */
+    /* Looks up argument `i` if it is a descriptor, a process, a clock, a timer or a signal mask, and gives 0
+     * or an error. */
     long (*acquire)(struct call *call, int i, unsigned kind);
 
     /* Undoes that for the first `count`, and gives the call's result. It may be NULL. */
@@ -83,6 +83,18 @@ long call_serve(struct thread *thread, rvbox_cpu *cpu);
 
 /* Makes the host call `number` with the converted arguments. */
 long call_forward(const struct call *call, long number);
+
+/* The same for the host's call of the same name. */
+long call_pass_on(struct call *call);
+
+/* Converts argument `i` as ARG_FD does, for a call in which it is not always a descriptor. */
+long call_take_fd(struct call *call, int i);
+
+/* The same for a descriptor inside that argument, which is replaced by the host's. */
+long call_take_fd_in(struct call *call, int i, int *fd);
+
+/* Serves the commands of fcntl() that the host can take, by the table in syscall/requests.c. */
+call_handler request_of_fcntl;
 
 #define CALL_AS_NOTHING(...)
 #define CALL_AS_PROTOTYPE(name, ...) call_handler sys_##name;

@@ -7,6 +7,8 @@
 
 #include "linux/process.h"
 
+#include <linux/openat2.h>
+
 struct mount {
     char *guest, *host; /* absolute, with no slash at the end: the root is "" */
     int fd;
@@ -37,6 +39,9 @@ rvbox_status view_mount(struct view *view, const char *host, const char *guest_p
                         bool is_sysroot);
 bool view_has_sysroot(const struct view *view);
 
+/* The default sysroot, opened, if a program with this dynamic linker should get it. Otherwise -1. */
+int view_open_default_sysroot(struct process *process, const char *linker);
+
 /* Applies the configuration's `protected_paths` to the mounts. Refuses a writable one that lies in them. */
 rvbox_status view_protect(struct view *view, const char *const *host_paths);
 
@@ -52,6 +57,10 @@ enum { VIEW_CHANGE = 1 << 30 };
 /* openat(), with the host's flags. `dir` is NULL for the working directory. */
 long view_open(struct process *process, struct file *dir, const char *path, int flags, mode_t mode,
                struct file **out);
+
+/* The same with openat2()'s flags of resolution. */
+long view_open_resolving(struct process *process, struct file *dir, const char *path, struct open_how how,
+                         struct file **out);
 
 /* Opens the folder that holds the last name in `path`, in order to add or remove that name. Calls that do so
  * never follow it. A name on the way to a mount or a protected path gives -EBUSY. */
@@ -82,7 +91,7 @@ void view_note_refusal(struct view *view, const char *path, bool creates, bool r
 enum { NOT_SYNTHETIC = -515 };
 
 long procfs_open(struct process *process, const char *path, int flags, struct file **out);
-long procfs_readlink(struct process *process, const char *path, char *out);
+long procfs_readlink(struct process *process, const char *path, char *out); /* gives the target's length */
 
 /* Whether a mount or a synthetic file is at `path` or below it. */
 bool procfs_leads_through(const struct view *view, const char *path);
@@ -90,6 +99,10 @@ bool procfs_leads_through(const struct view *view, const char *path);
 /* Opens such a path as a folder that holds only those. */
 long procfs_open_folder(const char *path, int flags, struct file **out);
 long procfs_read_folder(const struct file *folder, uint64_t address, uint64_t size);
+
+/* Serves a call that reads or writes a descriptor of any kind but FILE_PLAIN. NOT_SYNTHETIC for other calls.
+ */
+long procfs_transfer(const struct call *call);
 
 /* Makes a read-only file of these bytes. */
 long procfs_file_of_bytes(const void *bytes, size_t size, int bundled, const char *name, struct file **out);

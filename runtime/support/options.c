@@ -76,6 +76,7 @@ static const struct option {
     { "dir", 0, "HOST[:GUEST][:ro]", RUNNING, INTO(LIST, dirs), "grant a folder" },
     { "env", 0, "NAME[=VALUE]", RUNNING, INTO(LIST, env), "set a variable, or pass on yours" },
     { "host", 0, NULL, RUNNING, INTO(FLAG, host), "grant all that you have, as qemu-riscv64 does" },
+    { "root", 0, "DIR", RUN, INTO(TEXT, root), "like --host, but with DIR as /, and as its root user" },
     { "sysroot", 'L', "DIR", RUNNING | COMPILE | WARM, INTO(TEXT, sysroot),
       "the guest's read-only /, with its libraries" },
     { "timeout", 0, "SECONDS", RUNNING, INTO(DURATION, timeout_ns), "end the guest then, with status 124" },
@@ -234,7 +235,8 @@ struct options options_parse(enum command command, int argc, char **argv)
     if (options.operands.count < usage->least || (usage->most && options.operands.count > usage->most))
         die("usage: rvbox %s [options] %s", usage->name, usage->operands);
     check_sizes(&options);
-    if (!options.sysroot) options.sysroot = getenv("QEMU_LD_PREFIX");
+    if (options.root && (options.host || options.sysroot)) die("--root excludes --host and --sysroot");
+    if (!options.sysroot && !options.root) options.sysroot = secure_getenv("QEMU_LD_PREFIX");
     if (options.sysroot && !*options.sysroot) options.sysroot = NULL;
     if (options.cache && !*options.cache) die("--cache takes a folder or none, not ''");
     if (options.timeout_ns) options.deadline_ns = monotonic_ns() + options.timeout_ns;

@@ -42,7 +42,12 @@ struct options {
     struct strings dirs, env;
     bool host, stats, native_symbols, strace, interpret, wait, artifact;
     uint64_t timeout_ns, page_size;
-    const char *argv0, *returns;
+    const char *argv0, *returns, *root;
+
+    /* From rvbox-riscv64 alone. */
+    struct strings unset; /* variables not to inherit */
+    const char *release;
+    bool is_interpreter; /* binfmt_misc has started it */
 
     bool json, disassemble;
 

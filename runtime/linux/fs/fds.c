@@ -1,10 +1,9 @@
 #include "linux/fds.h"
 
-#include "linux/process.h"
+#include "linux/family.h"
 
 #include <dirent.h>
-#include <stdio.h>
-#include <sys/resource.h>
+#include <stdarg.h>
 
 enum { MAX_DESCRIPTORS = 1 << 20 };
 
@@ -13,23 +12,26 @@ const struct file_origin made_by_guest = { .mount = NO_MOUNT, .bundled = RVBOX_L
 struct file_origin origin_of_inherited(void)
 {
     struct file_origin origin = made_by_guest;
-    origin.read_only = !policy_allows(RIGHT_FILES);
+    origin.read_only = !policy_allows(RIGHT_PRIVILEGES);
     return origin;
 }
 
-/* The host's descriptors 0 to 2 stay open, on /dev/null, so that no other file gets one and receives rvbox's
- * messages. The first process keeps its real standard error for those. */
+/* Reads and writes fail on it, and it needs no /dev. */
+static int open_placeholder(void) { return open("/", O_PATH); }
+
+/* The host's descriptors 0 to 2 stay occupied, so that no other file gets one and receives rvbox's messages.
+ */
 static long close_host(int host)
 {
     if (host > STDERR_FILENO) return host_result(close(host));
     /* Closing a duplicate flushes the file too, and unlike dup2() it reports a failure. */
     int twin = fcntl(host, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     long result = twin < 0 ? 0 : host_result(close(twin));
-    if (host == STDERR_FILENO && !current_process()->is_child) return result;
-    int null = open("/dev/null", O_RDWR);
-    if (null == host) return result;
-    dup2(null, host);
-    close(null);
+    if (host == STDERR_FILENO && process_keeps_stderr(current_process())) return result;
+    int placeholder = open_placeholder();
+    if (placeholder == host) return result;
+    dup2(placeholder, host);
+    close(placeholder);
     return result;
 }
 
@@ -88,24 +90,39 @@ struct file_path file_path(int host)
     return path;
 }
 
-void fds_read_limit(struct fds *fds)
+struct proc_path proc_path(const char *format, ...)
 {
-    struct rlimit limit = { 0 };
-    getrlimit(RLIMIT_NOFILE, &limit);
-    fds->limit = limit.rlim_cur < MAX_DESCRIPTORS ? (int)limit.rlim_cur : MAX_DESCRIPTORS;
+    struct proc_path path = { current_process()->proc, "/proc/" };
+    size_t used = path.dir == AT_FDCWD ? strlen(path.text) : 0;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text + used, sizeof path.text - used, format, arguments);
+    va_end(arguments);
+    return path;
 }
 
-/* Another process may have raised the limit. */
-bool fds_allow(struct fds *fds, int fd)
+FILE *proc_open(struct proc_path path)
 {
-    if (fd >= fds->limit) fds_read_limit(fds);
-    return fd >= 0 && fd < fds->limit;
+    int fd = openat(path.dir, path.text, O_RDONLY | O_CLOEXEC);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!file && fd >= 0) close(fd);
+    return file;
 }
 
-void fds_init(struct fds *fds)
+long host_path_of(int fd, char *out)
 {
-    *fds = (struct fds){ .lock = PTHREAD_MUTEX_INITIALIZER, .limit = MAX_DESCRIPTORS };
+    struct proc_path link = proc_path("self/fd/%d", fd);
+    long length = host_result(readlinkat(link.dir, link.text, out, PATH_MAX - 1));
+    if (length >= 0) out[length] = 0;
+    return length;
 }
+
+bool fds_allow(int fd)
+{
+    return fd >= 0 && fd < MAX_DESCRIPTORS && (rlim_t)fd < family_limits(current_process())->files.rlim_cur;
+}
+
+void fds_init(struct fds *fds) { *fds = (struct fds){ .lock = PTHREAD_MUTEX_INITIALIZER }; }
 
 /* The caller holds the lock. */
 static struct fd_slot *open_slot(struct fds *fds, int fd)
@@ -166,7 +183,7 @@ long fds_add(struct fds *fds, struct file *file, int lowest, bool cloexec)
     while (open_slot(fds, fds->lowest_free)) fds->lowest_free++;
     int fd = lowest > fds->lowest_free ? lowest : fds->lowest_free;
     while (open_slot(fds, fd)) fd++;
-    if (fds_allow(fds, fd)) return store(fds, file, fd, cloexec);
+    if (fds_allow(fd)) return store(fds, file, fd, cloexec);
     pthread_mutex_unlock(&fds->lock);
     file_put(file);
     return -EMFILE;
@@ -174,10 +191,6 @@ long fds_add(struct fds *fds, struct file *file, int lowest, bool cloexec)
 
 long fds_set(struct fds *fds, struct file *file, int fd, bool cloexec)
 {
-    if (!fds_allow(fds, fd)) {
-        file_put(file);
-        return -EBADF;
-    }
     pthread_mutex_lock(&fds->lock);
     return store(fds, file, fd, cloexec);
 }
@@ -247,8 +260,12 @@ void fds_inherit(struct fds *fds, bool all)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++) inherit(fds, fd);
     fds_release_streams(fds);
-    DIR *folder = all ? opendir("/proc/self/fd") : NULL;
-    if (!folder) return;
+    if (!all) return;
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder) {
+        for (int fd = STDERR_FILENO + 1; fd < FD_SETSIZE; fd++) inherit(fds, fd);
+        return;
+    }
     for (const struct dirent *entry; (entry = readdir(folder));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         if (fd > STDERR_FILENO) inherit(fds, fd);
@@ -265,7 +282,7 @@ void fds_release_streams(struct fds *fds)
     }
     for (int host = 0; host <= STDERR_FILENO; host++) {
         int flags = used[host] ? FD_CLOEXEC : fcntl(host, F_GETFD);
-        if (flags < 0) open("/dev/null", O_RDWR);
+        if (flags < 0) open_placeholder();
         if (flags == 0) close_host(host);
     }
 }
@@ -284,7 +301,6 @@ static struct file *copy_of(const struct file *file, bool *failed)
 bool fds_copy(struct fds *from, struct fds *to)
 {
     fds_init(to);
-    to->limit = from->limit;
     to->slots = calloc(from->capacity + 1, sizeof *to->slots);
     if (!to->slots) return false;
     bool failed = false;

@@ -50,13 +50,6 @@ void remove_name(char *path)
     if (slash) *slash = 0;
 }
 
-long host_path_of(int fd, char *out)
-{
-    long length = host_result(readlink(file_path(fd).text, out, PATH_MAX - 1));
-    if (length >= 0) out[length] = 0;
-    return length;
-}
-
 bool reaches_processes(int fd, bool read_only)
 {
     struct statfs info;
@@ -79,11 +72,16 @@ rvbox_status view_mount(struct view *view, const char *host, const char *guest_p
     char shown[256], resolved[PATH_MAX], at[PATH_MAX] = "";
     text_escape(shown, sizeof shown, host);
     if (fd < 0) fd = open(host, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || host_path_of(fd, resolved) < 0)
+    if (fd < 0)
         return rvbox_fail(RVBOX_ERR_SYSTEM, "%s %s: %m", is_sysroot ? "sysroot" : "cannot grant", shown);
-    if (!policy_allows(RIGHT_FILES) && reaches_processes(fd, read_only))
+    if (host_path_of(fd, resolved) < 0)
+        return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot use %s unless /proc is mounted: %m", shown);
+    if (!policy_allows(RIGHT_PROCESSES) && reaches_processes(fd, read_only))
         return rvbox_fail(RVBOX_ERR_ARGUMENT, "cannot grant %s: it reaches other processes; use --host",
                           shown);
+    /* With --host, a path that is written skips the sysroot, but what was opened there is the user's to
+     * change. */
+    if (policy_allows(RIGHT_FILES) && is_sysroot) read_only = false;
     if (!resolved[1]) resolved[0] = 0;
     if (append_path(at, guest_path ? guest_path : resolved))
         return rvbox_fail(RVBOX_ERR_ARGUMENT, "cannot grant %s: its guest path is too long or holds ..",
@@ -185,7 +183,7 @@ rvbox_status view_protect(struct view *view, const char *const *host_paths)
     bool can_write = false;
     for (int i = 0; i < view->mount_count; i++) can_write |= !view->mounts[i].read_only;
     rvbox_status status = RVBOX_OK;
-    while (can_write && !policy_allows(RIGHT_FILES) && !status && *host_paths)
+    while (can_write && !policy_allows(RIGHT_PRIVILEGES) && !status && *host_paths)
         status = protect(view, *host_paths++);
     return status;
 }

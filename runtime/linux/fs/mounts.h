@@ -14,8 +14,6 @@ long append_name(char *path, const char *name, size_t length);
 long append_path(char *to, const char *path);
 void remove_name(char *path);
 
-long host_path_of(int fd, char *out);
-
 /* Whether a guest could reach other processes, or the host's memory, through a file's file system. */
 bool reaches_processes(int fd, bool read_only);
 

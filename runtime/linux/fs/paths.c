@@ -1,13 +1,17 @@
 /* Calls on a file that a path or a descriptor names. Each gets the file from the view, then acts on that. */
+#include "linux/identity.h"
 #include "linux/images.h"
 #include "linux/view.h"
 
-#include <stdio.h>
+#include <linux/magic.h>
+#include <sched.h>
 #include <sys/inotify.h>
 #include <sys/statfs.h>
 #include <sys/xattr.h>
 
-enum { LOOKS, CHANGES = VIEW_CHANGE };
+/* What a call does to its file. Unless it CONVERTS something, the host's kernel gets the call itself whenever
+ * that knows the file by the guest's name for it. Such a call needs no /proc. */
+enum { LOOKS = 0, CONVERTS = 1, CHANGES = VIEW_CHANGE };
 
 /* Acts on a file, with the call's arguments from `first` on. */
 typedef long file_action(struct call *call, const struct file *file, int first);
@@ -15,7 +19,14 @@ typedef long file_action(struct call *call, const struct file *file, int first);
 static long on_file(struct call *call, const struct file *file, int intent, file_action *action, int first)
 {
     if (file->host < 0) return -EBADF;
-    return intent == CHANGES && file->origin.read_only ? -EROFS : action(call, file, first);
+    return intent & CHANGES && file->origin.read_only ? -EROFS : action(call, file, first);
+}
+
+/* Changes the file that the first argument is a descriptor of. */
+static long on_descriptor(struct call *call, file_action *action, int first)
+{
+    if (policy_allows(RIGHT_FILES) && !call->file[0]->origin.read_only) return call_pass_on(call);
+    return on_file(call, call->file[0], CHANGES, action, first);
 }
 
 /* The path is argument `at`, and starts from the one before it, if any. */
@@ -27,10 +38,11 @@ static long on_path(struct call *call, int at, uint64_t at_flags, int intent, fi
         if (dir) return on_file(call, dir, intent, action, at + 1);
         path = ".";
     }
-    int flags = O_PATH | intent | (at_flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
+    int flags = O_PATH | (intent & CHANGES) | (at_flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
     long result = view_open(call->process, dir, path, flags, 0, &file);
     if (result) return result;
-    result = on_file(call, file, intent, action, at + 1);
+    result = file->is_direct && !(intent & CONVERTS) ? call_pass_on(call)
+                                                     : on_file(call, file, intent, action, at + 1);
     file_put(file);
     return result;
 }
@@ -46,31 +58,68 @@ static mode_t safe_mode(uint64_t mode)
     return mode & ALLPERMS & ~(policy_allows(RIGHT_PRIVILEGES) ? 0 : S_ISUID | S_ISGID);
 }
 
+static long open_for_guest(struct call *call, struct open_how how)
+{
+    struct file *file, *dir = call->file[0];
+    const char *path = call->arg[1].p;
+    how.flags = (unsigned)open_flags_to_host(how.flags);
+    how.mode = safe_mode(how.mode);
+    long result = called_by_linker(call->thread) ? images_open_bundled(path, &file) : NOT_SYNTHETIC;
+    if (result == NOT_SYNTHETIC) result = view_open_resolving(call->process, dir, path, how, &file);
+    if (result == -EACCES && call->process->policy->poses_as_root)
+        result = identity_open_as_root(call->process, dir, path, how, &file);
+    return result ? result : fds_add(&call->process->fds, file, 0, how.flags & O_CLOEXEC);
+}
+
 long sys_openat(struct call *call)
 {
-    struct file *file;
-    int flags = open_flags_to_host(call->raw[2]);
-    long result = called_by_linker(call->thread) ? images_open_bundled(call->arg[1].p, &file) : NOT_SYNTHETIC;
-    if (result == NOT_SYNTHETIC)
-        result =
-            view_open(call->process, call->file[0], call->arg[1].p, flags, safe_mode(call->raw[3]), &file);
-    return result ? result : fds_add(&call->process->fds, file, 0, flags & O_CLOEXEC);
+    return open_for_guest(call, (struct open_how){ call->raw[2], call->raw[3], 0 });
+}
+
+/* Unlike openat(), it refuses what it would have to ignore. */
+long sys_openat2(struct call *call)
+{
+    enum {
+        SCOPES = RESOLVE_BENEATH | RESOLVE_IN_ROOT,
+        KNOWN = SCOPES | RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_CACHED,
+        WITH_PATH = O_PATH | O_CLOEXEC | GUEST_O_DIRECTORY | GUEST_O_NOFOLLOW,
+    };
+    struct open_how how;
+    if (call->raw[3] < sizeof how) return -EINVAL;
+    if (call->raw[3] > RVBOX_PAGE_SIZE) return -E2BIG;
+    if (guest_read(call->raw[2], &how, sizeof how)) return -EFAULT;
+    for (uint64_t at = sizeof how; at < call->raw[3]; at++) {
+        char later;
+        if (guest_read(call->raw[2] + at, &later, 1)) return -EFAULT;
+        if (later) return -E2BIG;
+    }
+    bool creates = how.flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY));
+    if (how.flags != (unsigned)open_flags_to_guest(open_flags_to_host(how.flags)) ||
+        (how.flags & O_PATH && how.flags & ~WITH_PATH) || how.mode > (creates ? ALLPERMS : 0) ||
+        how.resolve & ~KNOWN || (how.resolve & SCOPES) == SCOPES)
+        return -EINVAL;
+    return open_for_guest(call, how);
 }
 
 /* ---- Looking ---- */
 
-static const mode_t LISTING_MODE = S_IFDIR | 0555;
+static bool has_synthetic_status(const struct file *file)
+{
+    return file->origin.kind == FILE_LISTING || file->origin.kind == FILE_LINK;
+}
 
 static long get_stat(struct call *call, const struct file *file, int first)
 {
     struct stat host;
     if (fstat(file->host, &host)) return -errno;
-    if (file->origin.listing) {
-        /* Each open of a synthetic folder makes a new host file, so derive a stable inode number from its
-         * path. */
-        host = (struct stat){
-            .st_mode = LISTING_MODE, .st_nlink = 1, .st_blksize = RVBOX_PAGE_SIZE, .st_ino = 1
-        };
+    if (has_synthetic_status(file)) {
+        /* Each open makes a new host file, so derive a stable inode number from the path. */
+        host = (struct stat){ .st_mode = file->origin.kind == FILE_LINK ? S_IFLNK | 0777 : S_IFDIR | 0555,
+                              .st_nlink = 1,
+                              .st_uid = host.st_uid,
+                              .st_gid = host.st_gid,
+                              .st_blksize = RVBOX_PAGE_SIZE,
+                              .st_ino = 1 };
         for (const char *at = file->name; *at; at++) host.st_ino = host.st_ino * 257 + (unsigned char)*at;
     }
     *(struct guest_stat *)call->arg[first].p = stat_to_guest(&host);
@@ -82,13 +131,13 @@ long sys_fstat(struct call *call) { return get_stat(call, call->file[0], 1); }
 long sys_newfstatat(struct call *call)
 {
     if (has_unknown(call->raw[3], AT_NO_AUTOMOUNT)) return -EINVAL;
-    return on_path(call, 1, call->raw[3], LOOKS, get_stat);
+    return on_path(call, 1, call->raw[3], CONVERTS, get_stat);
 }
 
 static long get_statx(struct call *call, const struct file *file, int first)
 {
     struct statx *out = call->arg[first + 2].p;
-    if (!file->origin.listing)
+    if (!has_synthetic_status(file))
         return HOST_CALL(statx, file->host, "", call->raw[first] | AT_EMPTY_PATH, call->raw[first + 1], out);
     struct guest_stat plain;
     struct call inner = { .arg[0].p = &plain };
@@ -97,6 +146,8 @@ static long get_statx(struct call *call, const struct file *file, int first)
         *out = (struct statx){ .stx_mask = STATX_BASIC_STATS,
                                .stx_blksize = plain.blksize,
                                .stx_nlink = plain.nlink,
+                               .stx_uid = plain.uid,
+                               .stx_gid = plain.gid,
                                .stx_mode = plain.mode,
                                .stx_ino = plain.ino };
     return result;
@@ -124,41 +175,36 @@ static long check_access(struct call *call, const struct file *file, int first)
     return host_result(faccessat(AT_FDCWD, file_path(file->host).text, mode, effective));
 }
 
-long sys_faccessat(struct call *call) { return on_path(call, 1, 0, LOOKS, check_access); }
+/* With --host, a write would skip the sysroot, so the question whether one may write does too. */
+static long on_access(struct call *call, uint64_t at_flags)
+{
+    bool asks_host = policy_allows(RIGHT_FILES) && call->raw[2] & W_OK;
+    return on_path(call, 1, at_flags, asks_host ? CHANGES : LOOKS, check_access);
+}
+
+long sys_faccessat(struct call *call) { return on_access(call, 0); }
 
 long sys_faccessat2(struct call *call)
 {
-    return has_unknown(call->raw[3], AT_EACCESS) ? -EINVAL
-                                                 : on_path(call, 1, call->raw[3], LOOKS, check_access);
-}
-
-/* Copies as much of a link's target as the guest has room for. */
-static long give_target(const struct call *call, const char *target, long length)
-{
-    if (length < 0) return length;
-    if (length > (int)call->raw[3]) length = (int)call->raw[3];
-    return guest_write(call->raw[2], target, length) ? -EFAULT : length;
+    return has_unknown(call->raw[3], AT_EACCESS) ? -EINVAL : on_access(call, call->raw[3]);
 }
 
 static long get_target(struct call *call, const struct file *file, int first)
 {
-    (void)first;
     char target[PATH_MAX];
-    long length = host_result(readlinkat(file->host, "", target, sizeof target));
-    return give_target(call, target, length == -ENOENT && *(char *)call->arg[1].p ? -EINVAL : length);
+    bool is_synthetic = file->origin.kind == FILE_LINK;
+    long length = is_synthetic ? procfs_readlink(call->process, file->name, target)
+                               : host_result(readlinkat(file->host, "", target, sizeof target));
+    if (length == -ENOENT && !is_synthetic && *(char *)call->arg[1].p) return -EINVAL;
+    if (length < 0) return length == NOT_SYNTHETIC ? -ENOENT : length;
+    if (length > (int)call->raw[first + 1]) length = (int)call->raw[first + 1];
+    return guest_write(call->raw[first], target, length) ?: length;
 }
 
 long sys_readlinkat(struct call *call)
 {
     if ((int)call->raw[3] <= 0) return -EINVAL;
-    char path[PATH_MAX], target[PATH_MAX];
-    const char *named = call->arg[1].p;
-    bool may_be_synthetic = *named == '/' || (call->file[0] && call->file[0]->origin.listing);
-    long length = may_be_synthetic && !view_absolute(call->process, call->file[0], named, path)
-                      ? procfs_readlink(call->process, path, target)
-                      : NOT_SYNTHETIC;
-    if (length != NOT_SYNTHETIC) return give_target(call, target, length);
-    return on_path(call, 1, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, LOOKS, get_target);
+    return on_path(call, 1, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, CONVERTS, get_target);
 }
 
 static long add_watch(struct call *call, const struct file *file, int first)
@@ -180,13 +226,15 @@ long sys_inotify_add_watch(struct call *call)
 static long enter(struct call *call, const struct file *file, int first)
 {
     (void)first;
-    if (policy_allows(RIGHT_FILES)) return host_result(fchdir(file->host));
-    if (!file->origin.listing && file->origin.mount == NO_MOUNT) return -ENOTDIR;
+    bool is_listing = file->origin.kind == FILE_LISTING;
+    if (policy_allows(RIGHT_FILES)) return host_result(is_listing ? chdir(file->name) : fchdir(file->host));
+    char path[PATH_MAX];
+    if (file->origin.mount == NO_MOUNT && view_path_of(call->process->view, file, path) < 0) return -ENOTDIR;
     /* Opening "." checks for search permission, and unlike a duplicate it keeps none of the guest's locks. */
     struct file *cwd;
-    long result = file->origin.listing ? file_duplicate(file, &cwd)
-                                       : file_new(host_result(openat(file->host, ".", O_PATH | O_CLOEXEC)),
-                                                  file->origin, NULL, &cwd);
+    long result = is_listing ? file_duplicate(file, &cwd)
+                             : file_new(host_result(openat(file->host, ".", O_PATH | O_CLOEXEC)),
+                                        file->origin, NULL, &cwd);
     if (!result) fds_set_cwd(&call->process->fds, cwd);
     return result;
 }
@@ -228,7 +276,7 @@ static long set_mode(struct call *call, const struct file *file, int first)
     return host_result(chmod(file_path(file->host).text, mode));
 }
 
-long sys_fchmod(struct call *call) { return on_file(call, call->file[0], CHANGES, set_mode, 1); }
+long sys_fchmod(struct call *call) { return on_descriptor(call, set_mode, 1); }
 long sys_fchmodat(struct call *call) { return on_path(call, 1, 0, CHANGES, set_mode); }
 
 static long set_owner(struct call *call, const struct file *file, int first)
@@ -237,7 +285,7 @@ static long set_owner(struct call *call, const struct file *file, int first)
         fchownat(file->host, "", (uid_t)call->raw[first], (gid_t)call->raw[first + 1], AT_EMPTY_PATH));
 }
 
-long sys_fchown(struct call *call) { return on_file(call, call->file[0], CHANGES, set_owner, 1); }
+long sys_fchown(struct call *call) { return on_descriptor(call, set_owner, 1); }
 
 long sys_fchownat(struct call *call)
 {
@@ -253,7 +301,7 @@ long sys_utimensat(struct call *call)
 {
     if (has_unknown(call->raw[3], 0)) return -EINVAL;
     if (call->arg[1].p) return on_path(call, 1, call->raw[3], CHANGES, set_times);
-    return call->file[0] ? on_file(call, call->file[0], CHANGES, set_times, 2) : -EFAULT;
+    return call->file[0] ? on_descriptor(call, set_times, 2) : -EFAULT;
 }
 
 /* ---- Extended attributes ---- */
@@ -301,16 +349,13 @@ long sys_lsetxattr(struct call *call)
 {
     return on_path(call, 0, AT_SYMLINK_NOFOLLOW, CHANGES, set_attribute);
 }
-long sys_fsetxattr(struct call *call) { return on_file(call, call->file[0], CHANGES, set_attribute, 1); }
+long sys_fsetxattr(struct call *call) { return on_descriptor(call, set_attribute, 1); }
 long sys_removexattr(struct call *call) { return on_path(call, 0, 0, CHANGES, remove_attribute); }
 long sys_lremovexattr(struct call *call)
 {
     return on_path(call, 0, AT_SYMLINK_NOFOLLOW, CHANGES, remove_attribute);
 }
-long sys_fremovexattr(struct call *call)
-{
-    return on_file(call, call->file[0], CHANGES, remove_attribute, 1);
-}
+long sys_fremovexattr(struct call *call) { return on_descriptor(call, remove_attribute, 1); }
 
 /* ---- Adding and removing names ---- */
 
@@ -365,22 +410,28 @@ long sys_unlinkat(struct call *call) { return on_name(call, 1, false, remove_ent
 /* The two calls with two paths keep their source in the first two arguments while they find the target. */
 static long link_to(struct call *call, int dir, const char *name)
 {
-    return host_result(linkat(AT_FDCWD, file_path((int)call->arg[0].n).text, dir, name, AT_SYMLINK_FOLLOW));
+    return HOST_CALL(linkat, call->arg[0].n, call->arg[1].p, dir, name, call->arg[4].n);
 }
 
 static long link_from(struct call *call, const struct file *file, int first)
 {
     /* A second name in a writable folder would make the file writable. */
     if (file->origin.read_only) return -EXDEV;
-    call->arg[0].n = file->host;
-    return on_name(call, first + 1, true, link_to);
+    struct call source = *call;
+    struct file_path path = file_path(file->host);
+    if (!file->is_direct || !*(char *)call->arg[1].p) {
+        source.arg[1].p = path.text;
+        source.arg[4].n = AT_SYMLINK_FOLLOW;
+    }
+    return on_name(&source, first + 1, true, link_to);
 }
 
 long sys_linkat(struct call *call)
 {
     int flags = (int)call->raw[4];
     if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) return -EINVAL;
-    return on_path(call, 1, flags | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW), LOOKS, link_from);
+    return on_path(call, 1, flags | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW), CONVERTS,
+                   link_from);
 }
 
 static long rename_to(struct call *call, int dir, const char *name)
@@ -400,4 +451,37 @@ long sys_renameat2(struct call *call)
     if (call->raw[4] & RENAME_WHITEOUT && !policy_allows(RIGHT_PRIVILEGES))
         return -EPERM; /* it leaves a device node */
     return on_name(call, 1, false, rename_from);
+}
+
+/* ---- Another root ---- */
+
+/* Afterwards the guest's root may hold anything under the names that rvbox uses, so it keeps the real /proc
+ * open, and gives up the sysroot, the grants, the cache and the translator. */
+static long leave_root(struct call *call)
+{
+    struct process *process = call->process;
+    if (process_has_left_root(process)) return call_pass_on(call);
+    process_quiet_helpers(process);
+    int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct statfs info;
+    long result = call_pass_on(call);
+    if (proc >= 0 && (result || fstatfs(proc, &info) || info.f_type != PROC_SUPER_MAGIC)) {
+        close(proc);
+        proc = -1;
+    }
+    if (result) return result;
+    process->proc = proc;
+    process_announce_root(process);
+    return 0;
+}
+
+long sys_chroot(struct call *call) { return leave_root(call); }
+long sys_pivot_root(struct call *call) { return leave_root(call); }
+
+/* A type of 0 allows a namespace of any kind. */
+long sys_setns(struct call *call)
+{
+    if (!(int)call->raw[1] || call->raw[1] & CLONE_NEWNS) return leave_root(call);
+    process_quiet_helpers(call->process);
+    return call_pass_on(call);
 }

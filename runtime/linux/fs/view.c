@@ -1,8 +1,21 @@
 /* Looks paths up in the view. */
 #include "linux/fs/mounts.h"
 
-#include <linux/openat2.h>
-#include <stdio.h>
+#include <ctype.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
+
+struct lookup {
+    struct process *process;
+    struct file *dir;
+    const char *path;
+    int flags;
+    mode_t mode;
+    uint64_t resolve;      /* as for openat2() */
+    bool is_on_host;       /* resolve() walks the host's file system, not the mounts */
+    bool has_met_own_link; /* a synthetic one, which the host would follow to some other file */
+    char at[PATH_MAX];     /* the path, as far as it has been resolved */
+};
 
 long view_path_of(const struct view *view, const struct file *file, char *out)
 {
@@ -10,10 +23,13 @@ long view_path_of(const struct view *view, const struct file *file, char *out)
     char host_path[PATH_MAX];
     long length = file->host < 0 ? -EBADF : host_path_of(file->host, host_path);
     if (length < 0) return length;
-    if (file->origin.mount != NO_MOUNT)
-        return path_in_mount(&view->mounts[file->origin.mount], host_path, out);
-    /* The host path of an inherited file stays hidden. A name such as "pipe:[1]" is harmless. */
-    if (!policy_allows(RIGHT_FILES) && *host_path == '/') return -ENOENT;
+    bool is_mounted = file->origin.mount != NO_MOUNT && !process_has_left_root(current_process());
+    const struct mount *mount = is_mounted ? &view->mounts[file->origin.mount] : NULL;
+    if (mount && !(mount->is_sysroot && policy_allows(RIGHT_FILES)))
+        return path_in_mount(mount, host_path, out);
+    /* An inherited file has a path only where the view shows it. A name such as "pipe:[1]" is harmless. */
+    if (!policy_allows(RIGHT_FILES) && *host_path == '/')
+        return view_path_of_host(view, host_path, out) ? (long)strlen(out) : -ENOENT;
     memcpy(out, host_path, length + 1);
     return length;
 }
@@ -24,8 +40,6 @@ static long starting_point(struct process *process, struct file *dir, const char
     *out = 0;
     if (*path == '/') return 0;
     if (dir && dir->host < 0) return -EBADF;
-    if (dir && !policy_allows(RIGHT_FILES) && dir->origin.mount == NO_MOUNT && !dir->origin.listing)
-        return -ENOTDIR;
     struct file *base = dir ? file_get(dir) : fds_get_cwd(&process->fds);
     long length = base                    ? view_path_of(process->view, base, out)
                   : getcwd(out, PATH_MAX) ? (long)strlen(out)
@@ -39,6 +53,7 @@ static long starting_point(struct process *process, struct file *dir, const char
         !fstat(base->host, &info) && !info.st_nlink)
         length = -ENOENT;
     file_put(base);
+    if (length > 0 && *out != '/') return -ENOTDIR;
     if (length == 1) *out = 0;
     return length < 0 ? length : 0;
 }
@@ -80,7 +95,7 @@ static long open_beneath(const struct mount *mount, const char *rest, int flags,
 
     /* The path may lead to another file system. */
     fd = open_by_names(mount->fd, rest, flags, mode);
-    if (fd < 0 || policy_allows(RIGHT_FILES) || !reaches_processes((int)fd, mount->read_only)) return fd;
+    if (fd < 0 || policy_allows(RIGHT_PROCESSES) || !reaches_processes((int)fd, mount->read_only)) return fd;
     close((int)fd);
     return -ENOENT;
 }
@@ -105,7 +120,8 @@ static long open_in_mount(const struct view *view, const struct mount *mount, co
     bool read_only = mount->read_only || is_protected(view, path);
     long fd = read_only ? open_read_only(mount, rest, flags)
                         : open_beneath(mount, rest, flags & ~VIEW_CHANGE, mode);
-    struct file_origin origin = { (int)(mount - view->mounts), RVBOX_LINUX_NOT_BUNDLED, read_only, false };
+    struct file_origin origin = { (int)(mount - view->mounts), RVBOX_LINUX_NOT_BUNDLED, read_only,
+                                  FILE_PLAIN };
     return file_new(fd, origin, NULL, out);
 }
 
@@ -129,8 +145,7 @@ static long open_direct(struct process *process, const char *path, int flags, mo
     return result;
 }
 
-/* Gives the length of the target if `path` is a symbolic link, else 0. */
-static long read_link(struct process *process, const char *path, bool needs_folder, char *target)
+static long read_link_in_view(struct process *process, const char *path, bool needs_folder, char *target)
 {
     struct file *file;
     long result = open_direct(process, path, O_PATH | O_NOFOLLOW | O_CLOEXEC, 0, &file);
@@ -139,35 +154,60 @@ static long read_link(struct process *process, const char *path, bool needs_fold
     result = host_result(fstat(file->host, &info));
     if (!result && S_ISLNK(info.st_mode))
         result = host_result(readlinkat(file->host, "", target, PATH_MAX));
-    else if (!result && needs_folder && !S_ISDIR(info.st_mode) && !file->origin.listing)
+    else if (!result && needs_folder && !S_ISDIR(info.st_mode) && file->origin.kind != FILE_LISTING)
         result = -ENOTDIR;
     file_put(file);
     return result;
 }
 
-/* Extends `resolved` by `path`, following its links and `..`. The last name need not exist. */
-static long resolve(struct process *process, char *resolved, const char *path, bool follows_last)
+/* A /proc that is mounted in some other root becomes the usual one. */
+static long read_link_on_host(char *path, char *target)
 {
-    char todo[2][2 * PATH_MAX];
-    const char *name;
+    struct statfs info;
+    if (!strcmp(basename(path), "proc") && !statfs(path, &info) && info.f_type == PROC_SUPER_MAGIC)
+        memcpy(path, "/proc", sizeof "/proc");
+    long length = host_result(readlink(path, target, PATH_MAX));
+    return length == -EINVAL ? 0 : length;
+}
+
+/* Gives the length of the target if the look-up has reached a symbolic link, else 0. A synthetic link may
+ * lead to a file that has no path, so the last one is left for procfs_open() to follow. */
+static long read_link(struct lookup *lookup, bool is_last, char *target)
+{
+    long length = procfs_readlink(lookup->process, lookup->at, target);
+    lookup->has_met_own_link |= length != NOT_SYNTHETIC;
+    if (length != NOT_SYNTHETIC) return lookup->resolve ? -ELOOP : is_last ? 0 : length;
+    length = lookup->is_on_host ? read_link_on_host(lookup->at, target)
+                                : read_link_in_view(lookup->process, lookup->at, !is_last, target);
+    return length == -ENOENT && is_last ? 0 : length;
+}
+
+/* Sets `at` to where the path leads, following its links and `..`. The last name need not exist. */
+static long resolve(struct lookup *lookup)
+{
+    char todo[2][2 * PATH_MAX], *at = lookup->at;
+    const char *path = lookup->path, *name;
+    bool follows_last = !(lookup->flags & O_NOFOLLOW) && !(lookup->flags & O_CREAT && lookup->flags & O_EXCL);
+    long result = starting_point(lookup->process, lookup->dir, path, at);
+    if (result) return result;
+    size_t root = lookup->resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT) ? strlen(at) : 0;
     for (size_t length, links = 0; (length = next_name(&path, &name));) {
         if (is_parent(name, length)) {
-            remove_name(resolved);
+            if (!at[root] && lookup->resolve & RESOLVE_BENEATH) return -EXDEV;
+            remove_name(at + root);
             continue;
         }
-        long result = append_name(resolved, name, length);
-        if (result || (!*path && !follows_last)) return result;
+        if ((result = append_name(at, name, length)) || (!*path && !follows_last)) return result;
         char *target = todo[links % 2];
-        result = read_link(process, resolved, *path, target);
-        if (result == -ENOENT && !*path) return 0;
-        if (result < 0) return result;
+        if ((result = read_link(lookup, !*path, target)) < 0) return result;
         if (!result) continue;
-        if (++links > MAX_LINKS) return -ELOOP;
+        if (++links > MAX_LINKS || lookup->resolve & RESOLVE_NO_SYMLINKS) return -ELOOP;
         if (result + strlen(path) >= sizeof todo[0]) return -ENAMETOOLONG;
+        if (*target == '/' && lookup->resolve & RESOLVE_BENEATH) return -EXDEV;
         memcpy(target + result, path, strlen(path) + 1);
         path = target;
-        remove_name(resolved);
-        if (*path == '/') *resolved = 0;
+        remove_name(at);
+        if (*path == '/') at[root] = 0;
     }
     return 0;
 }
@@ -178,80 +218,158 @@ static bool names_folder(const char *path)
     return !*last || !strcmp(last, ".");
 }
 
-/* `at` is left holding the path as far as it was resolved. */
-static long open_in_view(struct process *process, struct file *dir, const char *path, int flags, mode_t mode,
-                         struct file **out, char *at)
+static long open_in_view(struct lookup *lookup, struct file **out)
 {
-    if (names_folder(path)) {
-        if (flags & O_CREAT) return -EISDIR;
-        flags = (flags & ~O_NOFOLLOW) | O_DIRECTORY;
-    }
-    long result = view_absolute(process, dir, path, at);
-    if (!result) result = open_direct(process, at, flags, mode, out);
+    struct process *process = lookup->process;
+    long result = lookup->resolve ? -ELOOP : view_absolute(process, lookup->dir, lookup->path, lookup->at);
+    if (!result) result = open_direct(process, lookup->at, lookup->flags, lookup->mode, out);
     if (result != -ELOOP) return result;
+    return resolve(lookup) ?: open_direct(process, lookup->at, lookup->flags, lookup->mode, out);
+}
 
-    bool follows = !(flags & O_NOFOLLOW) && !(flags & O_CREAT && flags & O_EXCL);
-    if ((result = starting_point(process, dir, path, at)) || (result = resolve(process, at, path, follows)))
-        return result;
-    return open_direct(process, at, flags, mode, out);
+/* Whether a path that holds no link, and that the host has answered with `fd`, may name a synthetic file. */
+static bool may_be_synthetic(const char *path, long fd)
+{
+    struct statfs info;
+    const char *first;
+    if (fd >= 0) return fstatfs((int)fd, &info) || info.f_type == PROC_SUPER_MAGIC;
+    /* The guest may have a descriptor under a number that the host lacks. */
+    return fd == -ENOENT && (strstr(path, "fd/") || (next_name(&path, &first) && isdigit(*first)));
+}
+
+/* The host's kernel finds the file. We walk the path ourselves only to learn whether it leads to a synthetic
+ * one, which is needless if the kernel meets no link and ends outside /proc. */
+static long open_on_host(struct lookup *lookup, struct file **out)
+{
+    const struct file *dir = *lookup->path == '/' ? NULL : lookup->dir;
+    struct file_origin origin = made_by_guest;
+    origin.read_only = dir && dir->origin.read_only && dir->origin.kind != FILE_LISTING;
+    if (origin.read_only && (writes(lookup->flags) || lookup->flags & O_CREAT)) return -EROFS;
+    char joined[2 * PATH_MAX];
+    const char *path = lookup->path;
+    if (dir && dir->origin.kind == FILE_LISTING) {
+        snprintf(joined, sizeof joined, "%s/%s", dir->name, path);
+        path = joined;
+    }
+
+    int from = dir ? dir->host : AT_FDCWD;
+    struct open_how how = { lookup->flags & ~VIEW_CHANGE, lookup->mode,
+                            lookup->resolve | RESOLVE_NO_SYMLINKS };
+    long fd = HOST_CALL(openat2, from, path, &how, sizeof how);
+    if (fd == -ELOOP || fd == -ENOSYS || fd == -EPERM || may_be_synthetic(path, fd)) {
+        if (fd >= 0) close((int)fd);
+        lookup->is_on_host = true;
+        long result = resolve(lookup);
+        if (result && lookup->has_met_own_link) return result;
+        if (!result &&
+            (result = procfs_open(lookup->process, lookup->at, lookup->flags, out)) != NOT_SYNTHETIC)
+            return result;
+        if (lookup->has_met_own_link) path = *lookup->at ? lookup->at : "/";
+        how.resolve = lookup->resolve;
+        fd = how.resolve ? HOST_CALL(openat2, from, path, &how, sizeof how)
+                         : HOST_CALL(openat, from, path, how.flags, how.mode);
+    }
+    long error = file_new(fd, origin, NULL, out);
+    if (!error) (*out)->is_direct = path == lookup->path && !origin.read_only;
+    return error;
+}
+
+static bool belongs_to_kernel(const char *path)
+{
+    return path_below(path, "/dev") || path_below(path, "/proc") || path_below(path, "/sys");
 }
 
 /* The folders that always come from the host with --host. A distribution's root has them only as empty
  * placeholders. */
 static bool belongs_to_host(const char *path)
 {
-    static const char *const folders[] = { "/dev", "/home", "/proc", "/root",
-                                           "/run", "/sys",  "/tmp",  "/var/tmp" };
+    static const char *const folders[] = { "", "/home", "/root", "/run", "/tmp", "/var/tmp" };
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (!strcmp(path, folders[i])) return true;
-    return !*path;
+    return belongs_to_kernel(path);
 }
 
-/* With --host, tries the grants and the sysroot, then the host. A write skips the sysroot. */
-static long open_with_host(struct process *process, struct file *dir, const char *path, int flags,
-                           mode_t mode, struct file **out)
+/* With --host, tries the synthetic files, the grants and the sysroot, then the host. A write skips the
+ * sysroot.
+ */
+static long open_with_host(struct lookup *lookup, struct file **out)
 {
-    char at[PATH_MAX];
-    if (*path == '/' || (dir && dir->origin.listing)) {
-        bool plain = !view_absolute(process, dir, path, at);
-        long result = plain ? procfs_open(process, at, flags, out) : NOT_SYNTHETIC;
-        if (result != NOT_SYNTHETIC) return result;
-        if (mount_of(process->view, at, false, false)) {
-            result = open_in_view(process, dir, path, flags, mode, out, at);
-            if (result != -ENOENT || mount_of(process->view, at, false, false)) return result;
-        } else if (view_has_sysroot(process->view) && !writes(flags) && !(flags & O_CREAT) &&
-                   !belongs_to_host(at)) {
-            result = open_in_view(process, dir, path, flags, mode, out, at);
-            if (result != -ENOENT && result != -ENOTDIR) return result;
-        }
+    struct process *process = lookup->process;
+    const char *at = lookup->at;
+    if (*lookup->path != '/' || lookup->resolve) return open_on_host(lookup, out);
+    bool is_plain = !view_absolute(process, NULL, lookup->path, lookup->at);
+    long result = is_plain ? procfs_open(process, at, lookup->flags, out) : NOT_SYNTHETIC;
+    if (result != NOT_SYNTHETIC && result != -ELOOP) return result;
+    if (process_has_left_root(process)) return open_on_host(lookup, out);
+
+    const struct mount *grant = mount_of(process->view, at, false, false);
+    if (grant && (*grant->guest || !belongs_to_kernel(at))) {
+        result = open_in_view(lookup, out);
+        if (result != -ENOENT || mount_of(process->view, at, false, false)) return result;
+    } else if (view_has_sysroot(process->view) && !writes(lookup->flags) && !(lookup->flags & O_CREAT) &&
+               !belongs_to_host(at)) {
+        result = open_in_view(lookup, out);
+        if (result != -ENOENT && result != -ENOTDIR) return result;
     }
-    struct file_origin origin = made_by_guest;
-    origin.read_only = *path != '/' && dir && dir->origin.read_only;
-    if (origin.read_only && (writes(flags) || flags & O_CREAT)) return -EROFS;
-    return file_new(HOST_CALL(openat, dir ? dir->host : AT_FDCWD, path, flags & ~VIEW_CHANGE, mode), origin,
-                    NULL, out);
+    return open_on_host(lookup, out);
+}
+
+static long open_with_grants(struct lookup *lookup, struct file **out)
+{
+    struct view *view = lookup->process->view;
+    if (lookup->resolve & RESOLVE_NO_XDEV) return -EINVAL;
+    if (lookup->resolve & RESOLVE_CACHED) return -EAGAIN;
+    if (!policy_allows(RIGHT_PROCESSES) && !(lookup->flags & O_PATH))
+        lookup->flags = (lookup->flags | O_NOCTTY) & ~O_ASYNC;
+    long result = open_in_view(lookup, out);
+    bool is_search = lookup->flags & O_PATH && called_by_linker(current_thread);
+    if ((result == -ENOENT || result == -EROFS) && !is_search && !is_protected(view, lookup->at)) {
+        const struct mount *grant = mount_of(view, lookup->at, false, false);
+        if (!grant || result == -EROFS)
+            view_note_refusal(view, lookup->path, lookup->flags & (O_CREAT | VIEW_CHANGE), grant);
+    }
+    return result;
+}
+
+long view_open_resolving(struct process *process, struct file *dir, const char *path, struct open_how how,
+                         struct file **out)
+{
+    if (!*path) return -ENOENT;
+    if (*path == '/' && how.resolve & RESOLVE_BENEATH) return -EXDEV;
+    if (how.resolve & RESOLVE_IN_ROOT && !*(path += strspn(path, "/"))) path = ".";
+    if (how.flags & O_PATH) how.flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | VIEW_CHANGE;
+    if (names_folder(path)) {
+        if (how.flags & O_CREAT) return -EISDIR;
+        how.flags = (how.flags & ~O_NOFOLLOW) | O_DIRECTORY;
+    }
+    bool creates = how.flags & O_CREAT || (how.flags & O_TMPFILE) == O_TMPFILE;
+    struct lookup lookup = { process,
+                             dir,
+                             path,
+                             (int)how.flags | O_CLOEXEC,
+                             creates ? how.mode & ALLPERMS : 0,
+                             .resolve = how.resolve };
+    return policy_allows(RIGHT_FILES) ? open_with_host(&lookup, out) : open_with_grants(&lookup, out);
 }
 
 long view_open(struct process *process, struct file *dir, const char *path, int flags, mode_t mode,
                struct file **out)
 {
-    if (!*path) return -ENOENT;
-    if (flags & O_PATH) flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | VIEW_CHANGE;
-    if (!(flags & O_CREAT) && (flags & O_TMPFILE) != O_TMPFILE) mode = 0;
-    flags |= O_CLOEXEC;
-    mode &= ALLPERMS;
-    if (policy_allows(RIGHT_FILES)) return open_with_host(process, dir, path, flags, mode, out);
+    return view_open_resolving(process, dir, path, (struct open_how){ (unsigned)flags, mode, 0 }, out);
+}
 
-    char at[PATH_MAX] = "";
-    long result = open_in_view(process, dir, path, flags & O_PATH ? flags : (flags | O_NOCTTY) & ~O_ASYNC,
-                               mode, out, at);
-    bool is_search = flags & O_PATH && called_by_linker(current_thread);
-    if ((result == -ENOENT || result == -EROFS) && !is_search && !is_protected(process->view, at)) {
-        const struct mount *grant = mount_of(process->view, at, false, false);
-        if (!grant || result == -EROFS)
-            view_note_refusal(process->view, path, flags & (O_CREAT | VIEW_CHANGE), grant);
+int view_open_default_sysroot(struct process *process, const char *linker)
+{
+    struct file *own;
+    if (view_has_sysroot(process->view) || process_has_left_root(process)) return -1;
+    if (mount_of(process->view, "", false, false) && !view_open(process, NULL, linker, O_PATH, 0, &own)) {
+        file_put(own);
+        return -1;
     }
-    return result;
+    int fd = open(RVBOX_LINUX_DEFAULT_SYSROOT, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || !faccessat(fd, linker + strspn(linker, "/"), F_OK, 0)) return fd;
+    close(fd);
+    return -1;
 }
 
 long view_open_parent(struct process *process, struct file *dir, const char *path, struct file **out,

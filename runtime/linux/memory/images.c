@@ -9,7 +9,9 @@
 #include "support/text.h"
 
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 struct loaded_image {
     rvbox_linux_image image;
@@ -146,10 +148,31 @@ rvbox_status image_parse(const rvbox_linux_image *image, struct elf_program *elf
     return cause ? fail_on(image->path, cause) : RVBOX_OK;
 }
 
+struct linker_path image_linker(const rvbox_linux_image *program, const struct elf_program *elf)
+{
+    struct linker_path path;
+    snprintf(path.text, sizeof path.text, "%.*s", (int)elf->interp.filesz,
+             (const char *)program->bytes + elf->interp.offset);
+    return path;
+}
+
+/* The first program's stack is --stack, or in a sandbox the planner's default, and sets RLIMIT_STACK. Any
+ * other goes by that limit, as on Linux. */
+static bool stack_follows_limit(const struct process *process)
+{
+    return process->has_executed || (!process->config->stack_size && policy_allows(RIGHT_PRIVILEGES));
+}
+
+static uint64_t stack_size(struct process *process, uint64_t memory_size)
+{
+    uint64_t given = process->config->stack_size, limit = family_limits(process)->stack.rlim_cur;
+    return stack_follows_limit(process) ? MIN(limit, MAX(given, memory_size / 4)) : given;
+}
+
 static rvbox_status plan_sandbox(const struct elf_file *program, struct plan *plan)
 {
     const rvbox_sandbox_config *box = rvbox_sandbox_config_of(current_space()->memory.box);
-    struct plan_params params = { box->page_size, box->size, current_process()->config->stack_size,
+    struct plan_params params = { box->page_size, box->size, stack_size(current_process(), box->size),
                                   .guard_size = plan_process_guard(box->size) };
     rvbox_status status = elf_plan(program, &params, plan);
     if (status == RVBOX_ERR_LIMIT) rvbox_fail(status, "%s; raise --memory", rvbox_last_error());
@@ -163,7 +186,9 @@ static rvbox_status map_stack(const struct elf_program *elf, const struct plan *
     rvbox_mapping stack = { plan->stack_bottom, plan->stack_top - plan->stack_bottom, perms | MEMORY_STACK };
     current_space()->guard_start = plan->guard_start;
     current_space()->stack_bottom = plan->stack_bottom;
-    family_limits(current_process())->stack.rlim_cur = stack.length;
+    struct rlimit *limit = &family_limits(current_process())->stack;
+    if (!stack_follows_limit(current_process()))
+        *limit = (struct rlimit){ stack.length, MAX(stack.length, limit->rlim_max) };
     rvbox_status status = rvbox_map(current_space()->memory.box, &guard, RVBOX_AT, -1, 0);
     return status ? status : rvbox_map(current_space()->memory.box, &stack, RVBOX_AT, -1, 0);
 }
@@ -232,10 +257,8 @@ rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, con
     linker.bias = 0;
     linker.entry = plan.image.entry;
     if (elf->interp.filesz) {
-        char path[ELF_MAX_INTERP];
-        snprintf(path, sizeof path, "%.*s", (int)elf->interp.filesz,
-                 (const char *)program->bytes + elf->interp.offset);
-        if ((status = load_linker(thread->process, path, &plan, &linker))) return status;
+        if ((status = load_linker(thread->process, image_linker(program, elf).text, &plan, &linker)))
+            return status;
     } else if (elf->is_dyn && elf->dynamic.filesz) {
         /* It may be the dynamic linker itself, run by name. */
         thread->process->space->linker_start = plan.image.start;
@@ -251,15 +274,16 @@ rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, con
                                .uid = getuid(),
                                .euid = geteuid(),
                                .gid = getgid(),
-                               .egid = getegid() };
+                               .egid = getegid(),
+                               .is_secure = getauxval(AT_SECURE) };
+    if (thread->process->policy->poses_as_root) startup.uid = startup.euid = startup.gid = startup.egid = 0;
     struct startup_stack stack;
     status = load_stack(thread->process->space->memory.box, elf, &plan, plan.stack_top - plan.stack_bottom,
                         startup, &stack);
     if (status)
         return status == RVBOX_ERR_LIMIT ? rvbox_fail(status, "%s; raise --stack", rvbox_last_error())
                                          : status;
-    thread->process->space->auxv = stack.auxv;
-    thread->process->space->auxv_bytes = stack.auxv_bytes;
+    thread->process->space->first_stack = stack;
     cpu->x[RVBOX_SP] = stack.sp;
     return RVBOX_OK;
 }

@@ -8,6 +8,7 @@
 #include "linux/view.h"
 
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/time.h>
 
 enum {
@@ -24,6 +25,7 @@ enum {
 struct exec {
     struct next_program next;
     const char **argv;
+    const char *named; /* the path by which `next.file` was opened */
     char path[PATH_MAX];
     char execfn[PATH_MAX + 32];
     char lines[MAX_SCRIPT_DEPTH + 1][SCRIPT_LINE_BYTES + 1];
@@ -68,10 +70,13 @@ static long open_executable(struct process *process, struct file *dir, const cha
         return open_executable(process, NULL, "/proc/self/exe", 0, exec);
     }
     exec->next.file = file;
+    exec->named = path;
     struct stat info;
-    if (fstat(file->host, &info) || !S_ISREG(info.st_mode) || file->origin.listing) return -EACCES;
+    if (fstat(file->host, &info) || !S_ISREG(info.st_mode) || file->origin.kind != FILE_PLAIN) return -EACCES;
     if (file->name && !strcmp(file->name, process->view->program)) return 0;
-    return host_result(faccessat(AT_FDCWD, file_path(file->host).text, X_OK, AT_EACCESS));
+    if (file->is_direct) return host_result(faccessat(dir ? dir->host : AT_FDCWD, path, X_OK, AT_EACCESS));
+    struct proc_path link = proc_path("self/fd/%d", file->host);
+    return host_result(faccessat(link.dir, link.text, X_OK, AT_EACCESS));
 }
 
 /* Puts a script's interpreter, its one argument and the script in place of argv[0]. */
@@ -91,14 +96,26 @@ static long follow_script(struct exec *exec, char *line, const char *script)
     return 0;
 }
 
-static long check_program(const struct file *file)
+static long check_linker(struct process *process, const char *path)
+{
+    struct file *file;
+    int sysroot = view_open_default_sysroot(process, path);
+    if (sysroot >= 0) return host_result(close(sysroot));
+    long error = view_open(process, NULL, path, O_PATH, 0, &file);
+    return error ?: file_put(file);
+}
+
+/* Finds what would keep the next rvbox from starting the program, while execve can still fail. */
+static long check_program(struct process *process, const struct file *file)
 {
     rvbox_linux_image image = { .path = "", .fd = file->host };
     struct elf_program elf;
     if (!image_map_file(&image)) return -errno;
-    rvbox_status status = image_parse(&image, &elf);
+    long error = image_parse(&image, &elf) ? -ENOEXEC : 0;
+    if (!error && elf.interp.filesz && file->origin.bundled == RVBOX_LINUX_NOT_BUNDLED)
+        error = check_linker(process, image_linker(&image, &elf).text);
     image_unmap_file(&image);
-    return status ? -ENOEXEC : 0;
+    return error;
 }
 
 static long exec_rvbox(struct thread *thread, const struct next_program *next)
@@ -115,7 +132,8 @@ static long exec_rvbox(struct thread *thread, const struct next_program *next)
     argv[count + 1] = NULL;
 
     exec_state_keep_fds(thread->process, next, true);
-    long result = HOST_CALL(execve, "/proc/self/exe", argv, environ);
+    struct proc_path self = proc_path("self/exe");
+    long result = HOST_CALL(execveat, self.dir, self.text, argv, environ);
     exec_state_keep_fds(thread->process, next, false);
     close((int)state);
     return result;
@@ -159,7 +177,11 @@ static long exec_with_moved_fds(struct fds *fds, struct move *moves, int count, 
         else if (moves[fd].displaced_flags >= 0)
             fcntl(fd, F_SETFD, kept ? 0 : FD_CLOEXEC);
     }
-    if (moved) result = HOST_CALL(execve, path, next->argv, next->envp);
+    if (moved) {
+        limits_make_real(family_limits(current_process()));
+        result = HOST_CALL(execve, path, next->argv, next->envp);
+        limits_lift();
+    }
     for (int fd = 0; fd < count; fd++) {
         const struct move *move = &moves[fd];
         if (moved && move->displaced >= 0) dup2(move->displaced, fd);
@@ -173,10 +195,9 @@ static long exec_with_moved_fds(struct fds *fds, struct move *moves, int count, 
 
 static long exec_natively(struct thread *thread, struct exec *exec)
 {
-    char path[PATH_MAX] = "";
-    if (readlink(file_path(exec->next.file->host).text, path, sizeof path - 1) < 0) return -errno;
-    limits_make_real(family_limits(thread->process));
-    family_leave();
+    char path[PATH_MAX];
+    if (host_path_of(exec->next.file->host, path) < 0) snprintf(path, sizeof path, "%s", exec->named);
+    family_note_program(true);
     /* ITIMER_REAL survives execve, unlike the POSIX timers of deadline_arm(), so it carries the deadline. */
     struct itimerval alarm = { 0 }, old_alarm;
     uint64_t now = clock_now_ns(CLOCK_MONOTONIC);
@@ -197,17 +218,32 @@ static long exec_natively(struct thread *thread, struct exec *exec)
     long result = fits ? exec_with_moved_fds(fds, moves, count, path, &exec->next) : -E2BIG;
     pthread_mutex_unlock(&fds->lock);
     if (thread->process->deadline_ns) setitimer(ITIMER_REAL, &old_alarm, NULL);
+    family_note_program(false);
     return result;
+}
+
+/* Whether to leave a RISC-V program to the host's binfmt_misc: rvbox finds itself only through /proc, and
+ * only the kernel can give a program other privileges. */
+static bool needs_binfmt(struct process *process, const struct file *file)
+{
+    struct proc_path self = proc_path("self/exe");
+    struct stat info;
+    if (process->config->is_interpreter &&
+        (getauxval(AT_SECURE) || fstat(file->host, &info) || info.st_mode & (S_ISUID | S_ISGID)))
+        return true;
+    bool lacks_proc = faccessat(self.dir, self.text, F_OK, 0);
+    if (lacks_proc && !process->config->is_interpreter) process->policy->has_lacked_proc = true;
+    return lacks_proc;
 }
 
 static long replace_process(struct thread *thread, struct exec *exec, bool is_riscv)
 {
-    long result = is_riscv                    ? check_program(exec->next.file)
+    bool resumes = is_riscv && !needs_binfmt(thread->process, exec->next.file);
+    long result = resumes                     ? check_program(thread->process, exec->next.file)
                   : policy_allows(ALL_RIGHTS) ? 0
                                               : policy_refuse(EACCES);
     if (result) return result;
-    const rvbox_linux_hooks *hooks = &thread->process->config->hooks;
-    if (hooks->before_exec && !thread->process->is_vfork_child) hooks->before_exec(hooks->user);
+    process_quiet_helpers(thread->process);
 
     signals_block();
     if (thread->attention) return HOST_RESTART;
@@ -216,8 +252,8 @@ static long replace_process(struct thread *thread, struct exec *exec, bool is_ri
     bool is_committed = robust_release_all(thread->process);
     do {
         if (is_committed) signals_drop_handlers(thread);
-        if (!is_riscv && !thread->attention) signals_unblock(thread);
-        result = is_riscv ? exec_under_rvbox(thread, &exec->next) : exec_natively(thread, exec);
+        if (!resumes && !thread->attention) signals_unblock(thread);
+        result = resumes ? exec_under_rvbox(thread, &exec->next) : exec_natively(thread, exec);
     } while (is_committed && result == HOST_RESTART);
     family_ask_for_notice(thread->process);
     robust_resume(thread->process);

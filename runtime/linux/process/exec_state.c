@@ -8,18 +8,18 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-/* The file is this header, then the program's path and name, argv, envp, the protected paths, the mounts
- * and the open files. The same executable writes and reads it. */
+/* The file is this header, then the program's path and name, the kernel's release, argv, envp, the protected
+ * paths, the mounts and the open files. The same executable writes and reads it. */
 struct header {
     uint64_t magic;
     uint64_t memory_size, stack_size, deadline_ns, signal_mask;
-    struct memory_limits limits;
+    struct limits limits;
     int protected_count;
     uint32_t page_size;
-    int family_fd, family_place, mount_count, argument_count, variable_count;
+    int proc, family_fd, family_place, mount_count, argument_count, variable_count;
     bool ignores_segv, ignores_bus, ignores_fpe; /* the host knows of the other signals */
-    unsigned rights;
-    bool strace, is_child, program_is_synthetic;
+    struct policy policy;
+    bool strace, is_interpreter, is_child, program_is_synthetic;
 };
 
 static const uint64_t MAGIC = UINT64_C(0x786f627672) << 16 | sizeof(struct header);
@@ -64,36 +64,35 @@ static void write_file(int fd, const struct file *file, void *to)
     if (file->name) write_string(to, file->name);
 }
 
-/* As on Linux, the limit sets the next program's stack. It starts as this one's size. */
-static uint64_t next_stack_size(const struct memory_limits *limits)
+static int kept_mounts(const struct process *process)
 {
-    uint64_t wanted = limits->stack.rlim_cur,
-             most = rvbox_sandbox_config_of(current_space()->memory.box)->size / 4;
-    if (most < current_process()->config->stack_size) most = current_process()->config->stack_size;
-    return wanted < most ? wanted : most;
+    return process_has_left_root(process) ? 0 : process->view->mount_count;
 }
 
 static void write_all(FILE *to, const struct thread *thread, const struct next_program *next)
 {
-    const struct memory_limits *limits = family_limits(thread->process);
+    const struct limits *limits = family_limits(thread->process);
     struct header header = {
         .magic = MAGIC,
         .memory_size = thread->process->config->memory_size,
-        .stack_size = next_stack_size(limits),
+        .stack_size = thread->process->config->stack_size,
         .deadline_ns = thread->process->deadline_ns,
         .signal_mask = thread->signals.mask,
         .limits = *limits,
         .page_size = thread->process->config->page_size,
+        .proc = thread->process->proc,
         .family_fd = family_fd(),
         .family_place = thread->process->place,
-        .mount_count = thread->process->view->mount_count,
+        .mount_count = kept_mounts(thread->process),
         .argument_count = count_strings(next->argv),
         .variable_count = count_strings(next->envp),
         .protected_count = thread->process->view->protected_count,
         .ignores_segv = thread->process->actions[SIGSEGV].handler == GUEST_SIG_IGN,
         .ignores_bus = thread->process->actions[SIGBUS].handler == GUEST_SIG_IGN,
         .ignores_fpe = thread->process->actions[SIGFPE].handler == GUEST_SIG_IGN,
-        .rights = thread->process->policy->rights,
+        .policy = { thread->process->policy->rights,
+                    .poses_as_root = thread->process->policy->poses_as_root },
+        .is_interpreter = thread->process->config->is_interpreter,
         .strace = thread->process->config->strace,
         .is_child = thread->process->is_child,
         .program_is_synthetic = next->is_synthetic,
@@ -101,11 +100,12 @@ static void write_all(FILE *to, const struct thread *thread, const struct next_p
     fwrite(&header, sizeof header, 1, to);
     write_string(to, next->path);
     write_string(to, next->execfn);
+    write_string(to, thread->process->config->release ?: "");
     for (int i = 0; i < header.argument_count; i++) write_string(to, next->argv[i]);
     for (int i = 0; i < header.variable_count; i++) write_string(to, next->envp[i]);
     for (int i = 0; i < header.protected_count; i++) write_string(to, thread->process->view->protected[i]);
     for (const struct mount *mount = thread->process->view->mounts;
-         mount < thread->process->view->mounts + thread->process->view->mount_count; mount++) {
+         mount < thread->process->view->mounts + header.mount_count; mount++) {
         struct saved_mount saved = { mount->fd, mount->read_only, mount->is_sysroot };
         fwrite(&saved, sizeof saved, 1, to);
         write_string(to, mount->guest);
@@ -144,7 +144,8 @@ void exec_state_keep_fds(struct process *process, const struct next_program *nex
 {
     visit_files(process, next, keep_file, &keep);
     keep_fd(family_fd(), keep);
-    for (int i = 0; i < process->view->mount_count; i++) keep_fd(process->view->mounts[i].fd, keep);
+    keep_fd(process->proc, keep);
+    for (int i = 0; i < kept_mounts(process); i++) keep_fd(process->view->mounts[i].fd, keep);
     for (size_t i = 0; i < process->config->resume_fd_count; i++)
         keep_fd(process->config->resume_fds[i], keep);
 }
@@ -199,7 +200,10 @@ static void restore(const struct header *header, struct thread *thread)
     thread->process->config->memory_size = header->memory_size;
     thread->process->config->stack_size = header->stack_size;
     thread->process->config->page_size = header->page_size;
-    thread->process->policy->rights = header->rights;
+    *thread->process->policy = header->policy;
+    thread->process->config->is_interpreter = header->is_interpreter;
+    thread->process->proc = header->proc;
+    thread->process->has_executed = true;
     thread->process->config->strace = header->strace;
     thread->process->deadline_ns = header->deadline_ns;
     thread->process->own_limits = header->limits;
@@ -224,6 +228,7 @@ rvbox_status exec_state_read(int fd, struct thread *thread, const char **execfn)
     restore(&header, thread);
     thread->process->view->program = read_string(&reader);
     *execfn = read_string(&reader);
+    thread->process->config->release = read_string(&reader);
     thread->process->config->argv = read_strings(&reader, header.argument_count);
     thread->process->config->envp = read_strings(&reader, header.variable_count);
     thread->process->view->protected =
@@ -238,6 +243,7 @@ rvbox_status exec_state_read(int fd, struct thread *thread, const char **execfn)
     }
     read_files(&reader, &thread->process->fds);
     keep_fd(header.family_fd, false);
+    keep_fd(header.proc, false);
     if (reader.failed || !thread->process->view->executable ||
         (header.family_fd >= 0 && !family_rejoin(header.family_fd)))
         return rvbox_fail(RVBOX_ERR_FORMAT, "cannot resume the guest: its state is damaged");

@@ -1,6 +1,7 @@
 #include "linux/family.h"
 
 #include "linux/signals.h"
+#include "linux/view.h"
 #include "support/file.h"
 
 #include <stdio.h>
@@ -11,13 +12,16 @@
 enum { PID_BITS = 22 };
 #define RESERVED (UINT64_C(1) << 63)
 
+enum { PROGRAM_WITHOUT_FILE = -1, HOST_PROGRAM = -2 };
+
 enum notice { NOTICE_NEEDLESS, NOTICE_WANTED, NOTICE_GIVEN };
 
 struct record {
     _Atomic uint64_t members[FAMILY_MAX_PROCESSES];
     atomic_int extra_threads[FAMILY_MAX_PROCESSES];
+    atomic_int programs[FAMILY_MAX_PROCESSES];
     atomic_int notices[FAMILY_MAX_PROCESSES];
-    struct memory_limits limits[FAMILY_MAX_PROCESSES];
+    struct limits limits[FAMILY_MAX_PROCESSES];
 };
 
 /* The first fork or thread makes the record, under the address space's lock. */
@@ -31,8 +35,8 @@ static uint64_t identify(pid_t pid)
 {
     enum { NAME_FIELD = 2, START_TIME_FIELD = 22 };
     char text[1024];
-    snprintf(text, sizeof text, "/proc/%d/task/%d/stat", pid, pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    struct proc_path path = proc_path("%d/task/%d/stat", pid, pid);
+    int fd = openat(path.dir, path.text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return 0;
     ssize_t length = read(fd, text, sizeof text - 1);
     close(fd);
@@ -49,6 +53,12 @@ static bool is_member(uint64_t member)
 
 /* A child counts until it has been waited for. */
 static bool is_gone(uint64_t member) { return !member || (kill(pid_of(member), 0) && errno == ESRCH); }
+
+static int own_program(void)
+{
+    const struct file *program = current_process()->view->executable;
+    return program ? program->host : PROGRAM_WITHOUT_FILE;
+}
 
 static bool map_record(int fd)
 {
@@ -67,9 +77,10 @@ static bool make_record(void)
         close(fd);
         return false;
     }
-    record->members[0] = identify(getpid());
+    record->members[0] = identify(getpid()) | (uint64_t)getpid();
     record->limits[0] = current_process()->own_limits;
     current_process()->place = 0;
+    family_note_program(false);
     family_ask_for_notice(current_process());
     return true;
 }
@@ -82,7 +93,7 @@ bool family_have_record(void)
     return have;
 }
 
-static bool is_caller(pid_t pid) { return !pid || !tgkill(getpid(), pid, 0); }
+bool family_is_caller(pid_t pid) { return !pid || !tgkill(getpid(), pid, 0); }
 
 static int place_of(pid_t pid)
 {
@@ -95,19 +106,19 @@ static int place_of(pid_t pid)
 
 bool family_may_see(pid_t pid)
 {
-    return policy_allows(RIGHT_PROCESSES) || pid < 0 || is_caller(pid) || place_of(pid) != NO_PLACE;
+    return policy_allows(RIGHT_PROCESSES) || pid < 0 || family_is_caller(pid) || place_of(pid) != NO_PLACE;
 }
 
-struct memory_limits *family_limits(struct process *process)
+struct limits *family_limits(struct process *process)
 {
     return process->place == NO_PLACE ? &process->own_limits : &record->limits[process->place];
 }
 
-struct memory_limits *family_limits_of(pid_t pid)
+struct limits *family_limits_of(pid_t pid)
 {
-    if (is_caller(pid)) return family_limits(current_process());
+    if (family_is_caller(pid)) return family_limits(current_process());
     int place = place_of(pid);
-    return place == NO_PLACE ? NULL : &record->limits[place];
+    return place == NO_PLACE || record->programs[place] == HOST_PROGRAM ? NULL : &record->limits[place];
 }
 
 /* Whether kill(pid) would reach another member. */
@@ -147,6 +158,7 @@ bool family_reserve(struct family_place *place)
         record->extra_threads[i] = 0;
         record->notices[i] = NOTICE_NEEDLESS;
         record->limits[i] = place->limits;
+        record->programs[i] = own_program();
         place->index = i;
         return true;
     }
@@ -161,14 +173,16 @@ void family_record(struct family_place place, pid_t child)
     atomic_compare_exchange_strong(&record->members[place.index], &token, member);
 }
 
-void family_leave(void)
+void family_note_program(bool is_hosts)
 {
-    struct process *process = current_process();
-    int place = process->place;
-    if (place == NO_PLACE) return;
-    process->own_limits = record->limits[place];
-    process->place = NO_PLACE;
-    record->members[place] = 0;
+    int place = current_process()->place;
+    if (place != NO_PLACE) record->programs[place] = is_hosts ? HOST_PROGRAM : own_program();
+}
+
+int family_program_of(pid_t pid)
+{
+    int place = place_of(pid);
+    return place == NO_PLACE ? PROGRAM_WITHOUT_FILE : record->programs[place];
 }
 
 void family_ask_for_notice(const struct process *process)
@@ -233,5 +247,6 @@ bool family_rejoin(int fd)
     if (!map_record(fd)) return false;
     int place = current_process()->place;
     if (place != NO_PLACE) record->extra_threads[place] = 0;
+    family_note_program(false);
     return true;
 }

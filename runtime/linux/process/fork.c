@@ -4,6 +4,7 @@
 #include "linux/images.h"
 #include "linux/signals.h"
 
+#include <linux/kcmp.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -17,7 +18,6 @@ static void start_child(struct thread *thread, const uint64_t *args, struct fami
     process->run_gate = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     process->threads = thread;
     thread->next = NULL;
-    memset(process->timers, 0, sizeof process->timers);
     for (int slot = 0; slot < CAUGHT_SLOTS; slot++) thread->signals.caught[slot].waits = false;
     process->place = place.index;
     process->own_limits = place.limits;
@@ -26,6 +26,20 @@ static void start_child(struct thread *thread, const uint64_t *args, struct fami
     fds_release_streams(&process->fds);
     thread_start_clone(thread, args);
     if (!deadline_arm()) kill(getpid(), SIGKILL);
+}
+
+/* Forks, and for CLONE_VFORK gives the parent in `*gate` a pipe that ends once the child has executed a
+ * program or ended. The caller holds the descriptors' lock, so no other child gets that pipe. */
+static long fork_with_gate(struct process *process, bool suspends, int *gate)
+{
+    int ends[2] = { 0, 0 };
+    if (suspends && pipe2(ends, O_CLOEXEC)) return -EAGAIN;
+    long child = host_result(fork());
+    if (suspends) close(ends[child != 0]);
+    if (!child && process->parent_gate) close(process->parent_gate);
+    if (!child) process->parent_gate = ends[1];
+    *gate = ends[0];
+    return child;
 }
 
 long process_fork(struct call *call)
@@ -41,13 +55,16 @@ long process_fork(struct call *call)
     if (hooks->before_fork) hooks->before_fork(hooks->user);
     for (size_t i = 1; i < COUNT_OF(locks); i++) pthread_mutex_lock(locks[i]);
     rvbox_sandbox_before_fork(process->space->memory.box);
-    long child = host_result(fork());
+    int gate = 0;
+    long child = fork_with_gate(process, call->raw[0] & CLONE_VFORK, &gate);
     rvbox_sandbox_after_fork(process->space->memory.box, child ? NULL : call->thread->hart);
     for (size_t i = 0; i < COUNT_OF(locks); i++) pthread_mutex_unlock(locks[i]);
     if (hooks->after_fork) hooks->after_fork(hooks->user, !child);
 
     if (child) {
         family_record(place, child > 0 ? (pid_t)child : -1);
+        while (gate && read(gate, &(char){ 0 }, 1) < 0 && errno == EINTR) process_end_if_due();
+        if (gate) close(gate);
         return child;
     }
     /* The other threads are gone, with their harts and the references that their calls held. */
@@ -55,6 +72,7 @@ long process_fork(struct call *call)
     for (int fd = 0; (fd = fds_next(&process->fds, fd)) >= 0; fd++)
         process->fds.slots[fd].file->references = 1;
     process->is_vfork_child = false;
+    memory_after_fork(process->space);
     start_child(call->thread, call->raw, place);
     return 0;
 }
@@ -95,6 +113,7 @@ static long start_vfork_child(struct call *call, struct vfork_child *child)
     child->process.space = parent->space;
     child->process.view = parent->view;
     child->process.deadline_ns = parent->deadline_ns;
+    child->process.proc = parent->proc;
     child->process.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     child->process.is_vfork_child = true;
     pthread_mutex_lock(&parent->lock);
@@ -139,15 +158,23 @@ long process_vfork(struct call *call)
 
 long sys_waitid(struct call *call)
 {
-    if ((int)call->raw[0] == P_PIDFD) {
-        if (!(call->file[1] = fds_get(&call->process->fds, (int)call->raw[1]))) return -EBADF;
-        call->arg[1].n = call->file[1]->host;
-    }
-    return call_forward(call, SYS_waitid);
+    return ((int)call->raw[0] == P_PIDFD ? call_take_fd(call, 1) : 0) ?: call_pass_on(call);
 }
 
-long sys_pidfd_open(struct call *call)
+/* The guest's table of descriptors is rvbox's, so only a lone thread can have one to itself. */
+long sys_unshare(struct call *call)
 {
-    call->cloexec = true;
-    return call_forward(call, SYS_pidfd_open);
+    if (call->raw[0] & CLONE_FILES && call->process->threads->next) return -EINVAL;
+    call->arg[0].n &= ~CLONE_FILES;
+    if (call->raw[0] & CLONE_NEWUSER) process_quiet_helpers(call->process);
+    return call_pass_on(call);
+}
+
+/* Descriptors can be compared only within the caller, since another guest's numbers are not the host's. */
+long sys_kcmp(struct call *call)
+{
+    if ((unsigned)call->raw[2] > KCMP_SYSVSEM) return -EINVAL;
+    if ((int)call->raw[2] != KCMP_FILE) return call_pass_on(call);
+    if (!family_is_caller((pid_t)call->raw[0]) || !family_is_caller((pid_t)call->raw[1])) return -EPERM;
+    return call_take_fd(call, 3) ?: call_take_fd(call, 4) ?: call_pass_on(call);
 }

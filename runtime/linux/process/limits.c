@@ -1,7 +1,7 @@
 /* Resource limits. Those that would bind rvbox itself are emulated. */
 #include "linux/family.h"
 
-static struct rlimit *remembered_limit(struct memory_limits *limits, int resource)
+static struct rlimit *remembered_limit(struct limits *limits, int resource)
 {
     if (!limits) return NULL;
     switch (resource) {
@@ -9,23 +9,52 @@ static struct rlimit *remembered_limit(struct memory_limits *limits, int resourc
     case RLIMIT_DATA: return &limits->data;
     case RLIMIT_CORE: return policy_allows(RIGHT_PRIVILEGES) ? NULL : &limits->core;
     case RLIMIT_AS: return &limits->address_space;
+    case RLIMIT_NOFILE: return &limits->files;
     default: return NULL;
     }
 }
 
-static rlim_t hard_limit(const struct memory_limits *limits, int resource, rlim_t host_hard)
+static rlim_t hard_limit(const struct limits *limits, int resource, rlim_t host_hard)
 {
     rlim_t hard = RLIM_INFINITY - limits->hard_lowered_by[resource];
     return hard < host_hard ? hard : host_hard;
 }
 
-void limits_make_real(const struct memory_limits *limits)
+/* A user's limit on the memory of a sandbox binds all of rvbox. */
+void limits_lift(void)
 {
+    static const int resources[] = { RLIMIT_NOFILE, RLIMIT_DATA, RLIMIT_AS };
     struct rlimit limit;
-    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
-        if (limits->hard_lowered_by[resource] && !getrlimit(resource, &limit))
-            setrlimit(resource,
-                      &(struct rlimit){ limit.rlim_cur, hard_limit(limits, resource, limit.rlim_max) });
+    for (size_t i = 0; i < (policy_allows(RIGHT_PRIVILEGES) ? COUNT_OF(resources) : 1); i++)
+        if (!getrlimit(resources[i], &limit) && limit.rlim_cur < limit.rlim_max)
+            setrlimit(resources[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+void limits_inherit(struct limits *limits)
+{
+    const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
+    *limits = (struct limits){ unlimited, unlimited, unlimited, .core = { 0, RLIM_INFINITY } };
+    getrlimit(RLIMIT_NOFILE, &limits->files);
+    if (policy_allows(RIGHT_PRIVILEGES)) {
+        getrlimit(RLIMIT_STACK, &limits->stack);
+        getrlimit(RLIMIT_DATA, &limits->data);
+        getrlimit(RLIMIT_AS, &limits->address_space);
+    }
+    limits_lift();
+}
+
+/* rvbox could not go on after a failed execve under the guest's hard limits on memory, so those stay. */
+void limits_make_real(struct limits *limits)
+{
+    struct rlimit host;
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+        const struct rlimit *remembered = remembered_limit(limits, resource);
+        if ((!remembered && !limits->hard_lowered_by[resource]) || getrlimit(resource, &host)) continue;
+        struct rlimit real = { host.rlim_cur, hard_limit(limits, resource, host.rlim_max) };
+        if (remembered) real = *remembered;
+        if (resource == RLIMIT_DATA || resource == RLIMIT_AS) real.rlim_max = host.rlim_max;
+        setrlimit(resource, &real);
+    }
 }
 
 long limits_write_own(int fd, const void *bytes, size_t size)
@@ -43,25 +72,24 @@ long limits_write_own(int fd, const void *bytes, size_t size)
 
 static long exchange_locked(pid_t pid, int resource, const struct rlimit *wanted, struct rlimit *old)
 {
-    struct memory_limits *limits = family_limits_of(pid);
-    struct rlimit current, *remembered = remembered_limit(limits, resource);
-    if (remembered)
-        current = *remembered;
-    else if (prlimit(pid, resource, NULL, &current))
-        return -errno;
+    struct limits *limits = family_limits_of(pid);
+    struct rlimit host, *remembered = remembered_limit(limits, resource);
+    if (prlimit(pid, resource, NULL, &host)) return -errno;
     /* The host's kernel sends SIGKILL at the hard RLIMIT_CPU, so that one cannot be emulated. */
     bool keeps_hard = limits && !remembered && resource != RLIMIT_CPU && resource < RLIM_NLIMITS;
-    rlim_t host_hard = current.rlim_max;
-    if (keeps_hard) current.rlim_max = hard_limit(limits, resource, host_hard);
+    struct rlimit current = remembered ? *remembered : host;
+    if (keeps_hard) current.rlim_max = hard_limit(limits, resource, host.rlim_max);
     if (old) *old = current;
     if (!wanted) return 0;
     if (wanted->rlim_cur > wanted->rlim_max) return -EINVAL;
-    bool may_raise =
-        policy_allows(RIGHT_PRIVILEGES) && !remembered && (current.rlim_max == host_hard || !geteuid());
-    if (wanted->rlim_max > current.rlim_max && !may_raise) return -EPERM;
+    bool raises = wanted->rlim_max > current.rlim_max;
+    if (raises && !(policy_allows(RIGHT_PRIVILEGES) && (current.rlim_max == host.rlim_max || !geteuid())))
+        return -EPERM;
     struct rlimit real = *wanted;
-    if (keeps_hard && real.rlim_max < host_hard) real.rlim_max = host_hard;
-    if (!remembered && prlimit(pid, resource, &real, NULL)) return -errno;
+    if (keeps_hard && real.rlim_max < host.rlim_max) real.rlim_max = host.rlim_max;
+    if (remembered) real.rlim_cur = real.rlim_max;
+    bool tells_host = !remembered || (raises && real.rlim_max > host.rlim_max);
+    if (tells_host && prlimit(pid, resource, &real, NULL)) return -errno;
     if (remembered) *remembered = *wanted;
     if (keeps_hard) limits->hard_lowered_by[resource] = RLIM_INFINITY - wanted->rlim_max;
     return 0;
@@ -74,7 +102,6 @@ static long exchange_limit(struct process *process, pid_t pid, int resource, con
     if (resource == RLIMIT_FSIZE && wanted) family_have_record();
     pthread_mutex_lock(&process->fds.lock); /* see limits_write_own() */
     long result = exchange_locked(pid, resource, wanted, old);
-    if (resource == RLIMIT_NOFILE) fds_read_limit(&process->fds);
     pthread_mutex_unlock(&process->fds.lock);
     return result;
 }

@@ -37,6 +37,24 @@ bool called_by_linker(const struct thread *thread)
     return pc > thread->process->space->linker_start && pc <= thread->process->space->linker_end;
 }
 
+bool process_keeps_stderr(const struct process *process)
+{
+    bool has_reports = process->config->strace || process->config->interpreter_ns;
+    return !process->is_child && (has_reports || !policy_allows(RIGHT_PRIVILEGES));
+}
+
+void process_quiet_helpers(const struct process *process)
+{
+    const rvbox_linux_hooks *hooks = &process->config->hooks;
+    if (hooks->before_exec && !process->is_vfork_child) hooks->before_exec(hooks->user);
+}
+
+void process_announce_root(const struct process *process)
+{
+    const rvbox_linux_hooks *hooks = &process->config->hooks;
+    if (hooks->root_changed && !process->is_vfork_child) hooks->root_changed(hooks->user);
+}
+
 void process_begin_end(void)
 {
     struct process *process = current_process();
@@ -57,9 +75,7 @@ void process_end(rvbox_linux_result result)
     struct process *process = current_process();
     process_begin_end();
 
-    /* A child reports on its own standard error. The first process reports on the user's, even if the guest
-     * has redirected it: a hint reveals whether a host path exists. */
-    const struct file *errors = process->is_child ? fds_get(&process->fds, STDERR_FILENO) : NULL;
+    const struct file *errors = process_keeps_stderr(process) ? NULL : fds_get(&process->fds, STDERR_FILENO);
     if (errors && errors->host != STDERR_FILENO) dup2(errors->host, STDERR_FILENO);
 
     pthread_mutex_lock(&process->space->lock);
@@ -68,6 +84,7 @@ void process_end(rvbox_linux_result result)
         view_explain(process->view, &result);
     result.is_child = process->is_child;
     result.refused_host = process->policy->has_refused;
+    result.lacked_proc = process->policy->has_lacked_proc;
     result.out_of_memory = process->space->memory.out_of_memory;
     if (process->is_vfork_child) pthread_mutex_unlock(&process->space->lock);
     process->config->hooks.finish(process->config->hooks.user, &result, process->is_vfork_child);
@@ -101,15 +118,16 @@ bool deadline_arm(void)
 {
     /* The guest can neither block nor ignore SIGBUS on the host. SIGCONT wakes a guest that has stopped
      * itself. Both repeat, in case one is lost by merging with a signal from the guest. */
-    static const int signals[] = { SIGBUS, SIGCONT };
+    static const int signals[DEADLINE_TIMERS] = { SIGBUS, SIGCONT };
     enum { REPEAT_NS = 50 * 1000 * 1000 };
     for (size_t i = 0; current_process()->deadline_ns && i < COUNT_OF(signals); i++) {
         struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signals[i] };
         event._sigev_un._tid = gettid();
         struct itimerspec when = { timespec_of_ns(REPEAT_NS),
                                    timespec_of_ns(current_process()->deadline_ns) };
-        timer_t timer;
-        if (timer_create(CLOCK_MONOTONIC, &event, &timer) || timer_settime(timer, TIMER_ABSTIME, &when, NULL))
+        int *timer = &current_process()->deadline_timers[i];
+        if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, timer) ||
+            syscall(SYS_timer_settime, *timer, TIMER_ABSTIME, &when, NULL))
             return false;
     }
     return true;

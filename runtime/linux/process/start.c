@@ -9,6 +9,9 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
+/* Linux allows a process 65,530 by default. The rest are for rvbox's own memory. */
+enum { MAX_MAPPINGS = 64000 };
+
 static rvbox_linux_config first_config;
 static struct policy first_policy;
 static struct address_space first_space = { .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -17,18 +20,17 @@ static struct process first_process = { &first_config,
                                         &first_policy,
                                         &first_space,
                                         &first_view,
+                                        .proc = AT_FDCWD,
                                         .run_gate = PTHREAD_MUTEX_INITIALIZER,
                                         .lock = PTHREAD_MUTEX_INITIALIZER };
 static struct thread first_thread = { .process = &first_process };
 
 static void begin(const rvbox_linux_config *config)
 {
-    const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
     first_config = *config;
-    first_policy.rights = config->host ? ALL_RIGHTS : 0;
+    first_policy.rights = config->root ? ALL_RIGHTS & ~RIGHT_FILES : config->host ? ALL_RIGHTS : 0;
+    first_policy.poses_as_root = config->root && geteuid();
     first_process.place = NO_PLACE;
-    first_process.own_limits =
-        (struct memory_limits){ unlimited, unlimited, unlimited, .core = { 0, RLIM_INFINITY } };
     fds_init(&first_process.fds);
     current_thread = first_process.threads = &first_thread;
     first_thread.tid = gettid();
@@ -38,16 +40,39 @@ static void begin(const rvbox_linux_config *config)
 static rvbox_status read_program(const rvbox_linux_image *program, struct elf_program *elf)
 {
     rvbox_status status = image_parse(program, elf);
-    if (status || !elf->interp.filesz || view_has_sysroot(&first_view)) return status;
-    int fd = open(RVBOX_LINUX_DEFAULT_SYSROOT, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (status || !elf->interp.filesz) return status;
+    int fd = view_open_default_sysroot(&first_process, image_linker(program, elf).text);
     return fd < 0 ? RVBOX_OK : view_mount(&first_view, RVBOX_LINUX_DEFAULT_SYSROOT, "/", fd, true, true);
+}
+
+/* Has the host's /proc show the guest's arguments and environment to other processes, even if the guest
+ * rewrites them. The call must be given the rest of rvbox's layout too, and the kernel goes by the break
+ * alone. */
+static void publish_arguments(void)
+{
+    extern char etext[];
+    uintptr_t base = (uintptr_t)guest_pointer(0), heap = (uintptr_t)sbrk(0);
+    struct prctl_mm_map map = { .start_code = (uintptr_t)etext - 1,
+                                .end_code = (uintptr_t)etext,
+                                .start_data = heap,
+                                .end_data = heap,
+                                .start_brk = heap,
+                                .brk = heap,
+                                .start_stack = (uintptr_t)__builtin_frame_address(0),
+                                .arg_start = base + first_space.first_stack.arguments,
+                                .arg_end = base + first_space.first_stack.environment,
+                                .env_start = base + first_space.first_stack.environment,
+                                .env_end = base + first_space.first_stack.environment_end,
+                                .exe_fd = -1 };
+    prctl(PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map, 0);
 }
 
 static rvbox_status start(rvbox_linux_image *program, const struct elf_program *elf, const char *execfn)
 {
     rvbox_sandbox_config config = { .size = first_config.memory_size ? first_config.memory_size
                                                                      : PLAN_DEFAULT_SIZE,
-                                    .page_size = first_config.page_size };
+                                    .page_size = first_config.page_size,
+                                    .max_mappings = MAX_MAPPINGS };
     signals_init(&first_thread);
     rvbox_status status = rvbox_sandbox_new(&config, &first_space.memory.box);
     if (status) return status;
@@ -58,7 +83,7 @@ static rvbox_status start(rvbox_linux_image *program, const struct elf_program *
     frames_map_trampoline();
 
     first_view.refusal_count = 0; /* those so far came from rvbox's own look-ups */
-    fds_read_limit(&first_process.fds);
+    if (policy_allows(RIGHT_PROCESSES)) publish_arguments();
     prctl(PR_SET_NAME, basename(execfn));
 
     if (!deadline_arm()) return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot set the deadline: %m");
@@ -69,6 +94,11 @@ static rvbox_status mount_all(const rvbox_linux_config *config)
 {
     rvbox_status status =
         config->sysroot ? view_mount(&first_view, config->sysroot, "/", -1, true, true) : RVBOX_OK;
+    static const char *const from_host[] = { "/dev", "/proc", "/sys" };
+    if (!status && config->root) status = view_mount(&first_view, config->root, "/", -1, false, false);
+    for (size_t i = 0; !status && config->root && i < COUNT_OF(from_host); i++)
+        if (!access(from_host[i], F_OK))
+            status = view_mount(&first_view, from_host[i], NULL, -1, false, false);
     for (size_t i = 0; !status && i < config->grant_count; i++)
         status = view_mount(&first_view, config->grants[i].host, config->grants[i].guest, -1,
                             config->grants[i].read_only, false);
@@ -139,7 +169,8 @@ static rvbox_status open_files(const rvbox_linux_config *config, const rvbox_lin
                                struct elf_program *elf)
 {
     begin(config);
-    fds_inherit(&first_process.fds, policy_allows(RIGHT_FILES));
+    fds_inherit(&first_process.fds, policy_allows(RIGHT_PRIVILEGES));
+    limits_inherit(&first_process.own_limits);
     rvbox_status status = mount_all(config);
     if (!status && program) status = read_program(program, elf);
     return status ?: place_program(config) ?: enter_working_directory();
@@ -179,6 +210,7 @@ rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *con
         exec_state_read(*token && !*end && fd <= INT_MAX ? (int)fd : -1, &first_thread, &execfn);
     if (status) return status;
     fds_release_streams(&first_process.fds);
+    if (process_has_left_root(&first_process)) process_announce_root(&first_process);
 
     struct stat about;
     const struct file *file = first_view.executable;

@@ -185,6 +185,11 @@ long sys_clone(struct call *call)
                    CLONE_SYSVSEM | CLONE_DETACHED,
     };
     uint32_t kind = (uint32_t)call->raw[CLONE_ARG_FLAGS] & ~ANY_KIND;
+    bool gives_pidfd = kind & CLONE_PIDFD;
+    if (gives_pidfd && !policy_allows(RIGHT_PROCESSES)) return -EINVAL;
+    if (gives_pidfd && call->raw[CLONE_ARG_FLAGS] & (CLONE_THREAD | CLONE_PARENT_SETTID | CLONE_DETACHED))
+        return -EINVAL;
+    kind &= ~CLONE_PIDFD;
     long (*start)(struct call *) = NULL;
     if ((kind & ~CSIGNAL) == THREAD) start = clone_thread;
     if (kind == SIGCHLD || kind == (CLONE_VFORK | SIGCHLD)) start = process_fork;
@@ -195,6 +200,10 @@ long sys_clone(struct call *call)
     long result = call->thread->attention ? HOST_RESTART : start(call);
     if (result > 0 && call->raw[CLONE_ARG_FLAGS] & CLONE_PARENT_SETTID && !(kind & CLONE_VM))
         write_tid(call->raw[CLONE_ARG_PARENT_TID], (pid_t)result);
+    if (result > 0 && gives_pidfd) {
+        long fd = fds_adopt(&call->process->fds, host_result(syscall(SYS_pidfd_open, result, 0)), true);
+        write_tid(call->raw[CLONE_ARG_PARENT_TID], fd < 0 ? -1 : (int)fd);
+    }
     if (!call->thread->attention) signals_unblock(call->thread);
     return result;
 }

@@ -208,6 +208,21 @@ void signals_end_wait(struct thread *thread, long result)
     if (result != -EINTR || !thread->attention) thread->signals.waited = false;
 }
 
+bool signals_restart_call(struct thread *thread, bool ends_at_handler)
+{
+    const struct thread_signals *signals = &thread->signals;
+    bool restarts = thread->attention && !signals->caught[CAUGHT_OTHER].waits;
+    uint64_t due = caught_signals(thread) & ~(signals->waited ? signals->wait_mask : signals->mask);
+    pthread_mutex_lock(&thread->process->lock);
+    for (int signal = 1; restarts && signal <= GUEST_SIGNALS; signal++) {
+        const struct guest_action *action = &thread->process->actions[signal];
+        if (due & SIGNAL_BIT(signal) && action->handler > GUEST_SIG_IGN)
+            restarts = !ends_at_handler && action->flags & SA_RESTART;
+    }
+    pthread_mutex_unlock(&thread->process->lock);
+    return restarts;
+}
+
 struct guest_action signals_take_action(struct process *process, int signal)
 {
     pthread_mutex_lock(&process->lock);
@@ -299,17 +314,21 @@ long sys_rt_sigpending(struct call *call)
     return result;
 }
 
-/* The host never blocks SIGFPE, so one that came before the call has been caught. */
+/* The host never blocks a fault signal, so one that came before the call has been caught. SIGSEGV and SIGBUS
+ * are caught during it too, since they may be rvbox's own, and the call then restarts. */
 long sys_rt_sigtimedwait(struct call *call)
 {
     uint64_t *set = call->arg[0].p;
-    struct caught_signal *caught = &call->thread->signals.caught[CAUGHT_FPE];
+    for (int slot = CAUGHT_SEGV; call->raw[3] == sizeof *set && slot < CAUGHT_SLOTS; slot++) {
+        struct caught_signal *caught = &call->thread->signals.caught[slot];
+        if (!caught->waits || !(*set & SIGNAL_BIT(caught->info.si_signo))) continue;
+        if (call->arg[1].p) memcpy(call->arg[1].p, &caught->info, sizeof caught->info);
+        int signal = caught->info.si_signo;
+        caught->waits = false;
+        return signal;
+    }
     *set &= ~FAULT_SIGNALS | SIGNAL_BIT(SIGFPE);
-    if (!caught->waits || !(*set & SIGNAL_BIT(SIGFPE)) || call->raw[3] != sizeof *set)
-        return call_forward(call, SYS_rt_sigtimedwait);
-    if (call->arg[1].p) memcpy(call->arg[1].p, &caught->info, sizeof caught->info);
-    caught->waits = false;
-    return SIGFPE;
+    return call_forward(call, SYS_rt_sigtimedwait);
 }
 
 /* SIGKILL cannot be caught, so have its targets release their robust mutexes first. `pid` is as for kill().

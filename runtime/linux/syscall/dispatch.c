@@ -3,7 +3,6 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #define NONE ARG_NONE
 #define INT ARG_INT
@@ -14,6 +13,8 @@
 #define DIR ARG_DIR
 #define PID ARG_PID
 #define CLOCK ARG_CLOCK
+#define TIMER ARG_TIMER
+#define DATA ARG_DATA
 #define STRING ARG_STRING
 #define SOURCE ARG_SOURCE
 #define SINK ARG_SINK
@@ -21,7 +22,7 @@
 #define WAIT_MASK OPTIONAL(SIZED(ARG_WAIT_MASK, 8))
 #define REMAINDER OPTIONAL(SIZED(ARG_REMAINDER, 16))
 #define FD_FLAGS SIZED(ARG_FD_FLAGS, __builtin_ctz(O_CLOEXEC)) /* its size is the flag's position */
-#define MEMFD_FLAGS SIZED(ARG_FD_FLAGS, __builtin_ctz(MFD_CLOEXEC))
+#define LOW_FD_FLAGS SIZED(ARG_FD_FLAGS, 0)                    /* such as MFD_CLOEXEC and FSOPEN_CLOEXEC */
 #define IN(size) SIZED(ARG_IN, size)
 #define OUT(size) SIZED(ARG_OUT, size)
 #define INOUT(size) SIZED(ARG_INOUT, size)
@@ -29,6 +30,8 @@
 #define SIZED(kind, size) ((kind) | (size) << ARG_SIZE_SHIFT)
 #define BETWEEN_RUNS CALL_BETWEEN_RUNS
 #define GIVES_FD CALL_GIVES_FD
+#define GIVES_CLOEXEC_FD (CALL_GIVES_FD | CALL_ALWAYS_CLOEXEC)
+#define ENDS_AT_HANDLER CALL_ENDS_AT_HANDLER
 #define GIVES_ADDRESS CALL_GIVES_ADDRESS
 
 #define AS_ROW(name, number, flags, ...) [number] = { #name, flags, { __VA_ARGS__ } },
@@ -69,6 +72,7 @@ static long convert_in(const struct personality *personality, struct call *call,
     case ARG_SOURCE:
     case ARG_SINK:
         return (call->arg[i].p = rvbox_host_address(call->box, raw, call->raw[i + 1])) ? 0 : -EFAULT;
+    case ARG_DATA: call->arg[i].p = rvbox_host_address(call->box, raw, 0); return 0;
     case ARG_REMAINDER:
     case ARG_OUT: call->arg[i].p = memset(copies->structs[i], 0, size); return 0;
     case ARG_IN:
@@ -80,6 +84,7 @@ static long convert_in(const struct personality *personality, struct call *call,
     case ARG_FD:
     case ARG_DIR:
     case ARG_PID:
+    case ARG_TIMER:
     case ARG_CLOCK: return personality->acquire(call, i, kind);
     default: return 0;
     }

@@ -30,7 +30,7 @@ static long poll_guest_fds(struct call *call, struct pollfd *entries, size_t cou
 long sys_ppoll(struct call *call)
 {
     size_t count = (uint32_t)call->raw[1], bytes = count * sizeof(struct pollfd);
-    if (count && !fds_allow(&call->process->fds, (int)(count - 1))) return -EINVAL;
+    if (count && !fds_allow((int)(count - 1))) return -EINVAL;
     struct pollfd *entries = malloc(bytes + 1);
     long result = entries ? guest_read(call->raw[0], entries, bytes) : -ENOMEM;
     if (!result) result = poll_guest_fds(call, entries, count, call->arg[2].p, call->arg[3].p, call->raw[4]);

@@ -1,23 +1,51 @@
 /* Sockets. Without --host a guest has only connected pairs, and can name no address. */
-#include "linux/process.h"
+#include "linux/view.h"
 
+#include <linux/filter.h>
+#include <linux/if_alg.h>
+#include <linux/netlink.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
-enum { MAX_CONTROL_BYTES = 20480, MAX_PASSED_FILES = 253, MAX_OPTION_BYTES = 1024 };
+enum { MAX_CONTROL_BYTES = 20480, MAX_PASSED_FILES = 253 };
 
 struct address {
     struct sockaddr_storage bytes;
     socklen_t length;
+    struct file *held; /* what a converted path leads through, or NULL */
 };
 
-static long read_address(uint64_t at, int length, struct address *address)
+/* Under --root, the host finds a socket's file through a descriptor of it, or of the folder that will hold
+ * it. */
+static long convert_path(struct address *address, bool creates)
+{
+    struct sockaddr_un *local = (struct sockaddr_un *)&address->bytes;
+    int length = (int)address->length - (int)offsetof(struct sockaddr_un, sun_path);
+    if (policy_allows(RIGHT_FILES) || length <= 0 || local->sun_family != AF_UNIX || !*local->sun_path)
+        return 0;
+    char path[sizeof address->bytes];
+    const char *name = "";
+    struct file *file;
+    snprintf(path, sizeof path, "%.*s", length, local->sun_path);
+    long error = creates ? view_open_parent(current_process(), NULL, path, &file, &name)
+                         : view_open(current_process(), NULL, path, O_PATH, 0, &file);
+    if (error) return error;
+    address->held = file;
+    address->length = sizeof *local;
+    length = snprintf(local->sun_path, sizeof local->sun_path, "%s%s%s", file_path(file->host).text,
+                      creates ? "/" : "", name);
+    return length < (int)sizeof local->sun_path ? 0 : -ENAMETOOLONG;
+}
+
+static long read_address(uint64_t at, int length, bool creates, struct address *address)
 {
     if (!policy_allows(RIGHT_NETWORK)) return policy_refuse(EPERM);
     if (length < 0 || length > (int)sizeof address->bytes) return -EINVAL;
     address->length = length;
-    return guest_read(at, &address->bytes, length);
+    return guest_read(at, &address->bytes, length) ?: convert_path(address, creates);
 }
 
 /* `length_at` holds the room at `at`, and gets the address's whole length. */
@@ -35,11 +63,14 @@ static long write_address(uint64_t at, uint64_t length_at, const struct address 
 /* The address is argument `at`, and its length the next. */
 static long forward_to_address(struct call *call, long number, int at)
 {
-    struct address address;
-    long error = read_address(call->raw[at], (int)call->raw[at + 1], &address);
+    struct address address = { .held = NULL };
+    long result = read_address(call->raw[at], (int)call->raw[at + 1], number == SYS_bind, &address);
     struct call converted = *call;
     converted.arg[at].p = &address.bytes;
-    return error ? error : call_forward(&converted, number);
+    converted.arg[at + 1].n = address.length;
+    if (!result) result = call_forward(&converted, number);
+    file_put(address.held);
+    return result;
 }
 
 static long forward_for_address(struct call *call, long number, int at)
@@ -80,51 +111,60 @@ long sys_socketpair(struct call *call)
     return error ? error : fds_adopt_pair(&call->process->fds, pair, call->cloexec, call->raw[3]);
 }
 
-/* The options whose values are plain data: they hold no pointer and no descriptor. */
-static bool is_plain_option(int level, int option)
+/* The options whose values are plain data, and that put no descriptor into a message. Linux's headers give
+ * the ranges. The first row that holds an option counts. */
+static const struct {
+    int level, first, last;
+    bool for_host;
+} plain_options[] = {
+    { SOL_SOCKET, SO_DEBUG, SO_SNDTIMEO, false },
+    { SOL_SOCKET, SO_TIMESTAMP, SO_ACCEPTCONN, false },
+    { SOL_SOCKET, SO_TIMESTAMPNS, SO_MARK, false },
+    { SOL_SOCKET, SO_PROTOCOL, SO_DOMAIN, false },
+    { IPPROTO_TCP, TCP_NODELAY, TCP_USER_TIMEOUT, false },
+    { IPPROTO_TCP, TCP_FASTOPEN, TCP_FASTOPEN, false },
+    { IPPROTO_TCP, TCP_NOTSENT_LOWAT, TCP_NOTSENT_LOWAT, false },
+    { SOL_SOCKET, SO_BINDTODEVICE, SO_BINDTODEVICE, true },
+    { SOL_SOCKET, SO_DETACH_FILTER, SO_INCOMING_CPU, true },
+    { SOL_SOCKET, SO_CNX_ADVICE, SO_TXREHASH, true },
+    { IPPROTO_IP, IP_TOS, IP_UNICAST_IF, true },
+    { IPPROTO_IPV6, IPV6_ADDRFORM, IPV6_LEAVE_ANYCAST, true },
+    { IPPROTO_IPV6, MCAST_JOIN_GROUP, IPV6_DONTFRAG, true },
+    { IPPROTO_IPV6, IPV6_RECVTCLASS, IPV6_TCLASS, true },
+    { IPPROTO_IPV6, IPV6_AUTOFLOWLABEL, IPV6_FREEBIND, true },
+    { IPPROTO_TCP, TCP_NODELAY, TCP_FASTOPEN_NO_COOKIE, true },
+    { IPPROTO_TCP, TCP_INQ, TCP_TX_DELAY, true },
+    { IPPROTO_UDP, 0, INT_MAX, true },
+    { IPPROTO_ICMPV6, 1, 1, true }, /* the filters of message types */
+    { SOL_RAW, 1, 1, true },
+    { SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, NETLINK_GET_STRICT_CHK, true },
+    { SOL_ALG, ALG_SET_KEY, ALG_SET_AEAD_AUTHSIZE, true },
+};
+
+static long forward_option(struct call *call)
 {
-    switch (level) {
-    case SOL_SOCKET:
-        return (option >= SO_DEBUG && option <= SO_SNDTIMEO) || option == SO_BINDTODEVICE ||
-               option == SO_TIMESTAMP || option == SO_ACCEPTCONN || option == SO_TIMESTAMPNS ||
-               option == SO_MARK || option == SO_PROTOCOL || option == SO_DOMAIN;
-    case IPPROTO_IP: return option >= IP_TOS && option <= IP_UNICAST_IF;
-    case IPPROTO_IPV6:
-        return (option >= IPV6_CHECKSUM && option <= IPV6_V6ONLY) ||
-               (option >= IPV6_RECVPKTINFO && option <= IPV6_DONTFRAG) || option == IPV6_RECVTCLASS ||
-               option == IPV6_TCLASS;
-    case IPPROTO_TCP:
-        return (option >= TCP_NODELAY && option <= TCP_USER_TIMEOUT) || option == TCP_FASTOPEN ||
-               option == TCP_NOTSENT_LOWAT;
-    case IPPROTO_UDP: return true;
-    default: return false;
-    }
+    int level = (int)call->raw[1], option = (int)call->raw[2];
+    for (size_t i = 0; i < COUNT_OF(plain_options); i++)
+        if (level == plain_options[i].level && option >= plain_options[i].first &&
+            option <= plain_options[i].last)
+            return plain_options[i].for_host && !policy_allows(RIGHT_NETWORK) ? -EPERM : call_pass_on(call);
+    return -ENOPROTOOPT;
 }
+
+long sys_getsockopt(struct call *call) { return forward_option(call); }
 
 long sys_setsockopt(struct call *call)
 {
-    _Alignas(8) char value[MAX_OPTION_BYTES];
-    uint32_t length = (uint32_t)call->raw[4];
-    if (!is_plain_option((int)call->raw[1], (int)call->raw[2])) return -ENOPROTOOPT;
-    if (!policy_allows(RIGHT_NETWORK) &&
-        ((int)call->raw[1] != SOL_SOCKET || (int)call->raw[2] == SO_BINDTODEVICE) &&
-        (int)call->raw[1] != IPPROTO_TCP)
-        return -EPERM;
-    if (length > sizeof value) return -EINVAL;
-    return guest_read(call->raw[3], call->arg[3].p = value, length) ? -EFAULT
-                                                                    : call_forward(call, SYS_setsockopt);
-}
-
-long sys_getsockopt(struct call *call)
-{
-    _Alignas(8) char value[MAX_OPTION_BYTES] = { 0 };
-    int *length = call->arg[4].p;
-    if (!is_plain_option((int)call->raw[1], (int)call->raw[2])) return -ENOPROTOOPT;
-    if (*length > MAX_OPTION_BYTES) *length = MAX_OPTION_BYTES;
-    int room = *length;
-    call->arg[3].p = value;
-    long error = call_forward(call, SYS_getsockopt);
-    return error ? error : guest_write(call->raw[3], value, *length < room ? *length : room);
+    int option = (int)call->raw[2];
+    bool is_filter =
+        (int)call->raw[1] == SOL_SOCKET && (option == SO_ATTACH_FILTER || option == SO_ATTACH_REUSEPORT_CBPF);
+    if (!is_filter || !policy_allows(RIGHT_NETWORK)) return forward_option(call);
+    struct sock_fprog program;
+    struct call converted = *call;
+    if ((int)call->raw[4] != sizeof program) return -EINVAL;
+    if (guest_read(call->raw[3], converted.arg[3].p = &program, sizeof program)) return -EFAULT;
+    program.filter = guest_pointer((uintptr_t)program.filter);
+    return call_pass_on(&converted);
 }
 
 struct guest_msghdr {
@@ -195,59 +235,46 @@ static long send_message(struct call *call, uint64_t at, uint64_t flags)
     const struct guest_msghdr *given = &message.given;
     if (given->control_length > MAX_CONTROL_BYTES) return -ENOBUFS;
     if (guest_read(given->control, message.control, given->control_length)) return -EFAULT;
+    message.address = (struct address){ .held = NULL };
     if (given->name && given->name_length) {
-        if ((result = read_address(given->name, (int)given->name_length, &message.address))) return result;
+        result = read_address(given->name, (int)given->name_length, false, &message.address);
         message.host.msg_name = &message.address.bytes;
         message.host.msg_namelen = message.address.length;
     }
     struct passed_files passed = { .fds = &call->process->fds };
-    result = visit_descriptors(&message.host, pass_file, &passed);
+    if (!result) result = visit_descriptors(&message.host, pass_file, &passed);
     if (!result) result = HOST_CALL(sendmsg, call->arg[0].n, &message.host, flags);
     while (passed.count) file_put(passed.files[--passed.count]);
+    file_put(message.address.held);
     return result;
 }
 
 long sys_sendmsg(struct call *call) { return send_message(call, call->raw[1], call->raw[2]); }
 
-long sys_sendmmsg(struct call *call)
+static long receive_file(int *fd, void *cloexec)
 {
-    uint32_t sent = 0;
-    for (uint64_t at = call->raw[1]; sent < (uint32_t)call->raw[2] && sent < IOV_MAX; sent++) {
-        long result = send_message(call, at, call->raw[3]);
-        uint32_t length = (uint32_t)result;
-        if (result >= 0) result = guest_write(at + sizeof(struct guest_msghdr), &length, sizeof length);
-        if (result) return sent ? sent : result;
-        at += sizeof(struct guest_msghdr) + sizeof(uint64_t);
-    }
-    return sent;
-}
-
-static long receive_file(int *fd, void *user)
-{
-    struct call *call = user;
     struct file *file;
     long result = file_new(*fd, origin_of_inherited(), NULL, &file);
-    if (!result) result = fds_add(&call->process->fds, file, 0, call->raw[2] & MSG_CMSG_CLOEXEC);
+    if (!result) result = fds_add(&current_process()->fds, file, 0, *(bool *)cloexec);
     *fd = result < 0 ? -1 : (int)result;
     return 0;
 }
 
-long sys_recvmsg(struct call *call)
+static long receive_message(struct call *call, uint64_t at, uint64_t given_flags)
 {
     struct message message;
-    uint64_t at = call->raw[1];
     long result = read_message(at, &message);
     if (result) return result;
     struct msghdr *host = &message.host;
     host->msg_name = &message.address.bytes;
     host->msg_namelen = sizeof message.address.bytes;
     memset(message.control, 0, host->msg_controllen);
-    if ((result = HOST_CALL(recvmsg, call->arg[0].n, host, call->raw[2] | MSG_CMSG_CLOEXEC)) < 0)
+    if ((result = HOST_CALL(recvmsg, call->arg[0].n, host, given_flags | MSG_CMSG_CLOEXEC)) < 0)
         return result;
-    visit_descriptors(host, receive_file, call);
+    visit_descriptors(host, receive_file, &(bool){ given_flags & MSG_CMSG_CLOEXEC });
 
     message.address.length = host->msg_namelen;
-    uint32_t flags = (host->msg_flags & ~MSG_CMSG_CLOEXEC) | (call->raw[2] & MSG_CMSG_CLOEXEC);
+    uint32_t flags = (host->msg_flags & ~MSG_CMSG_CLOEXEC) | (given_flags & MSG_CMSG_CLOEXEC);
     const struct guest_msghdr *given = &message.given;
     if ((given->name &&
          write_address(given->name, at + offsetof(struct guest_msghdr, name_length), &message.address)) ||
@@ -257,4 +284,38 @@ long sys_recvmsg(struct call *call)
         guest_write(at + offsetof(struct guest_msghdr, flags), &flags, sizeof flags))
         return -EFAULT;
     return result;
+}
+
+long sys_recvmsg(struct call *call) { return receive_message(call, call->raw[1], call->raw[2]); }
+
+/* As on Linux, a timeout is looked at only between messages. `timeout` may be NULL. */
+static long transfer_messages(struct call *call, long (*transfer)(struct call *, uint64_t, uint64_t),
+                              struct timespec *timeout)
+{
+    uint64_t flags = call->raw[3], end_ns = clock_now_ns(CLOCK_MONOTONIC);
+    if (timeout) end_ns += MIN(timeout->tv_sec, INT_MAX) * NS_PER_SECOND + timeout->tv_nsec;
+    uint32_t count = 0;
+    for (uint64_t at = call->raw[1]; count < (uint32_t)call->raw[2] && count < IOV_MAX;) {
+        long result = transfer(call, at, flags & ~MSG_WAITFORONE);
+        uint32_t length = (uint32_t)result;
+        if (result >= 0) result = guest_write(at + sizeof(struct guest_msghdr), &length, sizeof length);
+        if (result) return count ? count : result;
+        count++;
+        at += sizeof(struct guest_msghdr) + sizeof(uint64_t);
+        if (flags & MSG_WAITFORONE) flags |= MSG_DONTWAIT;
+        if (!timeout) continue;
+        uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+        *timeout = timespec_of_ns(end_ns - MIN(now_ns, end_ns));
+        if (now_ns >= end_ns) break;
+    }
+    return count;
+}
+
+long sys_sendmmsg(struct call *call) { return transfer_messages(call, send_message, NULL); }
+
+long sys_recvmmsg(struct call *call)
+{
+    struct timespec *timeout = call->arg[4].p;
+    if (timeout && (timeout->tv_sec < 0 || (uint64_t)timeout->tv_nsec >= NS_PER_SECOND)) return -EINVAL;
+    return transfer_messages(call, receive_message, timeout);
 }

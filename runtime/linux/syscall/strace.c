@@ -64,6 +64,7 @@ static void add_argument(struct line *line, unsigned kind, const uint64_t *value
     case ARG_INT:
     case ARG_FD:
     case ARG_PID:
+    case ARG_TIMER:
     case ARG_CLOCK: add(line, "%d", (int)*value); return;
     case ARG_LONG: add(line, "%" PRId64, (int64_t)*value); return;
     case ARG_MODE: add(line, "%#o", (unsigned)*value); return;

@@ -1,4 +1,4 @@
-set(cases by_name.c children.c files.c grants.c host.c main.c memory.c robust.c signals.c threads.c)
+set(cases by_name.c children.c files.c fuzz.c grants.c host.c main.c memory.c proc.c robust.c signals.c threads.c)
 list(TRANSFORM cases PREPEND guests/)
 rvbox_guest(linux-cases SOURCES ${cases} DEPENDS guests/cases.h)
 rvbox_guest(linux-entry BARE SOURCES guests/entry.c)
@@ -24,6 +24,8 @@ add_custom_target(guest-linux-goroutines ALL DEPENDS linux-goroutines.elf)
 rvbox_script_test(linux-dynamic dynamic.sh)
 
 rvbox_command_test(linux-emulator emulator.sh)
+rvbox_command_test(linux-riscv64 riscv64.sh)
+rvbox_command_test(linux-fuzz fuzz.sh)
 rvbox_cmocka_test(linux-plugin SOURCES plugin_test.c LIBS rvbox_linux)
 
 add_executable(calls-page calls_page.c)

@@ -20,7 +20,8 @@ if [ "${RVBOX_RUNTIME-}" ]; then
         huge_reservation_commits_nothing owner_executes vfork_child_has_limits_of_its_own
         prlimit_binds_a_child_across_exec executed_program_survives_truncation
         ignored_signals_stay_ignored_during_exec exec_keeps_pending_fault_signals
-        exec_without_arguments_gets_an_empty_one delivery_needs_no_address_space)
+        exec_without_arguments_gets_an_empty_one delivery_needs_no_address_space
+        relatives_see_the_guest host_programs_get_the_guests_limits mappings_have_offsets_and_paths)
 else
     hangs+=(after_exec)
     expect "a failed close" 0 -- ./failing-close "${launch[@]}" "$guest" close_reports_lost_writes
@@ -42,6 +43,8 @@ echo secret >"$scratch/secret"
 for name in memory robust signals threads; do group $name; done
 group files --dir .
 group files --host
+group proc --dir .
+group proc --host
 for name in memory signals files children; do group $name --dir . --page-size 64k; done
 group children --dir .:/work
 group children --host

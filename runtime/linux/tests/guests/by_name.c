@@ -3,6 +3,11 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/utsname.h>
 #include <ucontext.h>
 
 static volatile int *volatile null = (int *)8;
@@ -17,6 +22,56 @@ CASE(print_environment)
     char cwd[4096];
     printf("%s", getcwd(cwd, sizeof cwd));
     for (char **word = environ; *word; word++) printf(" %s", *word);
+}
+
+CASE(print_start)
+{
+    struct utsname names;
+    struct rlimit stack;
+    CHECK(!uname(&names) && !getrlimit(RLIMIT_STACK, &stack));
+    *((volatile char *)__builtin_frame_address(0) - stack.rlim_cur / 2) = 1;
+    printf("%s %s %lu %lu", arguments[0], names.release, stack.rlim_cur >> 10, getauxval(AT_SECURE));
+}
+
+CASE(exec_arguments)
+{
+    execv(arguments[2], arguments + 3);
+    printf("%s", strerrorname_np(errno));
+    exit(1);
+}
+
+CASE(chroot_and_exec_arguments)
+{
+    CHECK(!chroot(arguments[2]) && !chdir("/") && !execv(arguments[3], arguments + 4));
+}
+
+CASE(many_mappings)
+{
+    char *pages = map_pages(60000, PROT_READ);
+    for (size_t i = 0; i < 60000; i += 2) CHECK(!mprotect(pages + i * PAGE, PAGE, PROT_NONE));
+}
+
+CASE(close_streams_and_read) { CHECK(!close(1) && !close(2) && reads(open(arguments[2], O_RDONLY), "")); }
+
+/* As a package manager does, in the folder that the third word names. */
+CASE(install_files)
+{
+    struct stat info;
+    CHECK(!access(arguments[2], W_OK) && !chdir(arguments[2]));
+    int folder = open(arguments[2], O_RDONLY);
+    write_file("new", "", 0600);
+    CHECK(!fchmod(openat(folder, "new", O_RDONLY), 0444) && !chown("new", 0, 0) &&
+          !utimensat(folder, "new", NULL, 0));
+    CHECK(!link("new", "linked") && !mkdirat(folder, "sub", 0700) &&
+          !renameat(folder, "linked", folder, "sub/file"));
+    CHECK(!stat("sub/file", &info) && info.st_nlink == 2 && !info.st_uid && !getuid() &&
+          open("new", O_WRONLY) >= 0);
+    CHECK(!stat("new", &info) && (info.st_mode & 0777) == 0444);
+    struct sockaddr_un address = { AF_UNIX, "" };
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", arguments[2]);
+    CHECK(!bind(socket(AF_UNIX, SOCK_DGRAM, 0), (struct sockaddr *)&address, sizeof address) &&
+          !access("socket", F_OK));
+    CHECK(!connect(socket(AF_UNIX, SOCK_DGRAM, 0), (struct sockaddr *)&address, sizeof address));
 }
 
 CASE(after_exec)

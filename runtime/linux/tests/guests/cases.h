@@ -50,3 +50,9 @@ void write_file(const char *path, const char *text, mode_t mode);
 
 /* Whether one read of `fd` gives exactly `text`. */
 bool reads(int fd, const char *text);
+
+/* A file's text, until the next call. */
+const char *contents_of(const char *path);
+
+/* Whether a symbolic link holds `target`. */
+bool links_to(const char *path, const char *target);

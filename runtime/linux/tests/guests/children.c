@@ -2,6 +2,7 @@
 #include "cases.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
@@ -198,4 +199,11 @@ CASE(signals_reach_children_and_groups)
     CHECK(!kill(child, SIGSTOP) && waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
     CHECK(!kill(-child, SIGKILL) && status_of(child) == 128 + SIGKILL);
     FAILS(kill(child, 0), ESRCH);
+}
+
+CASE(vfork_without_shared_memory_suspends_the_parent)
+{
+    pid_t child = (pid_t)syscall(SYS_clone, CLONE_VFORK | SIGCHLD, 0, 0, 0, 0);
+    if (!child) _exit(usleep(20000) || mkdir("made-by-child", 0700));
+    CHECK(!access("made-by-child", F_OK) && status_of(child) == 0);
 }

@@ -2,6 +2,7 @@
 #include "cases.h"
 
 #include <dirent.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
@@ -100,7 +101,6 @@ CASE(proc_self_is_the_guests)
     CHECK(read(open("/proc/self/exe", O_RDONLY), header, sizeof header) == sizeof header &&
           header[18] == 243);
     CHECK(read(open("/proc/self/cmdline", O_RDONLY), path, sizeof path) > 0 && !strcmp(path, arguments[0]));
-    FAILS(open("/proc/self/mem", O_RDWR), ENOENT);
     struct utsname names;
     CHECK(!uname(&names) && !strcmp(names.machine, "riscv64"));
 }
@@ -232,4 +232,57 @@ CASE(sockets_pass_descriptors)
     *passed = 50;
     CHECK(sendmsg(pair[0], &message, 0) == 1 && recvmsg(pair[1], &message, 0) == 1);
     CHECK(*passed == ends[1] + 1 && write(ends[1], "hi", 2) == 2 && reads(*passed, "hi"));
+}
+
+CASE(all_numbers_below_the_limit_are_the_guests)
+{
+    CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 32, 32 }));
+    while (dup(0) >= 0) continue;
+    CHECK(errno == EMFILE && !stat(".", &(struct stat){ 0 }) && !mkdir("full", 0700) && dup2(0, 5) == 5);
+    CHECK(!close(31) && open(".", O_RDONLY) == 31);
+}
+
+CASE(openat2_resolves_as_asked)
+{
+    static const struct {
+        const char *path;
+        int resolve, error;
+    } rows[] = {
+        { "sub/../file", RESOLVE_BENEATH, 0 },
+        { "relative", RESOLVE_BENEATH, 0 },
+        { "../top/file", RESOLVE_BENEATH, EXDEV },
+        { "/file", RESOLVE_BENEATH, EXDEV },
+        { "absolute", RESOLVE_BENEATH, EXDEV },
+        { "absolute", RESOLVE_IN_ROOT, 0 },
+        { "/../../file", RESOLVE_IN_ROOT, 0 },
+        { "relative", RESOLVE_NO_SYMLINKS, ELOOP },
+        { "relative", RESOLVE_NO_MAGICLINKS, 0 },
+        { "/proc/self/exe", RESOLVE_NO_MAGICLINKS, ELOOP },
+        { "file", RESOLVE_BENEATH | RESOLVE_IN_ROOT, EINVAL },
+    };
+    CHECK(!mkdir("top", 0700) && !mkdir("top/sub", 0700) && !symlink("file", "top/relative") &&
+          !symlink("/file", "top/absolute"));
+    write_file("top/file", "found", 0600);
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        struct open_how how = { O_RDONLY, 0, rows[i].resolve };
+        int fd = (int)syscall(SYS_openat2, open("top", O_PATH), rows[i].path, &how, sizeof how);
+        CHECK(rows[i].error ? fd == -1 && errno == rows[i].error : reads(fd, "found"));
+    }
+    FAILS(syscall(SYS_openat2, AT_FDCWD, "top", &(struct open_how){ .mode = 0600 }, sizeof(struct open_how)),
+          EINVAL);
+}
+
+CASE(batches_of_messages_and_spliced_memory)
+{
+    int pair[2];
+    char text[3][4] = { "" };
+    struct iovec parts[3] = { { text[0], 3 }, { text[1], 3 }, { text[2], 3 } };
+    struct mmsghdr messages[3];
+    for (int i = 0; i < 3; i++)
+        messages[i] = (struct mmsghdr){ .msg_hdr = { .msg_iov = &parts[i], .msg_iovlen = 1 } };
+    CHECK(!socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) && write(pair[0], "a", 1) == 1 &&
+          write(pair[0], "bc", 2) == 2);
+    CHECK(recvmmsg(pair[1], messages, 3, MSG_WAITFORONE, NULL) == 2 && messages[1].msg_len == 2 &&
+          !strcmp(text[1], "bc"));
+    CHECK(!pipe(pair) && vmsplice(pair[1], &(struct iovec){ text[1], 2 }, 1, 0) == 2 && reads(pair[0], "bc"));
 }

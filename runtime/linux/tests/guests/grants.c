@@ -2,10 +2,13 @@
  * folders. Its words: the host path of that file, a process of its own, and the host path of /rw. */
 #include "cases.h"
 
+#include <linux/fs.h>
+#include <linux/openat2.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/statfs.h>
@@ -52,6 +55,9 @@ static void check_unreachable(const char *path)
     char buffer[256];
     REFUSED(open(path, O_RDONLY));
     REFUSED(open(path, O_PATH));
+    REFUSED(syscall(SYS_openat2, AT_FDCWD, path, &(struct open_how){ 0 }, sizeof(struct open_how)));
+    CHECK(syscall(SYS_openat2, AT_FDCWD, path, &(struct open_how){ .resolve = RESOLVE_IN_ROOT },
+                  sizeof(struct open_how)) == -1);
     REFUSED(stat(path, &(struct stat){ 0 }));
     REFUSED(statx(AT_FDCWD, path, 0, STATX_ALL, &(struct statx){ 0 }));
     REFUSED(statfs(path, &(struct statfs){ 0 }));
@@ -169,8 +175,9 @@ CASE(files_that_were_handed_over)
     CHECK(!socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) && !sendmsg(pair[0], &message, 0) &&
           !recvmsg(pair[1], &message, 0));
     check_descriptor_is_read_only(control.fd);
-    FAILS(openat(control.fd, "../secret", O_RDONLY), ENOTDIR);
-    FAILS(fchdir(control.fd), ENOTDIR);
+    REFUSED(openat(control.fd, "../secret", O_RDONLY));
+    CHECK(!fchdir(control.fd) && reads(open("file", O_RDONLY), "fixed\n"));
+    check_unchangeable("file");
 }
 
 CASE(no_lasting_privilege)
@@ -197,6 +204,12 @@ CASE(proc_shows_no_host)
     snprintf(path, sizeof path, "/proc/self/root%s", arguments[2]);
     check_unreachable(path);
     CHECK(reads(open("/proc/self/environ", O_RDONLY), ""));
+    snprintf(path, sizeof path, "/proc/self/fd/%d/../secret", open("/rw", O_PATH));
+    check_unreachable(path);
+
+    CHECK(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, open("/rw/file", O_RDONLY), 0) != MAP_FAILED);
+    CHECK(strstr(contents_of("/proc/self/smaps"), " /rw/file\n") &&
+          !strstr(contents_of("/proc/self/smaps"), arguments[4]));
 }
 
 CASE(other_processes)
@@ -213,6 +226,7 @@ CASE(other_processes)
     FAILS(getpriority(PRIO_PGRP, 0), EPERM);
     FAILS(sched_getaffinity(other, sizeof(cpu_set_t), &(cpu_set_t){ 0 }), ESRCH);
     FAILS(getpgid(other), ESRCH);
+    FAILS(syscall(SYS_sched_getattr, other, (char[56]){ 0 }, 56, 0), ESRCH);
     FAILS(clock_gettime(its_clock, &(struct timespec){ 0 }), EINVAL);
     FAILS(fcntl(0, F_SETOWN, other), EPERM);
     FAILS(syscall(SYS_pidfd_open, other, 0), EPERM);
@@ -239,6 +253,35 @@ CASE(no_network_and_no_host_program)
     FAILS(sendto(pair[0], "", 0, 0, (struct sockaddr *)&address, sizeof address), EPERM);
     FAILS(sendmsg(pair[0], &message, 0), EPERM);
     FAILS(execl("/ro/host-program", "true", NULL), EACCES);
+}
+
+CASE(no_state_of_the_machine)
+{
+    static const long calls[] = { SYS_shmget,
+                                  SYS_shmat,
+                                  SYS_semget,
+                                  SYS_msgget,
+                                  SYS_mq_open,
+                                  SYS_chroot,
+                                  SYS_mount,
+                                  SYS_unshare,
+                                  SYS_setns,
+                                  SYS_name_to_handle_at,
+                                  SYS_open_by_handle_at,
+                                  SYS_open_tree,
+                                  SYS_capget,
+                                  SYS_personality,
+                                  SYS_syslog,
+                                  SYS_kcmp };
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        FAILS(syscall(calls[i], -1L, 0, 0, 0, 0), EPERM);
+    FAILS(ioctl(0, FICLONE, 0), ENOTTY);
+    FAILS(prctl(PR_SET_DUMPABLE, 1), EINVAL);
+    /* An address beyond the sandbox's end is never the host's. */
+    int ends[2];
+    CHECK(!pipe(ends));
+    FAILS(vmsplice(ends[1], &(struct iovec){ (void *)-8L, 16 }, 1, 0), EFAULT);
+    FAILS(syscall(SYS_sched_getattr, 0, -8L, 56, 0), EFAULT);
 }
 
 static void fork_zombies(void)

@@ -45,6 +45,22 @@ bool reads(int fd, const char *text)
     return read(fd, buffer, sizeof buffer) == (ssize_t)strlen(text) && !strncmp(buffer, text, strlen(text));
 }
 
+const char *contents_of(const char *path)
+{
+    static char text[64 << 10];
+    FILE *file = fopen(path, "r");
+    CHECK(file);
+    text[fread(text, 1, sizeof text - 1, file)] = 0;
+    fclose(file);
+    return text;
+}
+
+bool links_to(const char *path, const char *target)
+{
+    char text[4096] = "";
+    return readlink(path, text, sizeof text - 1) > 0 && !strcmp(text, target);
+}
+
 int main(int argc, char **argv)
 {
     if (getenv("NO_ARGUMENTS")) return argc != 1 || *argv[0];

@@ -193,3 +193,34 @@ CASE(translated_code_rewritten)
     CHECK(patched() == 2);
     CHECK(!madvise((void *)((uintptr_t)patched & -PAGE), 2 * PAGE, MADV_DONTNEED) && patched() == 1);
 }
+
+CASE(advice_about_fork)
+{
+    enum { SIZE = 1 << 16 };
+    char *pages = map_pages(3 * SIZE / PAGE, PROT_READ | PROT_WRITE), *wiped = pages + SIZE,
+         *kept = wiped + SIZE;
+    *wiped = *kept = 1;
+    CHECK(!madvise(pages, 3L * SIZE, MADV_DONTFORK) && !madvise(wiped, 2L * SIZE, MADV_DOFORK) &&
+          !madvise(wiped, SIZE, MADV_WIPEONFORK));
+    pid_t child = fork();
+    if (!child) _exit(!(msync(pages, PAGE, 0) && !*wiped && *kept));
+    CHECK(status_of(child) == 0 && *wiped && !msync(pages, PAGE, 0));
+}
+
+CASE(data_limit_counts_private_writable_pages)
+{
+    enum { SIZE = 64 << 20 };
+    CHECK(!setrlimit(RLIMIT_DATA, &(struct rlimit){ SIZE, SIZE }));
+    FAILS(mmap(NULL, SIZE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), ENOMEM);
+    FAILS(sbrk(SIZE), ENOMEM);
+    char *pages = map_pages(SIZE / PAGE, PROT_READ);
+    FAILS(mprotect(pages, SIZE, PROT_WRITE), ENOMEM);
+    CHECK(!mprotect(pages, SIZE / 2, PROT_WRITE));
+}
+
+CASE(below_the_stack_is_a_hole)
+{
+    const char *line = strstr(contents_of("/proc/self/maps"), "[stack]");
+    while (line[-1] != '\n') line--;
+    FAILS(mprotect((char *)strtoul(line, NULL, 16) - PAGE, PAGE, PROT_READ), ENOMEM);
+}

@@ -231,3 +231,35 @@ CASE(stack_overflow_is_caught_on_the_alternate_stack)
     if (!sigsetjmp(escape, 1)) recurse("");
     CHECK(calls == 1);
 }
+
+static void do_nothing(int number) { (void)number; }
+
+/* Reads a pipe, while a child sends the signal many times and then writes. */
+static ssize_t read_under_fire(int number)
+{
+    int ends[2];
+    CHECK(!pipe(ends));
+    pid_t child = fork();
+    for (int i = 0; !child && i < 20; i++) CHECK(!usleep(1000) && !kill(getppid(), number));
+    if (!child) _exit(write(ends[1], "", 1) != 1);
+    ssize_t result = read(ends[0], &(char){ 0 }, 1);
+    CHECK(status_of(child) == 0);
+    return result;
+}
+
+CASE(fault_signals_from_kill_let_calls_restart)
+{
+    static const int numbers[] = { SIGSEGV, SIGBUS, SIGFPE };
+    for (int i = 0; i < 3; i++) {
+        sigset_t set;
+        CHECK(signal(numbers[i], SIG_IGN) != SIG_ERR && read_under_fire(numbers[i]) == 1);
+        CHECK(signal(numbers[i], do_nothing) != SIG_ERR && read_under_fire(numbers[i]) == 1);
+        CHECK(!sigemptyset(&set) && !sigaddset(&set, numbers[i]) && !sigprocmask(SIG_BLOCK, &set, NULL));
+        CHECK(read_under_fire(numbers[i]) == 1 && sigwaitinfo(&set, NULL) == numbers[i]);
+    }
+}
+
+CASE(many_timers)
+{
+    for (int i = 0; i < 300; i++) CHECK(!timer_create(CLOCK_MONOTONIC, NULL, &(timer_t){ 0 }));
+}
