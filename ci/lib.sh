@@ -66,6 +66,15 @@ cached() (
     echo "$entry"
 )
 
+# wrap_program TREE NAME: writes the script ./NAME, which runs that program of `ci/debian-fetch trixie` with the
+# tree's own libraries.
+wrap_program() {
+    local libraries
+    libraries=$1/usr/lib/$(gcc -print-multiarch)
+    printf '#!/usr/bin/env bash\nexec %q --library-path %q %q "$@"\n' "$libraries"/ld-linux*.so.? "$libraries" "$1/usr/bin/$2" >"$2"
+    chmod +x "$2"
+}
+
 # How tests start rvbox. To test another host, set RVBOX_TARGET to its name (aarch64) and RVBOX_RUNTIME to
 # the command that starts its rvbox (qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/bin/rvbox).
 rvbox_runtime=("$build/bin/rvbox")
