@@ -1,18 +1,9 @@
-# Functions that build freestanding RISC-V code with clang and lld, beside the host's own toolchain.
+# Functions that build the kernel, its bootstrap and their tests, on top of those that are installed for users.
 # Each reads the variable `xlen`, 32 or 64. Paths are relative to the top of the source tree.
+include(${CMAKE_CURRENT_LIST_DIR}/rvboxKernel.cmake)
 
-find_program(RVBOX_KERNEL_CC clang-22 REQUIRED)
-find_program(RVBOX_KERNEL_LD ld.lld-22 REQUIRED)
-find_program(RVBOX_LIBGCC_CC riscv64-unknown-elf-gcc REQUIRED)
-
-set(RVBOX_KERNEL_WIDTHS 64 32)
-set(kernel_abi_64 -march=rv64imac_zicsr_zifencei -mabi=lp64)
-set(kernel_abi_32 -march=rv32imac_zicsr_zifencei -mabi=ilp32)
-foreach(xlen IN LISTS RVBOX_KERNEL_WIDTHS)
-  string(REPLACE _zicsr_zifencei "" multilib "${kernel_abi_${xlen}}")
-  execute_process(COMMAND ${RVBOX_LIBGCC_CC} ${multilib} -print-libgcc-file-name
-                  OUTPUT_VARIABLE kernel_libgcc_${xlen} OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-endforeach()
+set(RVBOX_KERNEL_WIDTHS 64 32 CACHE STRING "The register widths that the kernel is built for")
+set(RVBOX_KERNEL_FLAGS "" CACHE STRING "More compiler flags for the kernel")
 
 # rvbox-boot looks for its images at this path from its own folder, in the build tree as when installed.
 set(RVBOX_KERNEL_INSTALL_DIR ${CMAKE_INSTALL_DATADIR}/rvbox/kernel)
@@ -20,9 +11,8 @@ file(RELATIVE_PATH RVBOX_KERNEL_IMAGES ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INST
 cmake_path(ABSOLUTE_PATH RVBOX_KERNEL_IMAGES BASE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} NORMALIZE
            OUTPUT_VARIABLE RVBOX_KERNEL_IMAGE_DIR)
 
-set(kernel_includes -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime)
-set(kernel_flags -std=gnu17 -O2 -g -ffreestanding -nostdlibinc -mcmodel=medany -ffunction-sections -fdata-sections
-                 -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= ${RVBOX_WARNINGS} ${kernel_includes})
+set(rvbox_KERNEL_DIR ${RVBOX_KERNEL_IMAGE_DIR})
+set(rvbox_KERNEL_INCLUDE_DIRS ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime)
 
 # Every command below runs as part of one target for its folder, which this makes. It follows the targets named.
 function(kernel_target name)
@@ -41,22 +31,19 @@ function(kernel_command output)
   set_property(DIRECTORY APPEND PROPERTY KERNEL_OUTPUTS ${output})
 endfunction()
 
-# kernel_objects(VARIABLE SOURCES file... [FLAGS flag...]): compiles, and sets VARIABLE to the objects. A linker
-# script among the sources is preprocessed.
+# kernel_objects(VARIABLE SOURCES file... [FLAGS flag...]): compiles, and sets VARIABLE to the objects.
 function(kernel_objects variable)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
   set(objects)
   foreach(source IN LISTS arg_SOURCES)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/objects/rv${xlen}/${variable}/${source})
-    set(action -E -P -x assembler-with-cpp)
     if(NOT source MATCHES "\\.ld$")
       string(APPEND object .o)
-      set(action -c)
     endif()
-    kernel_command(${object}
-      COMMAND ${RVBOX_KERNEL_CC} --target=riscv${xlen}-unknown-elf ${kernel_abi_${xlen}} ${kernel_flags} ${arg_FLAGS}
-              -MMD -MF ${object}.d ${action} ${PROJECT_SOURCE_DIR}/${source} -o ${object}
-      DEPENDS ${PROJECT_SOURCE_DIR}/${source} DEPFILE ${object}.d)
+    _rvbox_kernel_compile(${object} ${PROJECT_SOURCE_DIR}/${source}
+                          -std=gnu17 -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= ${RVBOX_WARNINGS}
+                          ${RVBOX_KERNEL_FLAGS} ${arg_FLAGS})
+    set_property(DIRECTORY APPEND PROPERTY KERNEL_OUTPUTS ${object})
     list(APPEND objects ${object})
   endforeach()
   set(${variable} ${objects} PARENT_SCOPE)
@@ -77,15 +64,8 @@ function(kernel_link_command variable output)
     get_property(more GLOBAL PROPERTY kernel_${name}_${xlen})
     list(APPEND objects ${more})
   endforeach()
-  get_property(library GLOBAL PROPERTY kernel_library_${xlen})
+  list(TRANSFORM objects PREPEND --script= REGEX "\\.ld$" OUTPUT_VARIABLE inputs)
+  _rvbox_kernel_link_command(${output} ${arg_FLAGS} ${inputs})
+  set(${variable} ${command} PARENT_SCOPE)
   set(${variable}_inputs ${objects} ${library} PARENT_SCOPE)
-  list(TRANSFORM objects PREPEND --script= REGEX "\\.ld$")
-  set(${variable} ${RVBOX_KERNEL_LD} --gc-sections ${arg_FLAGS} ${objects} --start-lib ${library} --end-lib
-      ${kernel_libgcc_${xlen}} -o ${output} PARENT_SCOPE)
-endfunction()
-
-# kernel_program(NAME source...): builds rv32/NAME.elf or rv64/NAME.elf in the current binary folder.
-function(kernel_program name)
-  kernel_objects(${name} SOURCES ${ARGN})
-  kernel_link(${CMAKE_CURRENT_BINARY_DIR}/rv${xlen}/${name}.elf OBJECTS ${name})
 endfunction()

@@ -17,6 +17,13 @@ static struct write {
 /* For each ASID, the harts that may still hold a translation that is gone. Harts pay without the lock. */
 static _Atomic unsigned debtors[MAX_PID + 1];
 
+/* A hart owes a fence.i if its last is older than the newest executable leaf of the ASID that it runs. */
+static uint64_t code_clock, code_mapped_at[MAX_PID + 1], fenced_at[MAX_HARTS];
+
+/* The harts that may be outside the kernel. One that flushes an ASID is not, and will pass audit_return()
+ * first. */
+static _Atomic unsigned running;
+
 static _Noreturn void report(const struct write *write)
 {
     static const char *const names[] = { [LEAF] = "leaf", [GLOBAL_LEAF] = "kernel leaf", [TABLE] = "table" };
@@ -25,6 +32,8 @@ static _Noreturn void report(const struct write *write)
 
 void pt_observe_write(unsigned asid, struct pt_slot slot, pte value)
 {
+    if (pte_is_valid(value) && pte_allows(value, PERM_X) && pte_state(*slot.entry) != PAGE_LENT)
+        code_mapped_at[asid] = ++code_clock; /* code that comes back from a loan is unchanged */
     if (pte_is_valid(*slot.entry))
         debtors[asid] |= ~this_hart()->bit;
     else if (!pte_is_valid(value))
@@ -61,10 +70,13 @@ void audit_flush_global(word va)
 void audit_flush_asid(unsigned asid)
 {
     debtors[asid] &= ~this_hart()->bit;
+    running &= ~this_hart()->bit;
     if (this_hart()->request) return; /* flushing for the lock's holder, whose writes are not this hart's */
     for (struct write *w = unflushed; w < unflushed + MAX_UNFLUSHED; w++)
         if (w->kind != GLOBAL_LEAF && w->asid == asid) w->kind = SPARE;
 }
+
+void audit_flush_instructions(void) { fenced_at[this_hart()->id] = code_clock; }
 
 static void check_hart(const struct hart *hart)
 {
@@ -82,7 +94,13 @@ void audit_return(unsigned asid)
 {
     for (const struct write *w = unflushed; w < unflushed + MAX_UNFLUSHED; w++)
         if (w->kind != SPARE) report(w);
-    FOR_EACH_HART (hart) check_hart(hart);
+    running |= this_hart()->bit;
+    FOR_EACH_HART (hart) {
+        check_hart(hart);
+        if (running & hart->bit && fenced_at[hart->id] < code_mapped_at[hart->space->table.asid])
+            panic("flush audit: hart %u runs ASID %u with stale instructions", hart->id,
+                  hart->space->table.asid);
+    }
     ASSERT((csr_read(satp) & ~SATP_MODE) >> SATP_ASID_SHIFT == asid);
     ASSERT(!(csr_read(sstatus) & (SSTATUS_SUM | SSTATUS_MXR)));
 }

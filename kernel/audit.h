@@ -1,5 +1,6 @@
-/* The flush audit of the checked build. QEMU empties its whole TLB at any flush, so a missing one would never
- * show as a stale translation. The audit keeps its own account of what each hart owes, and halts over a debt.
+/* The flush audit of the checked build. QEMU empties its whole TLB at any flush and needs no fence.i, so a
+ * missing one would never show. The audit keeps its own account of what each hart owes, and halts over a
+ * debt.
  */
 #pragma once
 
@@ -13,8 +14,9 @@ void audit_retire(unsigned asid);
 void audit_flush_page(unsigned asid, word va);
 void audit_flush_global(word va);
 void audit_flush_asid(unsigned asid);
+void audit_flush_instructions(void);
 
-/* Checks: before a frame can be reused, and before a return to user mode. */
+/* Checks: before a frame can be reused, and before the lock is dropped. */
 void audit_other_harts(void);
 void audit_return(unsigned asid);
 #else
@@ -22,6 +24,7 @@ void audit_return(unsigned asid);
 #define audit_flush_page(asid, va) ((void)0)
 #define audit_flush_global(va) ((void)0)
 #define audit_flush_asid(asid) ((void)0)
+#define audit_flush_instructions() ((void)0)
 #define audit_other_harts() ((void)0)
 #define audit_return(asid) ((void)0)
 #endif

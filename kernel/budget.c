@@ -18,8 +18,9 @@ enum error budget_lookup(word number, struct budget **out)
 {
     struct handle *handle = NULL;
     enum error error = number == OWN_BUDGET ? OK : handle_lookup(number, TYPE_BUDGET, 0, &handle);
-    if (!error) *out = handle ? (struct budget *)handle->object : current_process()->budget;
-    return error;
+    if (error) return error;
+    *out = handle ? (struct budget *)handle->object : current_process()->budget;
+    return budget_is_dying(*out) ? ERR_DEAD : OK;
 }
 
 word sys_budget_create(struct thread *caller, word *arg)
@@ -46,12 +47,11 @@ word sys_budget_create(struct thread *caller, word *arg)
     return OK;
 }
 
-void budget_free(struct budget *budget)
+void budget_return(struct budget *budget)
 {
     ASSERT(budget->frames.used == 0 && budget->processes.used == 0);
     account_refund(&budget->parent->frames, budget->frames.limit);
     account_refund(&budget->parent->processes, budget->processes.limit);
-    frame_free(&budget->parent->frames, budget);
 }
 
 word sys_budget_destroy(struct thread *caller, word *arg)

@@ -22,5 +22,10 @@ void budget_init_root(word frames_in_use);
 /* Finds a budget by the calling process's handle, or by OWN_BUDGET. */
 enum error budget_lookup(word number, struct budget **out);
 
-/* For object_destroy(). */
-void budget_free(struct budget *budget);
+static inline bool budget_is_dying(const struct budget *budget)
+{
+    return budget->object.is_dying || (budget->object.owner && budget->object.owner->is_dying);
+}
+
+/* For object_reap(): gives an empty budget's allowance back. */
+void budget_return(struct budget *budget);

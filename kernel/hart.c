@@ -7,7 +7,12 @@
 enum { SPINS_BEFORE_DOZING = 2000, ALL_IRQS = IRQ_SOFTWARE | IRQ_TIMER | IRQ_EXTERNAL };
 
 struct hart harts[MAX_HARTS];
-static atomic_uint locked;
+
+/* Whoever finds the lock free takes it, unless some hart holds a ticket. A hart takes one when it has waited
+ * through a few holds. Tickets for all would be simpler, but under an emulator every hart would then wait
+ * whenever the host left the next one off its CPUs. */
+enum { PATIENCE = 4 * SPINS_BEFORE_DOZING };
+static atomic_uint locked, next_ticket, ticket_served;
 static atomic_uint dozing; /* the harts that wait_until() has put to sleep */
 
 void hart_init(unsigned id)
@@ -65,12 +70,23 @@ static bool serve_or_lock(void)
         this_hart()->request = NULL;
         wake_dozers();
     }
-    return !locked && !atomic_exchange(&locked, true);
+    struct hart *hart = this_hart();
+    if (hart->tries < PATIENCE && ++hart->tries == PATIENCE) hart->ticket = next_ticket++;
+    bool has_ticket = hart->tries == PATIENCE;
+    if (ticket_served != (has_ticket ? hart->ticket : next_ticket) || locked ||
+        atomic_exchange(&locked, true))
+        return false;
+    ticket_served += has_ticket;
+    return true;
 }
+
+static unsigned glance(const atomic_uint *value) { return atomic_load_explicit(value, memory_order_relaxed); }
 
 void kernel_lock(void)
 {
-    if (atomic_exchange(&locked, true)) wait_until(serve_or_lock);
+    if (glance(&ticket_served) == glance(&next_ticket) && !atomic_exchange(&locked, true)) return;
+    this_hart()->tries = 0;
+    wait_until(serve_or_lock);
 }
 
 void kernel_unlock(void)

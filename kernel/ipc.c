@@ -7,10 +7,6 @@
 /* The arguments of `receive`, after the endpoint. */
 enum { REG_TIMEOUT = REG_A0 + 1, REG_MAX_LEN, REG_ACCEPT };
 
-static struct thread *first_in(struct list *queue)
-{
-    return list_is_empty(queue) ? NULL : CONTAINER(queue->next, struct thread, queue);
-}
 static struct endpoint *endpoint_of(const struct handle *handle) { return (struct endpoint *)handle->object; }
 static bool is_calling(const struct thread *sender) { return sender->context.x[REG_A7] == SYS_call; }
 
@@ -40,13 +36,13 @@ static void cancel_loan(struct thread *sender)
     sender->loan.len = 0;
 }
 
-void endpoint_free(struct endpoint *endpoint)
+bool endpoint_reap(struct endpoint *endpoint)
 {
-    for (struct thread *thread; (thread = first_in(&endpoint->senders) ?: first_in(&endpoint->receivers));) {
-        cancel_loan(thread);
-        sched_wake(thread, ERR_DEAD);
-    }
-    frame_free(((struct process *)endpoint->object.owner)->space.account, endpoint);
+    struct thread *thread = thread_first_in(&endpoint->senders) ?: thread_first_in(&endpoint->receivers);
+    if (!thread) return true;
+    cancel_loan(thread);
+    sched_wake(thread, ERR_DEAD);
+    return false;
 }
 
 /* Gives the receiver the sender's message, or changes nothing. A failure is the sender's to hear of: a server
@@ -86,9 +82,11 @@ static enum error deliver(struct thread *sender, struct thread *receiver)
     if (loan->mode == PAGES_TRANSFER) loan->len = 0;
     if (gift) handle_copy(&server->handles[copy], gift);
     if (call) {
-        sender->call = &server->handles[call];
-        *sender->call =
-            (struct handle){ .type = TYPE_CALL, .client = sender, .loan_va = va, .loan_len = loan->len };
+        struct handle *duty = sender->call = &server->handles[call];
+        duty->client = sender;
+        duty->loan_va = va;
+        duty->loan_len = loan->len;
+        duty->type = TYPE_CALL;
     }
     return OK;
 }
@@ -107,12 +105,13 @@ word sys_send(struct thread *caller, word *arg)
     }
     caller->badge = handle->badge;
 
-    struct thread *receiver = first_in(&endpoint_of(handle)->receivers);
+    struct thread *receiver = thread_first_in(&endpoint_of(handle)->receivers);
     if (!receiver) {
         sched_block(&endpoint_of(handle)->senders);
     } else if ((error = deliver(caller, receiver))) {
         cancel_loan(caller);
     } else {
+        sched_unlink(receiver);
         sched_hand_over(receiver, OK);
         if (caller->call) sched_block(NULL);
     }
@@ -133,6 +132,20 @@ static void take_notice(struct endpoint *endpoint, struct thread *receiver)
     to[REG_KIND] = notice->kind;
 }
 
+/* Any number of senders may have to be refused, so each gets a step of its own. */
+static __attribute__((noinline)) word take_message(struct thread *sender, struct thread *receiver)
+{
+    enum error error = deliver(sender, receiver);
+    if (error) cancel_loan(sender);
+    if (sender->call)
+        list_remove(&sender->queue);
+    else
+        sched_wake(sender, error);
+    if (!error) return OK;
+    receiver->context.x[REG_A7] = SYS_receive; /* a reply_receive has replied by now */
+    return syscall_again(receiver);
+}
+
 word sys_receive(struct thread *caller, word *arg)
 {
     struct handle *handle;
@@ -143,20 +156,11 @@ word sys_receive(struct thread *caller, word *arg)
         take_notice(endpoint, caller);
         return OK;
     }
-    for (struct thread *sender; (sender = first_in(&endpoint->senders));) {
-        error = deliver(sender, caller);
-        if (error) cancel_loan(sender);
-        if (sender->call)
-            list_remove(&sender->queue);
-        else
-            sched_wake(sender, error);
-        if (!error) return OK;
-    }
-
+    struct thread *sender = thread_first_in(&endpoint->senders);
+    if (sender) return take_message(sender, caller);
     word timeout = caller->context.x[REG_TIMEOUT];
     if (timeout == 0) return ERR_TIMEOUT;
-    if (timeout != TIMEOUT_NEVER) sched_set_timeout(caller, timeout);
-    sched_block(&endpoint->receivers);
+    sched_wait(&endpoint->receivers, timeout);
     return OK;
 }
 
@@ -169,8 +173,10 @@ static struct thread *end_call(struct process *server, struct handle *call)
         if (call->loan_len) loan_discard(&server->space, call->loan_va, call->loan_len);
         return NULL;
     }
-    if (call->loan_len) loan_return(&client->process->space, &client->loan, &server->space, call->loan_va);
-    client->loan.len = 0;
+    if (call->loan_len) {
+        loan_return(&client->process->space, &client->loan, &server->space, call->loan_va);
+        client->loan.len = 0;
+    }
     client->call = NULL;
     return client;
 }
@@ -205,14 +211,12 @@ word sys_reply_receive(struct thread *caller, word *arg)
     return sys_receive(caller, arg);
 }
 
-void ipc_withdraw(struct thread *thread)
+void ipc_settle_loan(struct thread *thread)
 {
-    if (!thread->call) {
+    if (!thread->call)
         cancel_loan(thread);
-        return;
-    }
-    thread->call->client = NULL;
-    if (thread->loan.len) loan_abandon(&thread->process->space, &thread->loan);
+    else if (thread->loan.len)
+        loan_abandon(&thread->process->space, &thread->loan);
 }
 
 enum error notice_lookup(word number, struct handle **out)
@@ -246,7 +250,7 @@ void notice_post(const struct handle *subscription, enum message_kind kind, cons
     struct notice *notice =
         &endpoint->notices[(endpoint->first_notice + endpoint->notice_count++) % MAX_NOTICES];
     *notice = (struct notice){ subscription->badge, kind, { words[0], words[1], words[2], words[3] } };
-    struct thread *receiver = first_in(&endpoint->receivers);
+    struct thread *receiver = thread_first_in(&endpoint->receivers);
     if (!receiver) return;
     take_notice(endpoint, receiver);
     sched_wake(receiver, OK);

@@ -23,14 +23,14 @@ struct endpoint {
 
 _Static_assert(sizeof(struct endpoint) <= PAGE_SIZE, "an endpoint is one page");
 
-/* For object_destroy(). */
-void endpoint_free(struct endpoint *endpoint);
+/* For object_reap(): fails one waiting thread's call. Returns true if there was none. */
+bool endpoint_reap(struct endpoint *endpoint);
 
 /* Ends a call with no reply: returns the loan, wakes the client with ERR_DEAD and frees the handle. */
 void ipc_fail_call(struct process *server, struct handle *call);
 
-/* Settles the message of a thread that is dying. */
-void ipc_withdraw(struct thread *thread);
+/* Settles the loan of a stopped thread. The server may have closed its `call` by now. */
+void ipc_settle_loan(struct thread *thread);
 
 /* Finds an endpoint of the calling process that can take one more subscriber. */
 enum error notice_lookup(word number, struct handle **out);

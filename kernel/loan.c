@@ -77,5 +77,5 @@ OUT_OF_LINE void loan_abandon(struct space *lender, const struct loan *loan)
 OUT_OF_LINE void loan_discard(struct space *borrower, word va, word len)
 {
     change_state(borrower, va, len, PAGE_BORROWED, PAGE_OWNED);
-    ASSERT(space_unmap(borrower, va, len) == OK);
+    space_discard(borrower, va, len);
 }

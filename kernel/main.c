@@ -7,6 +7,7 @@
 #include "kernel/shared/riscv.h"
 #include "kernel/tlb.h"
 #include "kernel/trap.h"
+#include "kernel/units.h"
 #include "kernel/verify.h"
 
 static void boot(struct handoff *handoff)
@@ -31,7 +32,9 @@ struct context *kernel_main(unsigned hart_id, word handoff)
 {
     hart_init(hart_id);
     kernel_lock();
-    if (handoff) boot(phys_to_virt((paddr){ handoff }));
+    struct handoff *record = handoff ? phys_to_virt((paddr){ handoff }) : NULL;
+    if (record) boot(record);
+    units_init(record);
     verify_hart();
     tlb_enter(&kernel_space);
     sbi_set_timer(0); /* the first tick sets the next */

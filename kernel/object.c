@@ -1,9 +1,14 @@
 #include "kernel/object.h"
 
 #include "kernel/budget.h"
+#include "kernel/hart.h"
 #include "kernel/ipc.h"
 #include "kernel/process.h"
+#include "kernel/sched.h"
 #include "kernel/syscalls.h"
+
+/* Newest first, so that what a dying process destroys is free before the notice of its end goes out. */
+static struct list doomed = LIST_EMPTY(doomed);
 
 void object_init(struct object *object, enum object_type type, struct object *owner)
 {
@@ -12,33 +17,57 @@ void object_init(struct object *object, enum object_type type, struct object *ow
     list_init(&object->sibling);
     list_init(&object->owned);
     list_init(&object->handles);
+    list_init(&object->doomed);
+    list_init(&object->waiters);
     if (owner) list_append(&owner->owned, &object->sibling);
 }
 
-static void destroy_childless(struct object *object)
+void object_revoke(struct object *object)
 {
-    list_remove(&object->sibling);
+    object->is_dying = true;
     while (!list_is_empty(&object->handles)) {
         struct handle *handle = CONTAINER(object->handles.next, struct handle, link);
         list_remove(&handle->link);
         handle->object = NULL;
     }
+}
+
+void object_destroy(struct object *object)
+{
+    object_revoke(object);
+    list_remove(&object->doomed);
+    list_append(doomed.next, &object->doomed);
+    process_stop_dying();
+    if (this_hart()->thread) sched_block(&object->waiters);
+    sched_start_reaper();
+}
+
+/* Returns whether only the object's own frame is left. */
+static bool empty_by_a_step(struct object *object)
+{
     switch (object->type) {
-    case TYPE_BUDGET: budget_free((struct budget *)object); break;
-    case TYPE_PROCESS: process_free((struct process *)object); break;
-    default: endpoint_free((struct endpoint *)object);
+    case TYPE_BUDGET: budget_return((struct budget *)object); return true;
+    case TYPE_PROCESS: return process_reap((struct process *)object);
+    default: return endpoint_reap((struct endpoint *)object);
     }
 }
 
 /* Leaves first, and without recursion: programs choose how deep the tree is. */
-void object_destroy(struct object *object)
+bool object_reap(void)
 {
-    for (struct object *at = object, *owner; at != object || !list_is_empty(&at->owned); at = owner) {
-        while (!list_is_empty(&at->owned)) at = CONTAINER(at->owned.next, struct object, sibling);
-        owner = at->owner;
-        destroy_childless(at);
-    }
-    destroy_childless(object);
+    if (list_is_empty(&doomed)) return false;
+    struct object *at = CONTAINER(doomed.next, struct object, doomed);
+    while (!list_is_empty(&at->owned)) at = CONTAINER(at->owned.next, struct object, sibling);
+    object_revoke(at);
+    if (!empty_by_a_step(at)) return true;
+
+    list_remove(&at->sibling);
+    list_remove(&at->doomed);
+    for (struct thread *waiter; (waiter = thread_first_in(&at->waiters));) sched_wake(waiter, OK);
+    struct budget *payer =
+        at->type == TYPE_PROCESS ? (struct budget *)at->owner : ((struct process *)at->owner)->budget;
+    frame_free(&payer->frames, at);
+    return true;
 }
 
 void handle_bind(struct handle *handle, struct object *object, unsigned rights, word badge)
@@ -88,7 +117,7 @@ void handle_close(struct process *process, struct handle *handle)
         ipc_fail_call(process, handle);
         return;
     }
-    /* Nobody else could ever start it. It has no handles yet, so this goes no deeper. */
+    /* Nobody else could ever start it. */
     if (handle->type == TYPE_PROCESS && handle->object) object_destroy(handle->object);
     handle_unbind(handle);
 }

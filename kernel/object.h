@@ -2,7 +2,10 @@
  *
  * Objects form one tree: a budget owns the processes that run in it, and a process owns the budgets and
  * endpoints that it made. An object ends with its owner, and its handles then go dead, so nothing is counted
- * and nothing that another process holds can keep memory from coming back. */
+ * and nothing that another process holds can keep memory from coming back.
+ *
+ * An object ends in two phases. All that runs in it stops at once; then the reaper frees it, a step at a
+ * time. */
 #pragma once
 
 #include "kernel/list.h"
@@ -23,6 +26,9 @@ struct object {
     struct object *owner;
     struct list sibling; /* in the owner's `owned` */
     struct list owned, handles;
+    bool is_dying;
+    struct list doomed;  /* among the trees that the reaper has yet to free */
+    struct list waiters; /* the threads that wait for that */
 };
 
 struct handle {
@@ -44,8 +50,15 @@ struct process;
 
 void object_init(struct object *object, enum object_type type, struct object *owner);
 
-/* Ends an object and all that it owns. The calling thread may be among them. */
+/* Ends an object and all that it owns. The calling thread either dies with them or waits until they are free.
+ */
 void object_destroy(struct object *object);
+
+/* Marks an object as dying, and makes every handle to it dead. */
+void object_revoke(struct object *object);
+
+/* Does one step of freeing what has been destroyed. Returns false if nothing is left. */
+bool object_reap(void);
 
 void handle_bind(struct handle *handle, struct object *object, unsigned rights, word badge);
 static inline void handle_copy(struct handle *to, const struct handle *from)

@@ -10,6 +10,7 @@
 enum { STACK_ALIGN = 16 };
 
 static bool pid_in_use[MAX_PID + 1];
+static struct list living = LIST_EMPTY(living); /* oldest first */
 
 /* The budgets together allow no more processes than there are PIDs. */
 static unsigned take_pid(struct budget *budget)
@@ -28,6 +29,7 @@ static struct process *create(struct budget *budget, pte *root)
     object_init(&process->object, TYPE_PROCESS, &budget->object);
     process->self = process;
     process->budget = budget;
+    list_append(&living, &process->living);
     process->exit_record[EXIT_HOW] = KILLED;
     space_init(&process->space, &budget->frames, take_pid(budget), root, process);
     return process;
@@ -55,15 +57,6 @@ word sys_process_create(struct thread *caller, word *arg)
                 0);
     arg[1] = number;
     return OK;
-}
-
-word sys_process_map(struct thread *caller, word *arg)
-{
-    if (!range_is_valid(arg[1], arg[3]) || !range_is_valid(arg[2], arg[3])) return ERR_RANGE;
-    struct handle *child;
-    return handle_lookup(arg[0], TYPE_PROCESS, 0, &child)
-               ?: space_move(&caller->process->space, arg[1], &((struct process *)child->object)->space,
-                             arg[2], arg[3], arg[4]);
 }
 
 word sys_process_start(struct thread *caller, word *arg)
@@ -105,23 +98,47 @@ void process_end(struct process *process, enum exit_how how, word code, word add
     object_destroy(&process->object);
 }
 
-/* The order matters. Harts leave before anything that they use goes; threads and handles close every loan;
- * and devices stop before their DMA memory is free. */
-void process_free(struct process *process)
+/* Harts leave and devices stop before any memory that they use is free. */
+static void stop(struct process *process)
 {
+    list_remove(&process->living);
+    object_revoke(&process->object);
     tlb_evict(&process->space);
-    for (unsigned id = 1; process->thread_count; id++)
-        if (process->threads[id]) thread_free(process->threads[id]);
-    for (int i = 1; i < MAX_HANDLES; i++)
-        if (process->handles[i].type != TYPE_NONE) handle_close(process, &process->handles[i]);
     device_release_all(process);
-    space_destroy(&process->space);
+    for (unsigned id = 1; id <= MAX_THREADS; id++)
+        if (process->threads[id]) thread_stop(process->threads[id]);
+}
+
+/* A process is younger than the maker of its budget, so one pass reaches every depth. */
+void process_stop_dying(void)
+{
+    for (struct list *link = living.next, *next; link != &living; link = next) {
+        struct process *process = CONTAINER(link, struct process, living);
+        next = link->next;
+        if (process->object.is_dying || budget_is_dying(process->budget)) stop(process);
+    }
+}
+
+/* Threads and handles go first, which closes every loan. */
+bool process_reap(struct process *process)
+{
+    for (unsigned id = 1; process->thread_count; id++) {
+        if (!process->threads[id]) continue;
+        thread_free(process->threads[id]);
+        return false;
+    }
+    for (int i = 1; i < MAX_HANDLES; i++) {
+        if (process->handles[i].type == TYPE_NONE) continue;
+        handle_close(process, &process->handles[i]);
+        return false;
+    }
+    if (!space_reap(&process->space)) return false;
 
     notice_post(&process->exit_endpoint, MESSAGE_EXIT, process->exit_record);
     notice_unsubscribe(&process->exit_endpoint);
     pid_in_use[process->space.table.asid] = false;
     account_refund(&process->budget->processes, 1);
-    frame_free(&process->budget->frames, process);
+    return true;
 }
 
 word sys_process_exit(struct thread *caller, word *arg)

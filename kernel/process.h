@@ -8,7 +8,9 @@ struct process {
     struct object object;
     struct process *self; /* this page's address in the physmap, which holds in every space */
     struct budget *budget;
-    struct space space; /* its ASID is the PID */
+    struct list living;          /* among the processes that have not been stopped */
+    struct space space;          /* its ASID is the PID */
+    const struct thread *mapper; /* the one whose mapping call is unfinished. Only ever compared. */
     word reflect_entry;
     struct handle exit_endpoint;
     word exit_record[MESSAGE_WORDS];
@@ -28,5 +30,8 @@ struct process *process_start_first(const struct handoff *boot);
 /* Ends a process and all that it owns, and sends its MESSAGE_EXIT. */
 void process_end(struct process *process, enum exit_how how, word code, word address, word pc);
 
-/* For object_destroy(). */
-void process_free(struct process *process);
+/* For object_destroy(): stops each process that is dying, or has a dying owner at any height. */
+void process_stop_dying(void);
+
+/* For object_reap(): frees a part of a stopped process. Returns whether only its header is left. */
+bool process_reap(struct process *process);

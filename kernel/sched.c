@@ -2,33 +2,36 @@
 
 #include "kernel/audit.h"
 #include "kernel/device.h"
-#include "kernel/fp.h"
 #include "kernel/hart.h"
 #include "kernel/process.h"
 #include "kernel/shared/riscv.h"
 #include "kernel/syscalls.h"
 #include "kernel/tlb.h"
+#include "kernel/units.h"
 
-enum { TURNS_PER_SECOND = 100, NS_PER_US = 1000, NS_PER_SECOND = 1000000000 };
+enum { TURNS_PER_SECOND = 100, US_PER_SECOND = 1000000, NS_PER_SECOND = 1000000000 };
 
 static struct list timers = LIST_EMPTY(timers);
 static unsigned idle_harts;
 static uint32_t tick_rate;
 
-void sched_init(uint32_t ticks_per_second) { tick_rate = ticks_per_second; }
+/* While there is work for it, the reaper either waits in the tree or has a hart. */
+static struct turn reaper;
+static struct hart *reaper_hart;
+
+void sched_init(uint32_t ticks_per_second)
+{
+    tick_rate = ticks_per_second;
+    turn_init(&reaper, &root_budget.turn);
+}
 
 static bool any_ready(void) { return !list_is_empty(&root_budget.turn.members); }
-
-static uint64_t now_ns(void)
-{
-    uint64_t ticks = read_time();
-    return ticks / tick_rate * NS_PER_SECOND + ticks % tick_rate * NS_PER_SECOND / tick_rate;
-}
 
 word sys_time_now(struct thread *caller, word *arg)
 {
     (void)caller;
-    uint64_t now = now_ns();
+    uint64_t ticks = read_time();
+    uint64_t now = ticks / tick_rate * NS_PER_SECOND + ticks % tick_rate * NS_PER_SECOND / tick_rate;
     arg[1] = (uint32_t)now;
     arg[2] = now >> 32;
     return OK;
@@ -37,12 +40,12 @@ word sys_time_now(struct thread *caller, word *arg)
 void sched_block(struct list *queue)
 {
     struct thread *thread = this_hart()->thread;
-    fp_suspend(thread);
+    if (csr_read(sstatus) & SSTATUS_SD) units_save(thread);
     this_hart()->thread = NULL;
     if (queue) list_append(queue, &thread->queue);
 }
 
-static void unlink(struct thread *thread)
+void sched_unlink(struct thread *thread)
 {
     if (!list_is_empty(&thread->queue)) list_remove(&thread->queue);
     if (!list_is_empty(&thread->timer)) list_remove(&thread->timer);
@@ -50,51 +53,86 @@ static void unlink(struct thread *thread)
 
 void sched_wake(struct thread *thread, word a0)
 {
-    unlink(thread);
+    sched_unlink(thread);
     thread->context.x[REG_A0] = a0;
     turn_join(&thread->turn);
 }
 
 void sched_hand_over(struct thread *thread, word a0)
 {
-    unlink(thread);
     thread->context.x[REG_A0] = a0;
     this_hart()->heir = thread;
 }
 
-void sched_set_timeout(struct thread *thread, word microseconds)
+static void set_alarm(uint64_t time) { sbi_set_timer(this_hart()->alarm = time); }
+
+static __attribute__((noinline)) void set_timeout(struct thread *thread, word microseconds)
 {
-    uint64_t delay;
-    if (__builtin_mul_overflow(microseconds, NS_PER_US, &delay) ||
-        __builtin_add_overflow(now_ns(), delay, &thread->deadline))
-        return; /* centuries away */
+    uint64_t seconds = microseconds / US_PER_SECOND;
+    uint64_t rest = microseconds % US_PER_SECOND;
+    if (seconds > INT32_MAX) return; /* decades away */
+    /* One more tick for the rounding, and one for the part of this one that has passed. */
+    thread->deadline = read_time() + seconds * tick_rate + rest * tick_rate / US_PER_SECOND + 2;
     list_append(&timers, &thread->timer);
+    if (thread->deadline < this_hart()->alarm) set_alarm(thread->deadline);
+}
+
+void sched_wait(struct list *queue, word microseconds)
+{
+    if (microseconds != TIMEOUT_NEVER) set_timeout(this_hart()->thread, microseconds);
+    sched_block(queue);
+}
+
+void sched_yield(void)
+{
+    struct thread *thread = this_hart()->thread;
+    sched_block(NULL);
+    turn_join(&thread->turn);
+}
+
+void sched_start_reaper(void)
+{
+    turn_leave(&reaper);
+    if (!reaper_hart) reaper_hart = this_hart();
 }
 
 void sched_forget(struct thread *thread)
 {
-    unlink(thread);
+    sched_unlink(thread);
     turn_leave(&thread->turn);
     FOR_EACH_HART (hart)
         if (hart->thread == thread) hart->thread = NULL;
 }
 
+static void end_turn(struct hart *hart)
+{
+    if (!any_ready()) return;
+    if (hart->thread) sched_yield();
+    if (reaper_hart != hart) return;
+    reaper_hart = NULL;
+    turn_join(&reaper);
+}
+
 static void tick(void)
 {
-    sbi_set_timer(read_time() + tick_rate / TURNS_PER_SECOND);
-    uint64_t now = now_ns();
+    struct hart *hart = this_hart();
+    uint64_t now = read_time();
+    bool is_turn_over = now >= hart->turn_end;
+    if (is_turn_over) hart->turn_end = now + tick_rate / TURNS_PER_SECOND;
+    uint64_t alarm = hart->turn_end;
     for (struct list *link = timers.next, *next; link != &timers; link = next) {
         struct thread *thread = CONTAINER(link, struct thread, timer);
         next = link->next;
-        if (thread->deadline <= now) sched_wake(thread, ERR_TIMEOUT);
+        if (thread->deadline <= now)
+            sched_wake(thread, ERR_TIMEOUT);
+        else if (thread->deadline < alarm)
+            alarm = thread->deadline;
     }
-    struct thread *running = this_hart()->thread;
-    if (!running || !any_ready()) return;
-    sched_block(NULL);
-    turn_join(&running->turn);
+    set_alarm(alarm);
+    if (is_turn_over) end_turn(hart);
 }
 
-void sched_interrupt(void)
+__attribute__((noinline)) void sched_interrupt(void)
 {
     word pending = csr_read(sip);
     csr_clear(sip, IRQ_SOFTWARE); /* its only purpose was to bring this hart here */
@@ -102,40 +140,57 @@ void sched_interrupt(void)
     if (pending & IRQ_TIMER) tick();
 }
 
-static __attribute__((noinline)) struct thread *wait_for_work(struct hart *hart)
-{
-    while (!any_ready()) {
-        tlb_enter(&kernel_space);
-        idle_harts |= hart->bit;
-        kernel_unlock();
-        wait_for_interrupt();
-        kernel_lock();
-        idle_harts &= ~hart->bit;
-        sched_interrupt();
-    }
-    return CONTAINER(turn_take(&root_budget.turn), struct thread, turn);
-}
-
-/* The woken hart passes through sched_resume() too, and wakes the next if work remains. */
+/* The woken hart comes this way too, and wakes the next if work remains. */
 static void wake_idle_hart(void)
 {
+    if (!idle_harts || !any_ready()) return;
     unsigned lowest = idle_harts & -idle_harts;
     idle_harts &= ~lowest;
     sbi_send_ipi(lowest);
 }
 
-struct context *sched_resume(void)
+/* Lets other harts and interrupts in. An idle hart waits for one. */
+static void pause(struct hart *hart, bool is_idle)
+{
+    tlb_enter(&kernel_space);
+    wake_idle_hart();
+    if (is_idle) idle_harts |= hart->bit;
+    audit_return(KERNEL_PID);
+    kernel_unlock();
+    if (is_idle) wait_for_interrupt();
+    kernel_lock();
+    idle_harts &= ~hart->bit;
+    sched_interrupt();
+}
+
+static __attribute__((noinline)) struct thread *wait_for_work(struct hart *hart)
+{
+    for (;;) {
+        if (reaper_hart == hart) {
+            if (!object_reap()) reaper_hart = NULL;
+            pause(hart, false);
+        } else if (!any_ready()) {
+            pause(hart, true);
+        } else {
+            struct turn *turn = turn_take(&root_budget.turn);
+            if (turn != &reaper) return CONTAINER(turn, struct thread, turn);
+            reaper_hart = hart;
+        }
+    }
+}
+
+__attribute__((always_inline)) struct context *sched_resume(void)
 {
     struct hart *hart = this_hart();
     if (!hart->thread) {
         hart->thread = hart->heir ?: wait_for_work(hart);
         hart->context = &hart->thread->context;
-        fp_resume(hart->thread);
+        units_resume(hart->thread);
     } else if (hart->heir) {
         turn_join(&hart->heir->turn);
     }
     hart->heir = NULL;
-    if (idle_harts && any_ready()) wake_idle_hart();
+    wake_idle_hart();
 
     struct space *space = &hart->thread->process->space;
     tlb_enter(space);

@@ -12,12 +12,22 @@ void sched_block(struct list *queue);
 /* Makes a thread ready, wherever it waits, with `a0` as its call's result. */
 void sched_wake(struct thread *thread, word a0);
 
-/* Like sched_wake(), for the receiver of a message, once in a system call that kills no thread. If the caller
- * then blocks, this thread gets the rest of its turn: a server works on its client's time. */
+/* Takes a thread out of its queue, and cancels its timeout. */
+void sched_unlink(struct thread *thread);
+
+/* Like sched_wake(), for an unlinked thread that gets a message, once in a system call that kills no thread.
+ * If the caller then blocks, this thread gets the rest of its turn: a server works on its client's time. */
 void sched_hand_over(struct thread *thread, word a0);
 
-/* Wakes the thread with ERR_TIMEOUT at the first tick after `microseconds`, unless something else has. */
-void sched_set_timeout(struct thread *thread, word microseconds);
+/* Like sched_block(), but wakes the thread with ERR_TIMEOUT after that long, unless something else has. */
+void sched_wait(struct list *queue, word microseconds);
+
+/* Ends the running thread's turn. */
+void sched_yield(void);
+
+/* Has object_reap() called until it is done. It takes turns as a budget does, starting with what is left of
+ * this hart's, which must have no thread. */
+void sched_start_reaper(void);
 
 /* Removes a dying thread from every hart and queue. */
 void sched_forget(struct thread *thread);

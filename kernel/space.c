@@ -27,19 +27,20 @@ void space_init(struct space *space, struct account *account, unsigned asid, pte
 static void *frame_of(pte entry) { return phys_to_virt(pte_target(entry)); }
 static bool owns_frame(pte entry) { return pte_state(entry) == PAGE_OWNED || pte_state(entry) == PAGE_KEPT; }
 
-static void release(struct pt_slot slot, void *account)
+static void release(struct space *space, pte entry)
 {
-    pte entry = *slot.entry;
     bool is_dma = pte_state(entry) == PAGE_PINNED && frame_is_ram(pte_target(entry));
-    if (pte_is_table(entry) || owns_frame(entry) || is_dma) frame_free(account, frame_of(entry));
+    if (owns_frame(entry) || is_dma) frame_free(space->account, frame_of(entry));
 }
 
-void space_destroy(struct space *space)
+bool space_reap(struct space *space)
 {
     audit_retire(space->table.asid);
-    pt_visit(&space->table, 0, USER_AREA_END - 1, release, space->account);
-    pt_visit(&space->table, PROCESS_AREA, PROCESS_AREA, release, space->account);
-    frame_free(space->account, space->table.root);
+    pte *table = pt_prune(&space->table);
+    for (word i = 0; i < PT_ENTRIES; i++)
+        if (!pte_is_empty(table[i])) release(space, table[i]);
+    frame_free(space->account, table);
+    return table == space->table.root;
 }
 
 static void set_slot(struct space *space, struct pt_slot slot, pte value)
@@ -64,83 +65,36 @@ void space_add_tables(struct space *space, word va, word len)
     if (space->account->used != used) tlb_flush_space(space);
 }
 
-/* Whether a new mapping can go at `va`, with `frames` to pay for besides its tables. */
-static enum error check_room(const struct space *space, word va, word len, word frames)
+/* Searches from the area's last choice, and then from its start. */
+static enum error find_gap(const struct space *space, const struct area *area, word len, struct search *s)
 {
-    if (pt_next(&space->table, va, va + len).entry) return ERR_BUSY;
-    return account_can_pay(space->account, pt_missing_tables(&space->table, va, va + len) + frames)
-               ? OK
-               : ERR_NO_MEMORY;
-}
-
-static bool find_gap(const struct space *space, word start, word end, word len, word *va)
-{
-    for (*va = start; span_fits(*va, len, end);) {
-        struct pt_slot obstacle = pt_next(&space->table, *va, *va + len);
-        if (!obstacle.entry) return true;
-        *va = obstacle.va + PAGE_SIZE;
+    if (!s->va) s->va = area->last;
+    for (word pages = 0; s->free_len < len; pages++) {
+        if (pages == STEP_PAGES) return ERR_AGAIN;
+        if (!span_fits(s->va, len, area->end)) {
+            if (s->has_wrapped) return ERR_NO_MEMORY;
+            *s = (struct search){ area->start, 0, true };
+        } else if (pte_is_empty(space_get(space, s->va + s->free_len))) {
+            s->free_len += PAGE_SIZE;
+        } else {
+            s->va += s->free_len + PAGE_SIZE;
+            s->free_len = 0;
+        }
     }
-    return false;
+    return OK;
 }
 
 enum error space_find_room(const struct space *space, const struct area *area, word len, word frames,
                            word *va)
 {
-    if (!find_gap(space, area->last, area->end, len, va) && !find_gap(space, area->start, area->end, len, va))
-        return ERR_NO_MEMORY;
-    return check_room(space, *va, len, frames);
-}
-
-static void reserve(struct space *space, word va, word len, unsigned perms)
-{
-    space_add_tables(space, va, len);
-    FOR_EACH_PAGE (offset, len) space_set(space, va + offset, pte_reserved(perms));
-}
-
-static enum error check_arguments(word va, word len, word perms)
-{
-    return !range_is_valid(va, len) ? ERR_RANGE : !perms_are_legal(perms) ? ERR_INVALID : OK;
-}
-
-enum error space_map_anon(struct space *space, word len, word perms, word *va)
-{
-    word found;
-    enum error error = check_arguments(0, len, perms) ?: space_find_room(space, &space->anon, len, 0, &found);
+    struct search search = { 0 };
+    enum error error;
+    while ((error = find_gap(space, area, len, &search)) == ERR_AGAIN) continue;
     if (error) return error;
-    reserve(space, found, len, perms);
-    *va = space->anon.last = found;
-    return OK;
-}
-
-enum error space_map_fixed(struct space *space, word va, word len, word perms)
-{
-    enum error error = check_arguments(va, len, perms) ?: check_room(space, va, len, 0);
-    if (!error) reserve(space, va, len, perms);
-    return error;
-}
-
-/* What a range holds. */
-struct survey {
-    word pages, frames;
-    bool busy; /* some page is not the process's to change */
-};
-
-static struct survey survey(const struct space *space, word va, word len)
-{
-    struct survey found = { 0 };
-    PT_FOR_EACH (slot, &space->table, va, va + len) {
-        found.pages++;
-        if (owns_frame(*slot.entry))
-            found.frames++;
-        else if (pte_state(*slot.entry) != PAGE_RESERVED)
-            found.busy = true;
-    }
-    return found;
-}
-
-static enum error check_whole(struct survey found, word len)
-{
-    return found.busy ? ERR_BUSY : found.pages < len / PAGE_SIZE ? ERR_FAULT : OK;
+    *va = search.va;
+    return account_can_pay(space->account, pt_missing_tables(&space->table, *va, *va + len) + frames)
+               ? OK
+               : ERR_NO_MEMORY;
 }
 
 static pte with_perms(pte entry, unsigned perms)
@@ -157,43 +111,138 @@ static void change_perms(struct space *space, word va, word len, unsigned perms)
         tlb_shootdown(space);
 }
 
-enum error space_unmap(struct space *space, word va, word len)
+void space_discard(struct space *space, word va, word len)
 {
-    if (!range_is_valid(va, len)) return ERR_RANGE;
-    if (survey(space, va, len).busy) return ERR_BUSY;
     change_perms(space, va, len, 0); /* no hart may reach a frame by the time it is free */
     PT_FOR_EACH (slot, &space->table, va, va + len) {
-        release(slot, space->account);
+        release(space, *slot.entry);
         set_slot(space, slot, (pte){ 0 });
     }
-    return OK;
 }
 
-enum error space_protect(struct space *space, word va, word len, word perms)
+/* Every mapping call takes pages from one place to another. Without `from` they are new, without `to` they
+ * are freed, and if the two are the same only the permissions change. */
+struct change {
+    struct space *from, *to;
+    word from_va, to_va, len, perms;
+};
+
+/* Adds what a part of the change would meet and cost to `found`. */
+static void survey(const struct change *c, word offset, word len, struct survey *found)
 {
-    enum error error = check_arguments(va, len, perms) ?: check_whole(survey(space, va, len), len);
-    if (!error) change_perms(space, va, len, perms);
-    return error;
+    if (c->from) {
+        word pages = 0;
+        PT_FOR_EACH (slot, &c->from->table, c->from_va + offset, c->from_va + offset + len) {
+            pages++;
+            if (owns_frame(*slot.entry))
+                found->frames++;
+            else if (pte_state(*slot.entry) != PAGE_RESERVED)
+                found->is_busy = true;
+        }
+        found->has_holes |= pages < len / PAGE_SIZE;
+    }
+    if (c->to && c->to != c->from) {
+        const struct page_table *table = &c->to->table;
+        word va = c->to_va + offset;
+        word counted = offset ? va - PAGE_SIZE : va; /* the part before may need some of the same tables */
+        found->is_taken |= pt_next(table, va, va + len).entry != NULL;
+        found->tables += pt_missing_tables(table, counted, va + len) - pt_missing_tables(table, counted, va);
+    }
 }
 
-enum error space_move(struct space *from, word from_va, struct space *to, word to_va, word len, word perms)
+static enum error judge(const struct change *c, const struct survey *found)
 {
-    enum error error = range_is_valid(from_va, len) ? check_arguments(to_va, len, perms) : ERR_RANGE;
-    if (error) return error;
-    struct survey found = survey(from, from_va, len);
-    error = check_whole(found, len)
-                ?: check_room(to, to_va, len, from->account == to->account ? 0 : found.frames);
-    if (error) return error;
+    if (found->is_busy) return ERR_BUSY;
+    if (!c->to) return OK;
+    if (found->has_holes) return ERR_FAULT;
+    if (found->is_taken) return ERR_BUSY;
+    word frames = c->from && c->from->account != c->to->account ? found->frames : 0;
+    return account_can_pay(c->to->account, found->tables + frames) ? OK : ERR_NO_MEMORY;
+}
 
-    account_refund(from->account, found.frames);
-    account_charge(to->account, found.frames);
-    space_add_tables(to, to_va, len);
+static void move(struct space *from, word from_va, struct space *to, word to_va, word len, unsigned perms)
+{
     PT_FOR_EACH (slot, &from->table, from_va, from_va + len) {
+        account_refund(from->account, owns_frame(*slot.entry));
+        account_charge(to->account, owns_frame(*slot.entry));
         space_set(to, to_va + (slot.va - from_va), with_perms(*slot.entry, perms));
         set_slot(from, slot, (pte){ 0 });
     }
     tlb_shootdown(from);
-    return OK;
+}
+
+static void apply(const struct change *c, word offset, word len)
+{
+    word from_va = c->from_va + offset;
+    word to_va = c->to_va + offset;
+    if (!c->to) {
+        space_discard(c->from, from_va, len);
+    } else if (c->to == c->from) {
+        change_perms(c->to, to_va, len, c->perms);
+    } else {
+        space_add_tables(c->to, to_va, len);
+        if (c->from)
+            move(c->from, from_va, c->to, to_va, len, c->perms);
+        else
+            FOR_EACH_PAGE (page, len) space_set(c->to, to_va + page, pte_reserved(c->perms));
+    }
+}
+
+/* A change of several steps is surveyed whole before any of it is made. Each step is surveyed again as it is
+ * made, because loans and other spenders of the budget do not wait. */
+static enum error step(const struct change *c)
+{
+    if (!range_is_valid(c->from_va, c->len) || !range_is_valid(c->to_va, c->len)) return ERR_RANGE;
+    struct progress *p = &(c->from ?: c->to)->progress;
+    if (!perms_are_legal(c->perms) || p->done >= c->len) return ERR_INVALID;
+    word offset = p->done;
+    word len = min_word(c->len - offset, STEP_PAGES * PAGE_SIZE);
+    p->done += len;
+
+    if (len < c->len && !p->is_surveyed) {
+        survey(c, offset, len, &p->survey);
+        if (p->done < c->len) return ERR_AGAIN;
+        p->is_surveyed = true;
+        p->done = 0;
+        return judge(c, &p->survey) ?: ERR_AGAIN;
+    }
+    struct survey found = { 0 };
+    survey(c, offset, len, &found);
+    enum error error = judge(c, &found);
+    if (error) return error;
+    apply(c, offset, len);
+    return p->done < c->len ? ERR_AGAIN : OK;
+}
+
+enum error space_map_anon(struct space *space, word len, word perms, word *va)
+{
+    if (!range_is_valid(0, len)) return ERR_RANGE;
+    if (!perms_are_legal(perms)) return ERR_INVALID;
+    struct search *search = &space->progress.search;
+    enum error error =
+        find_gap(space, &space->anon, len, search) ?: space_map_fixed(space, search->va, len, perms);
+    if (!error) *va = space->anon.last = search->va;
+    return error;
+}
+
+enum error space_map_fixed(struct space *space, word va, word len, word perms)
+{
+    return step(&(struct change){ NULL, space, va, va, len, perms });
+}
+
+enum error space_unmap(struct space *space, word va, word len)
+{
+    return step(&(struct change){ space, NULL, va, va, len, 0 });
+}
+
+enum error space_protect(struct space *space, word va, word len, word perms)
+{
+    return step(&(struct change){ space, space, va, va, len, perms });
+}
+
+enum error space_move(struct space *from, word from_va, struct space *to, word to_va, word len, word perms)
+{
+    return step(&(struct change){ from, to, from_va, to_va, len, perms });
 }
 
 enum error space_touch(struct space *space, word va, unsigned perms)

@@ -17,6 +17,27 @@ struct area {
     word start, end, last;
 };
 
+#ifndef STEP_PAGES /* host tests choose fewer */
+#define STEP_PAGES 512
+#endif
+
+/* How far a mapping call has come. A program that changes its own ecall can make one call inherit another's,
+ * so no step relies on it for safety. */
+struct progress {
+    struct search {
+        word va, free_len;
+        bool has_wrapped;
+    } search;
+    struct survey {
+        word frames, tables;
+        bool is_busy;   /* a page of the source is not the process's to change */
+        bool has_holes; /* in the source */
+        bool is_taken;  /* a page of the destination is mapped */
+    } survey;
+    bool is_surveyed;
+    word done; /* bytes, first of the survey and then of the change */
+};
+
 struct space {
     struct page_table table;
     word satp;
@@ -24,6 +45,7 @@ struct space {
     unsigned stale_harts; /* see tlb.h */
     word version;         /* counts the changes to valid entries */
     struct area anon, messages;
+    struct progress progress;
 };
 
 /* Has the kernel half alone. A hart is in it when it runs no process. */
@@ -33,10 +55,12 @@ extern struct space kernel_space;
  */
 void space_init(struct space *space, struct account *account, unsigned asid, pte *root, void *header);
 
-/* Frees every frame but the header. No hart may be in the space, and no loan open. */
-void space_destroy(struct space *space);
+/* Frees one table and the frames that it names, the header excepted. Returns true if that was the root. No
+ * hart may be in the space, and no loan open. */
+bool space_reap(struct space *space);
 
-/* The mapping calls. They check every argument, and change nothing if they fail. */
+/* The mapping calls. They check every argument, and change nothing if they fail. Each works on STEP_PAGES at
+ * a time, and gives ERR_AGAIN until it is done; the caller then zeroes the first space's `progress`. */
 enum error space_map_anon(struct space *space, word len, word perms, word *va);
 enum error space_map_fixed(struct space *space, word va, word len, word perms);
 enum error space_unmap(struct space *space, word va, word len);
@@ -65,6 +89,9 @@ enum error space_find_room(const struct space *space, const struct area *area, w
 
 /* Adds the tables that a range lacks. The account must be able to pay for them. */
 void space_add_tables(struct space *space, word va, word len);
+
+/* Frees a range whose pages are all the space's own. */
+void space_discard(struct space *space, word va, word len);
 
 /* Changes the entry of a page whose table exists, and flushes it on this hart. */
 void space_set(struct space *space, word va, pte value);

@@ -12,3 +12,7 @@ struct thread;
 SYSCALLS(SYSCALL_AS_PROTOTYPE)
 
 void syscall_dispatch(struct thread *caller);
+
+/* Returning this makes the caller repeat its ecall, after any interrupt and with the lock dropped meanwhile.
+ */
+word syscall_again(struct thread *caller);

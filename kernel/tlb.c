@@ -45,6 +45,12 @@ static void switch_to(struct space *space)
     csr_write(satp, space->satp);
 }
 
+static void flush_instructions(void)
+{
+    __asm__ volatile("fence.i" : : : "memory");
+    audit_flush_instructions();
+}
+
 void tlb_enter(struct space *space)
 {
     struct hart *hart = this_hart();
@@ -52,7 +58,7 @@ void tlb_enter(struct space *space)
     if (space->stale_harts & hart->bit) {
         space->stale_harts &= ~hart->bit;
         flush_current();
-        __asm__ volatile("fence.i" : : : "memory");
+        flush_instructions();
     }
 }
 

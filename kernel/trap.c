@@ -1,12 +1,12 @@
 #include "kernel/trap.h"
 
 #include "abi/trap.h"
-#include "kernel/fp.h"
 #include "kernel/process.h"
 #include "kernel/sched.h"
 #include "kernel/shared/board.h"
 #include "kernel/syscalls.h"
 #include "kernel/tlb.h"
+#include "kernel/units.h"
 
 static void fault(struct thread *thread, enum trap_kind kind, word address)
 {
@@ -51,9 +51,11 @@ static __attribute__((noinline)) void exception(struct thread *thread, word caus
         else
             page_fault(thread, address, PERM_X, TRAP_FETCH_FAULT);
         break;
-    case CAUSE_ILLEGAL_INSTRUCTION:
-        if (!fp_claim(thread)) fault(thread, TRAP_ILLEGAL_INSTRUCTION, pc);
+    case CAUSE_ILLEGAL_INSTRUCTION: {
+        enum error error = units_claim(thread);
+        if (error) fault(thread, error == ERR_NO_MEMORY ? TRAP_OUT_OF_MEMORY : TRAP_ILLEGAL_INSTRUCTION, pc);
         break;
+    }
     case CAUSE_BREAKPOINT: fault(thread, TRAP_BREAKPOINT, pc); break;
     case CAUSE_LOAD_MISALIGNED: /* the hart or the firmware carries out every other misaligned access */
     case CAUSE_STORE_MISALIGNED: fault(thread, TRAP_MISALIGNED_ATOMIC, address); break;
@@ -61,18 +63,18 @@ static __attribute__((noinline)) void exception(struct thread *thread, word caus
     }
 }
 
-struct context *trap_from_user(void)
+void trap_from_user(void)
 {
     kernel_lock();
     struct thread *thread = this_hart()->thread; /* NULL if another hart killed it while this one waited */
     word cause = csr_read(scause);
-    if (thread && cause == CAUSE_USER_ECALL)
+    if (__builtin_expect(thread && cause == CAUSE_USER_ECALL, true))
         syscall_dispatch(thread);
     else if (thread && !(cause & CAUSE_INTERRUPT))
         exception(thread, cause, csr_read(stval));
     else
         sched_interrupt();
-    return sched_resume();
+    return_to_user(sched_resume());
 }
 
 /* The kernel touches no user mapping and maps its own in advance, so its faults are never retried. */

@@ -3,8 +3,9 @@
 
 #include "kernel/thread.h"
 
-/* These return the registers of the thread to run. `handoff` is 0 on all but the boot hart. */
+/* Returns the registers of the thread to run. `handoff` is 0 on all but the boot hart. */
 struct context *kernel_main(unsigned hart_id, word handoff);
-struct context *trap_from_user(void);
 
+_Noreturn void trap_from_user(void);
 _Noreturn void trap_from_kernel(void);
+_Noreturn void return_to_user(const struct context *context);

@@ -14,6 +14,9 @@
 #include <time.h>
 #include <unistd.h>
 
+/* The installed files: the first parts of the bundle, and then the loader. */
+enum { IMAGE_LOADER = PART_CONSOLE + 1, IMAGE_COUNT };
+
 static struct bytes read_whole(const char *path)
 {
     uint8_t *data;
@@ -29,33 +32,47 @@ static const char *installed(unsigned xlen, const char *name)
     return path;
 }
 
-/* Returns the program's width. */
-static unsigned check_program(const char *path, struct bytes file)
+static struct bytes read_program(const char *path, uint64_t stack_size, struct program *out)
 {
-    struct elf_program elf;
-    struct plan plan;
-    enum elf_error error = elf_parse(file.data, file.len, &elf);
+    struct bytes file = read_whole(path);
+    out->file = (struct elf_file){ .path = path, .bytes = file.data, .size = file.len };
+    enum elf_error error = elf_parse(file.data, file.len, &out->file.elf);
     const char *refusal =
-        error ? elf_error_text(error, &elf) : stub_place(&elf, STACK_TOP, MAX_STACK_SIZE, &plan);
+        error ? elf_error_text(error, &out->file.elf) : stub_place(&out->file.elf, 0, stack_size, &out->plan);
     if (refusal) die("%s: %s", path, refusal);
-    return elf.is_64bit ? 64 : 32;
+    return file;
 }
 
-static struct bytes join_arguments(char **argv, unsigned xlen)
+/* Adds what a program's attributes ask for. An ISA string is names with versions, such as rv64i2p1_m2p0. */
+static void note_extensions(const struct program *program, bool *any, bool *vectors)
+{
+    static const char in_gc[] = " m a f d c zicsr zifencei zmmul zaamo zalrsc zca zcd zcf ";
+    char isa[4096];
+    if (!program->file.bytes || !elf_isa(&program->file, isa, sizeof isa)) return;
+    for (const char *name = isa; (name = strchr(name, '_'));) {
+        name++;
+        *any |= !strstr(in_gc, text_of(" %.*s ", (int)strcspn(name, "0123456789_"), name));
+        *vectors |= *name == 'v';
+    }
+}
+
+static struct bytes join(const char **strings, uint64_t *count)
 {
     char *text;
     size_t len;
-    if (argz_create(argv, &text, &len)) die("out of memory");
-    if (!startup_args_fit(argz_count(text, len), len, xlen / 8))
-        die("the guest's arguments take more than %s", size_text(STUB_STATE_AT - STARTUP_AT).text);
+    if (argz_create((char **)strings, &text, &len)) die("out of memory");
+    *count += argz_count(text, len);
     return (struct bytes){ text, len };
 }
 
-static struct host_facts host_facts(void)
+static struct host_facts host_facts(const struct options *options, bool has_vectors)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    struct host_facts facts = { .boot_time_ns = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec };
+    struct host_facts facts = { .boot_time_ns = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec,
+                                .stack_size = options->stack_size,
+                                .harts = options->harts,
+                                .has_vectors = has_vectors };
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {
         struct stat status;
         if (fstat(fd, &status)) die("cannot examine standard stream %d: %m", fd);
@@ -67,7 +84,7 @@ static struct host_facts host_facts(void)
     return facts;
 }
 
-static int write_bundle(const struct bytes parts[PART_COUNT], const struct boot_options *options)
+static int write_bundle(const struct bytes parts[PART_COUNT], const struct options *options)
 {
     struct bundle header = { .magic = BUNDLE_MAGIC };
     uint64_t size = sizeof header;
@@ -78,12 +95,12 @@ static int write_bundle(const struct bytes parts[PART_COUNT], const struct boot_
         size += parts[i].len;
     }
     if (size > BUNDLE_MAX_SIZE)
-        die("%s: too large; the boot bundle holds %s", options->files[PART_GUEST],
+        die("%s: too large; the boot bundle holds %s", options->operands.items[0],
             size_text(BUNDLE_MAX_SIZE).text);
     /* The bundle, the launcher's copy and the loaded image all exist at once, and QEMU starts the first
      * halfway up. */
-    if (size > options->ram_bytes / 4)
-        die("%s: too large for this machine; raise --ram", options->files[PART_GUEST]);
+    if (size > options->ram_size / 4)
+        die("%s: too large for this machine; raise --ram", options->operands.items[0]);
 
     char *image = must(calloc(1, size));
     memcpy(image, &header, sizeof header);
@@ -95,30 +112,57 @@ static int write_bundle(const struct bytes parts[PART_COUNT], const struct boot_
     return fd;
 }
 
-struct packed boot_pack(const struct boot_options *options)
+static void find_images(const struct options *options, unsigned xlen, const char *paths[IMAGE_COUNT])
 {
-    const char *const *files = options->files;
-    struct bytes parts[PART_COUNT] = { [PART_GUEST] = read_whole(files[PART_GUEST]) };
-    unsigned xlen = check_program(files[PART_GUEST], parts[PART_GUEST]);
-    if (files[PART_SERVER]) {
-        parts[PART_SERVER] = read_whole(files[PART_SERVER]);
-        if (check_program(files[PART_SERVER], parts[PART_SERVER]) != xlen)
-            die("%s: the server must be built for RV%u, as the guest is", files[PART_SERVER], xlen);
+    static const char *const names[] = { [PART_KERNEL] = "kernel",
+                                         [PART_INIT] = "init",
+                                         [PART_STUB] = "stub",
+                                         [PART_CONSOLE] = "console",
+                                         [IMAGE_LOADER] = "loader" };
+    for (size_t given = 0; given < options->images.count; given++) {
+        const char *text = options->images.items[given];
+        int i = 0;
+        while (i < IMAGE_COUNT && strstr(text, text_of("%s=", names[i])) != text) i++;
+        if (i == IMAGE_COUNT)
+            die("--image takes loader, kernel, init, stub or console, then =FILE, not '%s'", text);
+        paths[i] = strchr(text, '=') + 1;
+    }
+    for (int i = 0; i < IMAGE_COUNT; i++) {
+        const char *ending = i == PART_STUB                         ? ".bin"
+                             : i == PART_KERNEL && options->checked ? "-checked.elf"
+                                                                    : ".elf";
+        if (!paths[i]) paths[i] = installed(xlen, text_of("%s%s", names[i], ending));
+    }
+}
+
+void boot_pack(const struct options *options, struct packed *out)
+{
+    *out = (struct packed){ 0 };
+    struct bytes parts[PART_COUNT] = { 0 };
+    parts[PART_GUEST] = read_program(options->operands.items[0], options->stack_size, &out->guest);
+    out->xlen = out->guest.file.elf.is_64bit ? 64 : 32;
+    if (options->server) {
+        parts[PART_SERVER] = read_program(options->server, 0, &out->server);
+        if (out->server.file.elf.is_64bit != out->guest.file.elf.is_64bit)
+            die("%s: the server must be built for RV%u, as the guest is", options->server, out->xlen);
     }
 
-    const char *const images[] = {
-        [PART_KERNEL] = options->checked ? "kernel-checked.elf" : "kernel.elf",
-        [PART_INIT] = "init.elf",
-        [PART_STUB] = "stub.bin",
-        [PART_CONSOLE] = "console.elf",
-    };
-    for (size_t i = 0; i < sizeof images / sizeof *images; i++)
-        parts[i] = read_whole(files[i] ?: installed(xlen, images[i]));
-    struct host_facts facts = host_facts();
-    parts[PART_HOST] = (struct bytes){ &facts, sizeof facts };
-    parts[PART_ARGS] = join_arguments(options->argv, xlen);
+    const char *images[IMAGE_COUNT] = { 0 };
+    find_images(options, out->xlen, images);
+    for (int i = 0; i < IMAGE_LOADER; i++) parts[i] = read_whole(images[i]);
+    out->loader = images[IMAGE_LOADER];
 
-    const char *loader = options->loader ?: installed(xlen, "loader.elf");
-    return (struct packed){ write_bundle(parts, options), xlen, loader, parts[PART_GUEST],
-                            parts[PART_SERVER] };
+    bool has_vectors = false;
+    note_extensions(&out->guest, &out->needs_extensions, &has_vectors);
+    note_extensions(&out->server, &out->needs_extensions, &has_vectors);
+    struct host_facts facts = host_facts(options, has_vectors);
+    parts[PART_HOST] = (struct bytes){ &facts, sizeof facts };
+
+    uint64_t count = 0;
+    parts[PART_ARGS] = join(options->operands.items, &count);
+    parts[PART_ENV] = join(options_environment(options), &count);
+    if (!startup_args_fit(count, parts[PART_ARGS].len + parts[PART_ENV].len, out->xlen / 8))
+        die("the guest's environment and arguments take more than %s",
+            size_text(STUB_STATE_AT - STARTUP_AT).text);
+    out->fd = write_bundle(parts, options);
 }

@@ -40,6 +40,22 @@ static void read_chosen(const struct fdt_node *node, struct probe *probe)
     memset((void *)seed.data, 0, seed.len); /* the tree stays in RAM */
 }
 
+/* The ISA is "rv32" or "rv64", single letters, and then longer names that each follow an underscore. */
+static void read_cpu(const struct fdt_node *node, struct handoff *out)
+{
+    uint64_t id = fdt_reg(node).start;
+    if (id >= MAX_HARTS || fdt_lists(node, "status", "disabled")) return;
+    out->harts |= 1U << id;
+    struct bytes isa = fdt_property(node, "riscv,isa");
+    bool in_letters = true;
+    for (size_t i = strlen("rv64"); i < isa.len; i++) {
+        const char *at = (const char *)isa.data + i;
+        in_letters &= *at != '_';
+        out->has_vectors |= in_letters && *at == 'v';
+        out->has_cache_blocks |= isa.len - i > strlen("_zicboz") && !memcmp(at, "_zicboz", strlen("_zicboz"));
+    }
+}
+
 static void read_node(const struct fdt_node *node, void *context)
 {
     struct probe *probe = context;
@@ -49,8 +65,7 @@ static void read_node(const struct fdt_node *node, void *context)
     } else if (!strcmp(node->name, "cpus")) {
         out->ticks_per_second = fdt_number(node, "timebase-frequency", 0);
     } else if (fdt_lists(node, "device_type", "cpu")) {
-        uint64_t id = fdt_reg(node).start;
-        if (id < MAX_HARTS && !fdt_lists(node, "status", "disabled")) out->harts |= 1U << id;
+        read_cpu(node, out);
     } else if (fdt_lists(node, "device_type", "memory")) {
         probe->ram = fdt_reg(node);
         probe->memory_nodes++;

@@ -11,20 +11,18 @@ _start:
 reflect_entry:
     .option pop
 
-/* A portable call. The kernel has put the program's registers aside, and `resume` brings back all but a0. */
-    li s0, STUB_STATE_AT
-    li s1, 1
-1:  amoswap.w.aq t0, s1, (s0)
-    bnez t0, 1b
-    li sp, STUB_STACK_TOP
+/* A portable call, with the thread's ID in t0. The kernel has put the program's registers aside, and `resume`
+ * brings back all but a0. */
+    li t1, STUB_SLOT_SIZE
+    mul t0, t0, t1
+    li sp, STUB_SLOTS_AT
+    add sp, sp, t0
     call stub_serve
-    amoswap.w.rl zero, zero, (s0)
     li a7, SYS_RESUME
     ecall
 
 /* The program starts as on Linux, with a0 zero; only t0, its entry, shows that the stub ran. */
 load:
-    mv a0, sp
     li sp, STUB_STACK_TOP
     call stub_load
     mv t0, a0

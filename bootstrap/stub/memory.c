@@ -2,7 +2,6 @@
  */
 #include "bootstrap/stub/stub.h"
 #include "kernel/shared/string.h"
-#include "kernel/user/sys.h"
 
 enum {
     MAP_SHARED = 1,
@@ -12,6 +11,7 @@ enum {
     MAP_ANONYMOUS = 0x20,
     MAP_FIXED_NOREPLACE = 0x100000
 };
+enum { MADV_WILLNEED = 3, MADV_DONTNEED, MADV_FREE = 8, MADV_HUGEPAGE = 14, MADV_DODUMP = 17 };
 
 long copy_from_program(void *to, word from, word len)
 {
@@ -111,5 +111,23 @@ long linux_mprotect(word address, word len, word prot)
     len = page_up(len);
     if (!can_change(address, len) || set_flags(address, len, perm_effective(prot))) return -ENOMEM;
     ranges_set(&state->memory, address, address + len, perm_effective(prot));
+    return 0;
+}
+
+/* The file is gone, so the image's pages cannot go back to what it held. */
+long linux_madvise(word address, word len, word advice)
+{
+    bool is_hint =
+        advice <= MADV_WILLNEED || advice == MADV_FREE || (advice >= MADV_HUGEPAGE && advice <= MADV_DODUMP);
+    if (address % PAGE_SIZE || !(is_hint || (advice == MADV_DONTNEED && address >= state->heap_start)))
+        return -EINVAL;
+    if (!program_can(address, len, 0)) return -ENOMEM;
+    if (is_hint) return 0;
+    if (!can_change(address, len)) return -ENOMEM;
+    for (word end = page_up(address + len), part; address < end; address += part) {
+        const struct range *range = ranges_find(&state->memory, address);
+        part = min_word(range->end, end) - address;
+        if (unmap(address, part) || map_fixed(address, part, range->attrs)) return -ENOMEM;
+    }
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "bootstrap/stub/placement.h"
 
-#include "kernel/shared/layout.h"
+#include "kernel/shared/block.h"
 
 const char *stub_place(const struct elf_program *elf, uint64_t stack_top, uint64_t stack_size,
                        struct plan *out)
@@ -13,7 +13,7 @@ const char *stub_place(const struct elf_program *elf, uint64_t stack_top, uint64
     const struct plan_params params = {
         .page_size = PAGE_SIZE,
         .size = UINT64_C(2) * STACK_TOP,
-        .stack_top = stack_top,
+        .stack_top = stack_top ?: PROGRAM_STACK_TOP,
         .stack_size = stack_size,
         .guard_size = STACK_GUARD_SIZE,
         .heap_end = STUB_ENTRY,
@@ -21,8 +21,12 @@ const char *stub_place(const struct elf_program *elf, uint64_t stack_top, uint64
     enum plan_error error = plan_layout(elf, &params, out);
     if (error == PLAN_ERR_NO_ROOM && out->image.end > STUB_ENTRY)
         return "a segment ends past 0x1ff00000, where the kernel's link range does";
-    if (error == PLAN_ERR_NO_ROOM) return "a segment leaves no guard gap under the stack";
+    if (error == PLAN_ERR_NO_ROOM) return "the stack and its guard gap do not fit above the segments";
     if (error) return plan_error_text(error);
+    if (spans_overlap(out->guard_start, out->stack_top, STUB_ENTRY, MESSAGE_AREA_END) ||
+        spans_overlap(out->guard_start, out->stack_top, STUB_SLOTS_AT, STARTUP_AT + STARTUP_SIZE) ||
+        out->stack_top > STACK_TOP)
+        return "the stack does not fit between the kernel's fixed regions";
 
     for (uint32_t i = 0; i < out->image.run_count; i++)
         if (out->image.runs[i].perms == PERM_ALL)

@@ -4,6 +4,7 @@
 
 #include "abi/plan.h"
 
-/* Returns NULL, or a phrase that names the reason for refusing. */
+/* Zero selects the default of either stack parameter. Returns NULL, or a phrase that names the reason for
+ * refusing. */
 const char *stub_place(const struct elf_program *elf, uint64_t stack_top, uint64_t stack_size,
                        struct plan *out);

@@ -1,78 +1,37 @@
-/* The portable calls: enough of Linux, by its own numbers, for a static program with one thread and no files.
- */
+/* The portable calls: enough of Linux, by its own numbers, for a static program with threads and no files. */
 #include "bootstrap/stub/stub.h"
-#include "kernel/user/sys.h"
+#include "kernel/shared/string.h"
 
-enum {
-    LINUX_READ = 63,
-    LINUX_WRITE = 64,
-    LINUX_WRITEV = 66,
-    LINUX_NEWFSTATAT = 79,
-    LINUX_FSTAT = 80,
-    LINUX_EXIT = 93,
-    LINUX_EXIT_GROUP = 94,
-    LINUX_SET_TID_ADDRESS = 96,
-    LINUX_FUTEX = 98,
-    LINUX_CLOCK_GETTIME = 113,
-    LINUX_TGKILL = 131,
-    LINUX_RT_SIGPROCMASK = 135,
-    LINUX_GETPID = 172,
-    LINUX_GETTID = 178,
-    LINUX_BRK = 214,
-    LINUX_MUNMAP = 215,
-    LINUX_MMAP = 222,
-    LINUX_MPROTECT = 226,
-    LINUX_GETRANDOM = 278,
-};
-enum { OWN_ID = 1 }; /* of the process and of its thread */
-enum { FUTEX_WAKE = 1, FUTEX_COMMAND = 0x7f };
-enum { CLOCK_REALTIME = 0, CLOCK_REALTIME_COARSE = 5, CLOCK_BOOTTIME = 7, NS_PER_SECOND = 1000000000 };
-enum { SIG_BLOCK, SIG_UNBLOCK, SIG_SETMASK };
-enum { SIGKILL = 9, SIGCHLD = 17, SIGTTOU = 22, SIGURG = 23, SIGWINCH = 28, MAX_SIGNAL = 64 };
+enum { LINUX_rseq = 293, LINUX_clone3 = 435 };
+enum { AT_EMPTY_PATH = 0x1000, RLIMIT_STACK = 3, RLIMIT_COUNT = 16 };
 
-static uint64_t signal_bit(unsigned signal) { return UINT64_C(1) << (signal - 1); }
-
-/* No handler can be installed, so a signal that is not blocked ends the program. */
-static long deliver_signals(void)
+long stub_request(enum wire_kind kind, word len)
 {
-    uint64_t due = state->pending_signals & ~state->blocked_signals;
-    if (due) process_exit(STATUS_SIGNAL + __builtin_ffsll(due));
-    return 0;
+    stub_unlock();
+    long result = console_request(CONSOLE_HANDLE, kind, slots[own_slot()].transfer, len);
+    stub_lock();
+    return result;
 }
 
-static long linux_tgkill(word process, word thread, word signal)
+long stub_lacks(uint32_t number)
 {
-    if (process != OWN_ID || thread != OWN_ID) return -ESRCH;
-    if (signal > MAX_SIGNAL) return -EINVAL;
-    /* Those from SIGCHLD to SIGTTOU stop or continue a job, or are ignored. */
-    if (!signal || (signal >= SIGCHLD && signal <= SIGTTOU) || signal == SIGURG || signal == SIGWINCH)
-        return 0;
-    state->pending_signals |= signal_bit(signal);
-    return deliver_signals();
-}
-
-static long linux_rt_sigprocmask(word how, word new_set, word old_set, word size)
-{
-    uint64_t old = state->blocked_signals;
-    uint64_t set;
-    if (size != sizeof set || (new_set && how > SIG_SETMASK)) return -EINVAL;
-    if (new_set) {
-        if (copy_from_program(&set, new_set, sizeof set)) return -EFAULT;
-        set = how == SIG_BLOCK ? old | set : how == SIG_UNBLOCK ? old & ~set : set;
-        state->blocked_signals = set & ~signal_bit(SIGKILL);
+    if (state->last_lacked != number + 1) { /* a loop of one failing call is told of once */
+        state->last_lacked = number + 1;
+        memcpy(slots[own_slot()].transfer, &number, sizeof number);
+        stub_request(WIRE_LACKED, sizeof number);
     }
-    deliver_signals();
-    return old_set ? copy_to_program(old_set, &old, sizeof old) : 0;
+    return -ENOSYS;
 }
 
-/* The CPU-time clocks give the time since boot, as the monotonic ones do. */
-static long linux_clock_gettime(word clock, word buffer)
+static bool starts_with(word path, const char *prefix, word len)
 {
-    if (clock > CLOCK_BOOTTIME) return -EINVAL;
-    uint64_t ns = time_now() +
-                  (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ? block->host.boot_time_ns : 0);
-    const uint64_t timespec[2] = { ns / NS_PER_SECOND, ns % NS_PER_SECOND };
-    return copy_to_program(buffer, timespec, sizeof timespec);
+    return program_can(path, len, PERM_R) && !memcmp((const char *)path, prefix, len);
+}
+
+/* Run-time libraries look into /proc and /sys unasked, and do without them as on a Linux that has neither. */
+static long refuse_path(word number, word path)
+{
+    return starts_with(path, "/proc/", 6) || starts_with(path, "/sys/", 5) ? -ENOENT : stub_lacks(number);
 }
 
 static long linux_getrandom(word buffer, word len)
@@ -83,29 +42,89 @@ static long linux_getrandom(word buffer, word len)
     return len;
 }
 
+static long linux_prlimit64(word resource, word new_limit, word old_limit)
+{
+    if (new_limit) return stub_lacks(LINUX_prlimit64);
+    if (resource >= RLIMIT_COUNT) return -EINVAL;
+    uint64_t limit = resource == RLIMIT_STACK ? state->stack_size : UINT64_MAX;
+    return old_limit ? copy_to_program(old_limit, (uint64_t[]){ limit, limit }, 2 * sizeof limit) : 0;
+}
+
+static long linux_sched_getaffinity(word size, word buffer)
+{
+    word harts = ((word)1 << (block->host.harts ?: 1)) - 1;
+    if (!size || size % sizeof harts) return -EINVAL;
+    return copy_to_program(buffer, &harts, sizeof harts) ?: (long)sizeof harts;
+}
+
+static long serve(word number, word a0, word a1, word a2, word a3, word a4, word a5)
+{
+    switch (number) {
+    case LINUX_read: return linux_read(a0, a1, a2);
+    case LINUX_write: return linux_write(a0, a1, a2);
+    case LINUX_readv: return linux_readv(a0, a1, a2);
+    case LINUX_writev: return linux_writev(a0, a1, a2);
+    case LINUX_close: return linux_close(a0);
+    case LINUX_ioctl: return stream_is_open(a0) ? -ENOTTY : -EBADF;
+    case LINUX_lseek: return linux_lseek(a0);
+    case LINUX_fstat: return linux_fstat(a0, a1);
+    case LINUX_ppoll: return linux_ppoll(a0, a1, a2);
+    case LINUX_pselect6: return linux_pselect6(a0, (word[]){ a1, a2, a3 }, a4);
+    case LINUX_newfstatat:
+        return starts_with(a1, "", 1) && a3 & AT_EMPTY_PATH ? linux_fstat(a0, a2) : refuse_path(number, a1);
+    case LINUX_openat:
+    case LINUX_readlinkat: return refuse_path(number, a1);
+
+    case LINUX_brk: return linux_brk(a0);
+    case LINUX_mmap: return linux_mmap(a0, a1, a2, a3);
+    case LINUX_munmap: return linux_munmap(a0, a1);
+    case LINUX_mprotect: return linux_mprotect(a0, a1, a2);
+    case LINUX_madvise: return linux_madvise(a0, a1, a2);
+    case LINUX_riscv_flush_icache: return 0; /* code changes only by way of mprotect, which has flushed */
+
+    case LINUX_clone: return linux_clone(a0, a1, a2, a3, a4);
+    case LINUX_exit: linux_exit((uint8_t)a0);
+    case LINUX_exit_group: process_exit((uint8_t)a0);
+    case LINUX_futex: return linux_futex(a0, a1, a2, a3, a4, a5);
+    case LINUX_getpid: return PROCESS_ID;
+    case LINUX_set_tid_address: self()->clear_tid = a0; return self()->tid;
+    case LINUX_gettid: return self()->tid;
+    case LINUX_sched_getaffinity: return linux_sched_getaffinity(a1, a2);
+    case LINUX_prlimit64: return linux_prlimit64(a1, a2, a3);
+
+    case LINUX_kill: return linux_tgkill(a0 ?: PROCESS_ID, self()->tid, a1);
+    case LINUX_tkill: return linux_tgkill(PROCESS_ID, a0, a1);
+    case LINUX_tgkill: return linux_tgkill(a0, a1, a2);
+    case LINUX_rt_sigaction: return linux_rt_sigaction(a0, a1, a2, a3);
+    case LINUX_rt_sigprocmask: return linux_rt_sigprocmask(a0, a1, a2, a3);
+    case LINUX_sigaltstack: return linux_sigaltstack(a0, a1);
+
+    case LINUX_clock_gettime: return linux_clock_gettime(a0, a1);
+    case LINUX_nanosleep: return linux_clock_nanosleep(CLOCK_MONOTONIC, 0, a0);
+    case LINUX_clock_nanosleep: return linux_clock_nanosleep(a0, a1, a2);
+    case LINUX_getrandom: return linux_getrandom(a0, a1);
+
+    /* Run-time libraries try these and then manage without, so they explain no failure. */
+    case LINUX_clone3:
+    case LINUX_dup: /* by perror() */
+    case LINUX_mremap:
+    case LINUX_riscv_hwprobe:
+    case LINUX_rseq:
+    case LINUX_set_robust_list:
+    case LINUX_statx: return -ENOSYS;
+    default: return stub_lacks(number);
+    }
+}
+
 long stub_serve(word a0, word a1, word a2, word a3, word a4, word a5, word a6, word number)
 {
-    (void)a4, (void)a5, (void)a6;
-    switch (number) {
-    case LINUX_READ: return linux_read(a0, a1, a2);
-    case LINUX_WRITE: return linux_write(a0, a1, a2);
-    case LINUX_WRITEV: return linux_writev(a0, a1, a2);
-    case LINUX_NEWFSTATAT: return linux_newfstatat(a0, a1, a2, a3);
-    case LINUX_FSTAT: return linux_fstat(a0, a1);
-    case LINUX_EXIT:
-    case LINUX_EXIT_GROUP: process_exit((uint8_t)a0);
-    case LINUX_SET_TID_ADDRESS:
-    case LINUX_GETPID:
-    case LINUX_GETTID: return OWN_ID;
-    case LINUX_FUTEX: return (a1 & FUTEX_COMMAND) == FUTEX_WAKE ? 0 : -ENOSYS; /* nobody can be waiting */
-    case LINUX_CLOCK_GETTIME: return linux_clock_gettime(a0, a1);
-    case LINUX_TGKILL: return linux_tgkill(a0, a1, a2);
-    case LINUX_RT_SIGPROCMASK: return linux_rt_sigprocmask(a0, a1, a2, a3);
-    case LINUX_BRK: return linux_brk(a0);
-    case LINUX_MUNMAP: return linux_munmap(a0, a1);
-    case LINUX_MMAP: return linux_mmap(a0, a1, a2, a3);
-    case LINUX_MPROTECT: return linux_mprotect(a0, a1, a2);
-    case LINUX_GETRANDOM: return linux_getrandom(a0, a1);
-    default: return -ENOSYS;
+    (void)a6;
+    if (number == LINUX_sched_yield) { /* which must not hold the lock meanwhile */
+        thread_sleep(0);
+        return 0;
     }
+    stub_lock();
+    long result = serve(number, a0, a1, a2, a3, a4, a5);
+    stub_unlock();
+    return result;
 }

@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -77,6 +78,7 @@ static void show_memory_calls(void)
     SHOW(write(STDOUT_FILENO, area, 1));
     SHOW(mprotect(area, 3 * PAGE, RW));
     SHOW(area[0] + area[PAGE] + 10 * area[2 * PAGE]);
+    SHOW(madvise(area + PAGE, 2 * PAGE, MADV_DONTNEED) || area[2 * PAGE]++);
 
     memcpy(area, (const uint32_t[]){ 0x02a00513, 0x00008067 }, 8); /* return 42 */
     SHOW(mprotect(area, PAGE, PROT_READ | PROT_EXEC));
@@ -102,15 +104,30 @@ static void show_other_calls(const char *host_seconds)
     SHOW(!memcmp(random[0] + 500, random[1] + 500, 100));
     SHOW(clock_gettime(CLOCK_MONOTONIC, &first) || clock_gettime(CLOCK_MONOTONIC, &second) ||
          second.tv_sec < first.tv_sec);
+    SHOW(readv(STDIN_FILENO, &(struct iovec){ random, 1 }, 1));
+    SHOW(isatty(STDIN_FILENO));
+    SHOW(close(STDIN_FILENO) || read(STDIN_FILENO, random, 1));
+    SHOW(signal(SIGUSR1, SIG_IGN) != SIG_DFL || raise(SIGUSR1) || signal(SIGUSR1, SIG_DFL) != SIG_IGN);
     SHOW(time(NULL) >= strtol(host_seconds, NULL, 10));
 }
+
+/* Uses all but the last 64 KiB of the stack. */
+static void show_stack(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_STACK, &limit);
+    volatile char *bottom = __builtin_alloca(limit.rlim_cur - (64 << 10));
+    printf("%lu %d\n", limit.rlim_cur, ++*bottom);
+}
+
+static void on_signal(int number) { _exit(number); }
 
 /* What only the kernel refuses. */
 static void show_differences(void)
 {
     SHOW(mmap(NULL, PAGE, RW | PROT_EXEC, ANONYMOUS, -1, 0));
     SHOW(munmap((void *)0x1ff00000, PAGE));
-    SHOW(mmap((void *)0x7ff7f000, PAGE, RW, ANONYMOUS | MAP_FIXED, -1, 0));
+    SHOW(mmap((void *)0x7f27f000, PAGE, RW, ANONYMOUS | MAP_FIXED, -1, 0));
     SHOW(brk((void *)0x1ff00001));
     SHOW(fopen("/etc/passwd", "r"));
 }
@@ -156,6 +173,10 @@ int main(int argc, char **argv)
     if (!strcmp(what, "memory")) show_memory_calls();
     if (!strcmp(what, "calls")) show_other_calls(argv[2]);
     if (!strcmp(what, "differences")) show_differences();
+    if (!strcmp(what, "stack")) show_stack();
+    if (!strcmp(what, "open")) return !fopen("/etc/passwd", "r") + (fork() < 0) + (syscall(9999) < 0);
+    if (!strcmp(what, "handler")) signal(SIGUSR1, on_signal), raise(SIGUSR1);
+    for (char **setting = environ; !strcmp(what, "environment") && *setting; setting++) puts(*setting);
     if (!strcmp(what, "cat")) copy_input(1 << 16);
     if (!strcmp(what, "one-byte")) copy_input(1);
     while (!strcmp(what, "flood")) puts("y");

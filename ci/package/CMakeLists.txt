@@ -20,7 +20,7 @@ endif()
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rvbox)
 configure_package_config_file(rvboxConfig.cmake.in rvboxConfig.cmake INSTALL_DESTINATION ${config_dir}
-  PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
+  PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_DATADIR CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
 write_basic_package_version_file(rvboxConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rvboxConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/rvboxConfigVersion.cmake
               rvboxGuest.cmake
@@ -43,13 +43,14 @@ set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/trigg
 set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The rvbox and rvbox-riscv64 commands, and librvbox. They run artifacts, and need no LLVM.")
 set(CPACK_DEBIAN_COMPILER_DESCRIPTION "The translator, behind `rvbox compile` and a fast `rvbox run`.")
 set(CPACK_DEBIAN_DEV_DESCRIPTION "Headers, and files for CMake and pkg-config.")
-set(CPACK_DEBIAN_KERNEL_DESCRIPTION "The RISC-V kernel behind `rvbox boot`.")
+set(CPACK_DEBIAN_KERNEL_DESCRIPTION "The RISC-V kernel behind `rvbox boot`, and its SDK.")
 set(same_runtime "rvbox-runtime (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SUGGESTS rvbox-compiler)
 set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${same_runtime}, lld-22")
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "${same_runtime}")
 set(CPACK_DEBIAN_DEV_PACKAGE_RECOMMENDS "rvbox-compiler, gcc-riscv64-linux-gnu, libc6-dev-riscv64-cross")
 set(CPACK_DEBIAN_KERNEL_PACKAGE_DEPENDS "${same_runtime}, qemu-system-misc")
+set(CPACK_DEBIAN_KERNEL_PACKAGE_SUGGESTS "rvbox-dev, clang-22, lld-22, gcc-riscv64-unknown-elf")
 
 get_cmake_property(components COMPONENTS)
 foreach(component IN LISTS components)

@@ -1,82 +1,85 @@
-/* The UART's driver. It turns console requests into frames on the wire. Output is polled; input comes by
- * interrupt, so a reader that waits holds up no writer. */
-#include "kernel/shared/uart.h"
+/* The console driver. Its first thread sends each request to the host as a frame, and its second takes the
+ * host's answers. So a client that waits for input holds up no other. */
+#include "kernel/user/port.h"
 #include "kernel/user/user.h"
 
-static volatile struct uart *uart;
-static struct wire_reader input;
+enum { FIRST_THREAD = 1 };
 
-/* The calls that wait for input, oldest first. The host has been asked on behalf of the first alone. */
-static struct message readers[MAX_HANDLES];
-static unsigned reader_count;
+static struct port port;
+static struct message unanswered[WIRE_TAGS];
+_Static_assert((int)MAX_HANDLES <= WIRE_TAGS, "a call's handle is its frame's tag");
 
-static void transmit(enum wire_kind kind, const void *payload, word len)
+static void answer(handle call, word linux_errno, word len)
 {
-    static uint8_t frame[WIRE_MAX_FRAME];
-    uart_write(uart, frame, wire_encode(frame, kind, payload, len));
+    reply(call, (word[MESSAGE_WORDS]){ linux_errno, len });
 }
 
-static void answer(const struct message *request, word linux_errno, word len)
+/* Frames arrive in pieces, which are cut anywhere. */
+static void take_bytes(const char *bytes, word len)
 {
-    reply(request->call, (word[MESSAGE_WORDS]){ linux_errno, len });
-}
-
-static void ask_for_input(void)
-{
-    uint32_t wanted = readers[0].words[1];
-    transmit(WIRE_READ, &wanted, sizeof wanted);
-}
-
-static void finish_read(void)
-{
-    if (wire_kind(&input) == WIRE_STDIN) {
-        memcpy(readers[0].pages, input.payload, input.len);
-        answer(&readers[0], 0, input.len);
-    } else {
-        answer(&readers[0], input.payload[0], 0);
+    static struct wire_header header;
+    static word filled;
+    for (word part; len; bytes += part, len -= part) {
+        bool in_header = filled < sizeof header;
+        part = min_word(len, sizeof header + (in_header ? 0 : header.len) - filled);
+        memcpy(in_header ? (char *)&header + filled
+                         : (char *)unanswered[header.tag].pages + (filled - sizeof header),
+               bytes, part);
+        filled += part;
+        if (filled < sizeof header || filled < sizeof header + header.len) continue;
+        answer(header.tag, header.linux_errno, header.len);
+        filled = 0;
     }
-    memmove(readers, readers + 1, --reader_count * sizeof *readers);
-    if (reader_count) ask_for_input();
 }
 
-static void serve_interrupt(void)
+static word serve_interrupts(word endpoint)
 {
-    while (uart->line_status & UART_HAS_INPUT)
-        if (wire_decode(&input, uart->data) == WIRE_FRAME && reader_count) finish_read();
-    interrupt_done(UART_HANDLE);
+    for (struct message notice; !receive(endpoint, TIMEOUT_NEVER, 0, 0, &notice);) {
+        virtio_interrupt_done(&port.input.virtio);
+        thread_wake(FIRST_THREAD);
+        word len;
+        for (unsigned index; virtio_take(&port.input, &index, &len);) {
+            take_bytes(virtio_buffer(&port.input, index), len);
+            virtio_offer(&port.input, index, port.input.buffer_size);
+        }
+        virtio_notify(&port.input);
+    }
+    process_exit(1);
+}
+
+static bool is_allowed(const struct message *request)
+{
+    word len = request->words[1];
+    if (!len || len > request->len) return false;
+    switch (request->words[0]) {
+    case WIRE_STDIN: return request->mode == PAGES_LEND;
+    case WIRE_POLL: return request->mode == PAGES_LEND && len == sizeof(struct wire_poll);
+    case WIRE_END: return request->badge == BADGE_INIT;
+    default: return request->words[0] < WIRE_END;
+    }
 }
 
 static void serve_call(const struct message *request)
 {
-    word kind = request->words[0];
-    word len = request->words[1];
-    bool is_output =
-        kind == WIRE_STDOUT || kind == WIRE_STDERR || (kind == WIRE_END && request->badge == BADGE_INIT);
-    if (!len || len > request->len) {
-        answer(request, LINUX_EINVAL, 0);
-    } else if (is_output) {
-        transmit(kind, request->pages, len);
-        answer(request, 0, len);
-    } else if (kind == WIRE_STDIN && request->mode == PAGES_LEND) {
-        readers[reader_count++] = *request;
-        if (reader_count == 1) ask_for_input();
-    } else {
-        answer(request, LINUX_EINVAL, 0);
+    if (!is_allowed(request)) {
+        answer(request->call, LINUX_EINVAL, 0);
+        return;
     }
+    struct wire_header header = { { request->words[0] }, request->call, request->words[1] };
+    unanswered[header.tag] = *request;
+    port_send(&port, header, request->pages);
+    if (header.kind != WIRE_STDIN && header.kind != WIRE_POLL) answer(request->call, 0, header.len);
 }
 
 int main(int argc, char **argv)
 {
     (void)argc, (void)argv;
-    void *registers;
-    if (map_device(UART_HANDLE, CONSOLE_HANDLE, &registers)) return 1;
-    uart = registers;
-    uart->fifo_control = UART_FIFO_ENABLE | UART_FIFO_TRIGGER_14;
-    uart->interrupt_enable = UART_INTERRUPT_ON_INPUT;
-
-    for (struct message message; !receive(CONSOLE_HANDLE, TIMEOUT_NEVER, PAGE_SIZE, 0, &message);) {
-        if (message.kind == MESSAGE_INTERRUPT) serve_interrupt();
+    static _Alignas(16) char stack[PAGE_SIZE];
+    handle interrupts;
+    if (endpoint_create(&interrupts) || port_open(PORT_HANDLE, interrupts, &port) ||
+        thread_create(serve_interrupts, stack + sizeof stack, interrupts))
+        return 1;
+    for (struct message message; !receive(CONSOLE_HANDLE, TIMEOUT_NEVER, WIRE_MAX_PAYLOAD, 0, &message);)
         if (message.kind == MESSAGE_CALL) serve_call(&message);
-    }
     return 1;
 }

@@ -3,8 +3,9 @@
  * halts. */
 #include "kernel/user/console.h"
 #include "kernel/user/launch.h"
+#include "kernel/user/port.h"
 
-enum { CONSOLE_FRAMES = 256, CONSOLE_PROCESSES = 1, SERVER_PROCESSES = 128, GUEST_PROCESSES = 256 };
+enum { CONSOLE_FRAMES = 384, CONSOLE_PROCESSES = 1, SERVER_PROCESSES = 128, GUEST_PROCESSES = 256 };
 enum { SERVER_SHARE = 4 };     /* the server gets a quarter of the memory */
 enum { WORKING_FRAMES = 416 }; /* what init keeps, to launch with */
 enum child { CHILD_CONSOLE, CHILD_SERVER, CHILD_GUEST };
@@ -49,25 +50,27 @@ struct child_spec {
 
 static enum error start(const struct bundle *bundle, handle exits, struct child_spec child)
 {
+    const struct host_facts *host = bundle_part(bundle, PART_HOST).data;
     struct launch request = {
         .stub = bundle_part(bundle, PART_STUB),
         .elf = bundle_part(bundle, child.part),
         .args = child.args,
-        .host = bundle_part(bundle, PART_HOST).data,
+        .host = host,
         .exit_endpoint = minted(exits, RIGHT_RECEIVE, child.badge),
         .handles = { child.console, child.second },
     };
+    if (child.badge == CHILD_GUEST) {
+        request.env = bundle_part(bundle, PART_ENV);
+        request.stack_size = host->stack_size;
+    }
     return budget_create(child.frames, child.processes, &request.budget) ?: launch(&request);
 }
 
 static struct wire_end describe(const word record[MESSAGE_WORDS])
 {
     word code = record[EXIT_CODE];
-    if (record[EXIT_HOW] == FAULTED) {
-        const word bottom = STACK_TOP - MAX_STACK_SIZE;
-        enum trap_kind kind = trap_classify(code, record[EXIT_ADDRESS], bottom - STACK_GUARD_SIZE, bottom);
-        return (struct wire_end){ END_TRAPPED, .trap = { record[EXIT_ADDRESS], record[EXIT_PC], kind, 0 } };
-    }
+    if (record[EXIT_HOW] == FAULTED)
+        return (struct wire_end){ END_TRAPPED, .trap = { record[EXIT_ADDRESS], record[EXIT_PC], code, 0 } };
     if (code == STATUS_BAD_IMAGE) return (struct wire_end){ .outcome = END_NOT_STARTED };
     return (struct wire_end){ code >> 8 == STATUS_SIGNAL >> 8 ? END_SIGNALLED : END_EXITED,
                               .code = (uint8_t)code };
@@ -98,7 +101,7 @@ void _start(const struct bundle *bundle)
 
     must(start(bundle, exits,
                (struct child_spec){ CHILD_CONSOLE, PART_CONSOLE, ARGS("console"), CONSOLE_FRAMES,
-                                    CONSOLE_PROCESSES, console, FIRST_UART }));
+                                    CONSOLE_PROCESSES, console, FIRST_PORT }));
     if (bundle_part(bundle, PART_SERVER).len) {
         handle endpoint = new_endpoint();
         service = minted(endpoint, RIGHT_SEND, 0);

@@ -2,7 +2,6 @@
 
 #include "kernel/shared/format.h"
 #include "kernel/shared/riscv.h"
-#include "kernel/shared/wire.h"
 
 enum { POWER_FAIL = 0x3333, POWER_PASS = 0x5555, POWER_STATUS_SHIFT = 16, PANIC_STATUS = 70 };
 
@@ -25,7 +24,6 @@ static void print_line(const char *prefix, const char *format, va_list args)
     char line[200];
     if (!board.uart) return;
     format_list(text, sizeof text, format, args);
-    uart_write(board.uart, WIRE_BREAK, sizeof WIRE_BREAK - 1); /* a driver may be halfway through a frame */
     uart_write(board.uart, line, format_text(line, sizeof line, "%s: %s%s\n", board.name, prefix, text));
 }
 

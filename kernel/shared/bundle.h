@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-#define BUNDLE_MAGIC UINT64_C(0x3162786f627672) /* "rvboxb1" */
+#define BUNDLE_MAGIC UINT64_C(0x3262786f627672) /* "rvboxb2" */
 
 /* It must leave the first process some of its map_anon area. */
 enum { BUNDLE_ALIGN = 16, BUNDLE_MAX_SIZE = 252 << 20 };
@@ -19,6 +19,7 @@ enum bundle_part {
     PART_SERVER, /* may be empty */
     PART_GUEST,
     PART_ARGS, /* the guest's arguments, each ending in a NUL */
+    PART_ENV,  /* its environment, likewise */
     PART_HOST, /* a struct host_facts */
     PART_COUNT,
 };
@@ -33,6 +34,8 @@ struct bundle {
 /* What a guest can learn of the world outside the machine. */
 struct host_facts {
     uint64_t boot_time_ns; /* since 1970 */
+    uint32_t stack_size;   /* that the user asked for, or 0 */
+    uint16_t harts, has_vectors;
     struct {
         uint64_t rdev, size;
         uint32_t mode, block_size;

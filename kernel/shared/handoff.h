@@ -28,6 +28,7 @@ struct handoff {
 
     unsigned harts; /* a bit for each hart ID */
     paddr hart_entry;
+    bool has_vectors, has_cache_blocks; /* the extensions V and Zicboz, which all harts have or none */
     uint32_t ticks_per_second;
     uint8_t seed[SEED_BYTES];
 

@@ -1,6 +1,6 @@
 /* Every fixed address, and all that differs between Sv39 and Sv32. Assembly and linker scripts read it too.
  *
- *     user:   [image][heap] [stub] [mmap, messages] [map_anon] [startup] [guard][stack]
+ *     user:   [image][heap] [stub] [mmap, messages] [map_anon] [guard][stack] [startup] [first stack]
  *     kernel: [physmap] [PLIC][devices] [process area] [code][data] [stacks]            (Sv32's order)
  */
 #pragma once
@@ -76,7 +76,6 @@
 #define STARTUP_AT 0x7ff00000
 #define STARTUP_SIZE 0x40000
 #define STACK_GUARD_SIZE 0x40000
-#define MAX_STACK_SIZE 0x80000
 #define FIRST_STACK_SIZE 0x20000
 #define STACK_TOP 0x80000000
 
@@ -120,6 +119,6 @@ _Static_assert(KERNEL_END < KERNEL_STACK_TOP - KERNEL_STACK_SIZE &&
 _Static_assert(STUB_ENTRY + STUB_MAX_SIZE <= IMAGE_AT && IMAGE_AT + MAX_IMAGE_LEN <= ANON_AREA &&
                    ANON_AREA_END <= STARTUP_AT,
                "the stub, the image copy and the startup block lie above the link range, and apart");
-_Static_assert(STARTUP_AT + STARTUP_SIZE <= STACK_TOP - MAX_STACK_SIZE - STACK_GUARD_SIZE,
-               "the largest stack still has its guard");
+_Static_assert(STARTUP_AT + STARTUP_SIZE <= STACK_TOP - FIRST_STACK_SIZE - STACK_GUARD_SIZE,
+               "the first process's stack has its guard");
 #endif

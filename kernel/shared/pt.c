@@ -78,8 +78,28 @@ void pt_visit(const struct page_table *table, word first, word last, void (*visi
     }
 }
 
+static bool is_shared(unsigned root_index)
+{
+    return root_index >= PT_ENTRIES / 2 && root_index != pt_index(PROCESS_AREA, LEVELS - 1);
+}
+
+pte *pt_prune(const struct page_table *table)
+{
+    pte *entries = table->root;
+    pte *hook = NULL;
+    for (int level = LEVELS - 1; level > 0; level--) {
+        unsigned i = 0;
+        while (i < PT_ENTRIES && (pte_is_empty(entries[i]) || (!hook && is_shared(i)))) i++;
+        if (i == PT_ENTRIES) break;
+        hook = &entries[i];
+        entries = table_at(*hook);
+    }
+    if (hook) *hook = (pte){ 0 };
+    return entries;
+}
+
 void pt_share_kernel(const struct page_table *table, const struct page_table *kernel)
 {
     for (unsigned i = PT_ENTRIES / 2; i < PT_ENTRIES; i++)
-        if (i != pt_index(PROCESS_AREA, LEVELS - 1)) table->root[i] = kernel->root[i];
+        if (is_shared(i)) table->root[i] = kernel->root[i];
 }

@@ -127,6 +127,10 @@ struct pt_slot pt_next(const struct page_table *table, word start, word end); /*
 void pt_visit(const struct page_table *table, word first, word last, void (*visit)(struct pt_slot, void *),
               void *context);
 
+/* Unhooks and returns a table that has no other under it, or else returns the root. The tables of the shared
+ * kernel half stay. It is for a space that no hart will enter again, so it owes no flush. */
+pte *pt_prune(const struct page_table *table);
+
 /* Copies every root entry of the kernel half but that of the process area. */
 void pt_share_kernel(const struct page_table *table, const struct page_table *kernel);
 

@@ -6,6 +6,8 @@
 #define SSTATUS_SIE 0x2
 #define SSTATUS_SPP 0x100
 #define SSTATUS_VS 0x600
+#define SSTATUS_VS_CLEAN 0x400
+#define SSTATUS_VS_DIRTY 0x600
 #define SSTATUS_FS 0x6000
 #define SSTATUS_FS_CLEAN 0x4000
 #define SSTATUS_FS_DIRTY 0x6000
@@ -36,6 +38,9 @@ enum {
     CAUSE_STORE_PAGE_FAULT = 15,
 };
 #define CAUSE_INTERRUPT ((word)1 << (XLEN - 1))
+#define SSTATUS_SD ((word)1 << (XLEN - 1)) /* some unit is dirty */
+#define VTYPE_ILLEGAL ((word)1 << (XLEN - 1))
+enum { SENVCFG_CACHE_BLOCKS = 0xd0 }; /* allows cbo.zero, cbo.clean and cbo.flush, and cbo.inval as a flush */
 
 #define csr_read(csr)                                                                                        \
     ({                                                                                                       \

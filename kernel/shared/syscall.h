@@ -40,7 +40,10 @@
     X(dma_alloc)       /* device, len -> address, physical address */                                        \
     X(time_now)        /* -> nanoseconds since boot: low 32 bits, high 32 bits */                            \
     X(random)          /* address, len */                                                                    \
-    X(system_reset)    /* power device, status */
+    X(system_reset)    /* power device, status */                                                            \
+    X(thread_sleep)    /* timeout in microseconds */                                                         \
+    X(thread_wake)     /* thread ID */                                                                       \
+    X(thread_fork)     /* sp, tp -> thread ID */
 
 #define SYSCALL_AS_ENUM(name) SYS_##name,
 enum { SYS_BEFORE_FIRST = SYS_BASE - 1, SYSCALLS(SYSCALL_AS_ENUM) SYS_END };
@@ -60,6 +63,7 @@ enum error {
     ERR_REFUSED,   /* the receiver does not accept what the message carries */
     ERR_TIMEOUT,
     ERR_NO_CALL, /* no such system call */
+    ERR_AGAIN,   /* within the kernel alone: the call has further steps */
 };
 
 enum { MAX_HANDLES = 64, MAX_THREADS = 63, MAX_NOTICES = 64, MAX_START_HANDLES = 8, MAX_RANDOM_BYTES = 256 };
@@ -79,6 +83,8 @@ enum {
     REG_RA = 1,
     REG_SP = 2,
     REG_GP = 3,
+    REG_TP = 4,
+    REG_THREAD_ID = 5, /* t0, at the entry for reflected calls */
     REG_A0 = 10,
     REG_A7 = 17,
     REG_WORDS = 11, /* a1 to a4 */

@@ -1,4 +1,4 @@
-/* The 16550 UART, polled. */
+/* The 16550 UART, which carries the log. It is polled. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,9 +10,7 @@ struct uart {
 };
 
 enum { UART_FIFO_SIZE = 16 };
-enum { UART_INTERRUPT_ON_INPUT = 1 };
-enum { UART_FIFO_ENABLE = 1, UART_FIFO_TRIGGER_14 = 0xc0 };
-enum { UART_HAS_INPUT = 1, UART_FIFO_EMPTY = 0x20, UART_IDLE = 0x40 };
+enum { UART_FIFO_EMPTY = 0x20, UART_IDLE = 0x40 };
 
 static inline void uart_await(const volatile struct uart *uart, uint8_t status)
 {

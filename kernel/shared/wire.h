@@ -1,31 +1,43 @@
-/* What passes over the machine's one UART, between its driver and rvbox-boot.
+/* What passes over the virtio serial port, between the console driver and rvbox-boot.
  *
- * A frame is WIRE_MARK, then a kind, a 16-bit length and that many bytes, in all of which WIRE_MARK and
- * WIRE_ESCAPE are escaped. So a mark always starts afresh, even when a panic cuts a frame short. Bytes
- * outside frames are the log of the firmware, the loader and the kernel. */
+ * A frame is a header and then its payload. The machine sends requests. The host answers WIRE_STDIN and
+ * WIRE_POLL, in any order, with a frame that has the request's tag. */
 #pragma once
 
 #include "abi/trap.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-
-enum { WIRE_MARK = 0xf5, WIRE_ESCAPE = 0xf6, WIRE_HEADER = 3, WIRE_MAX_PAYLOAD = 4096 };
-enum { WIRE_MAX_FRAME = 1 + 2 * (WIRE_HEADER + WIRE_MAX_PAYLOAD) };
+enum { WIRE_MAX_PAYLOAD = 64 << 10, WIRE_TAGS = 64, WIRE_STREAMS = 3 };
 
 enum wire_kind {
-    WIRE_STDIN, /* to the machine, in answer to WIRE_READ; empty at the end of input */
+    WIRE_STDIN, /* has no payload: `len` is the most bytes wanted. The answer is empty at the end of input. */
     WIRE_STDOUT,
     WIRE_STDERR,
-    WIRE_READ,       /* a uint32_t: the most bytes wanted. Input sent unasked could be lost during boot. */
-    WIRE_READ_ERROR, /* to the machine instead of WIRE_STDIN: one byte, an errno */
-    WIRE_END,        /* a struct wire_end. A run without one has failed. */
-    WIRE_NOTHING,
+    WIRE_POLL,   /* a struct wire_poll, both ways */
+    WIRE_LACKED, /* a uint32_t: the number of a Linux call that was made and is not served */
+    WIRE_END,    /* a struct wire_end. A run without one has failed. */
 };
 
-/* An empty WIRE_NOTHING frame. */
-#define WIRE_BREAK "\xf5\x06\x00\x00"
-_Static_assert(WIRE_NOTHING == 6, "WIRE_BREAK spells this out");
+struct wire_header {
+    union {
+        uint16_t kind;
+        uint16_t linux_errno; /* in an answer */
+    };
+    uint16_t tag;
+    uint32_t len;
+};
+
+static inline uint32_t wire_request_payload(enum wire_kind kind, uint32_t len)
+{
+    return kind == WIRE_STDIN ? 0 : len;
+}
+
+#define WIRE_FOREVER UINT64_MAX
+enum { WIRE_UNWATCHED = -1 };
+
+struct wire_poll {
+    uint64_t timeout_ns;
+    int32_t events[WIRE_STREAMS]; /* Linux's POLL bits: those awaited, and in the answer those that came */
+};
 
 enum wire_outcome { END_EXITED, END_SIGNALLED, END_TRAPPED, END_NOT_STARTED };
 
@@ -35,23 +47,3 @@ struct wire_end {
     uint16_t is_server; /* it was the server that ended, and not the guest */
     struct trap trap;
 };
-
-/* Start it zeroed. */
-struct wire_reader {
-    bool in_frame, escaped;
-    size_t filled;
-    size_t len; /* of the payload */
-    uint8_t header[WIRE_HEADER];
-    uint8_t payload[WIRE_MAX_PAYLOAD];
-};
-
-enum wire_event { WIRE_MORE, WIRE_LOG_BYTE, WIRE_FRAME };
-
-/* Returns the frame's length. */
-size_t wire_encode(uint8_t frame[WIRE_MAX_FRAME], enum wire_kind kind, const void *payload, size_t len);
-
-enum wire_event wire_decode(struct wire_reader *reader, uint8_t byte);
-static inline enum wire_kind wire_kind(const struct wire_reader *reader)
-{
-    return (enum wire_kind)reader->header[0];
-}

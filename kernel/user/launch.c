@@ -35,34 +35,43 @@ enum error launch_reserve(handle process, word va, word len)
     return map_anon(len, PERM_RW, &pages) ?: give(process, pages, va, len, PERM_RW);
 }
 
-static enum error give_startup_block(handle process, const struct launch *request, word stack_size)
+static word count_strings(struct bytes list)
 {
-    const char *args = request->args.data;
     word count = 0;
-    for (word i = 0; i < request->args.len; i++) count += !args[i];
-    if (!startup_args_fit(count, request->args.len, WORD_SIZE)) return ERR_LIMIT;
+    for (word i = 0; i < list.len; i++) count += !((const char *)list.data)[i];
+    return count;
+}
+
+static enum error give_startup_block(handle process, const struct launch *request)
+{
+    word count = count_strings(request->args) + count_strings(request->env);
+    if (!startup_args_fit(count, (uint64_t)request->args.len + request->env.len, WORD_SIZE)) return ERR_LIMIT;
 
     void *pages;
     enum error error = map_anon(STARTUP_SIZE, PERM_RW, &pages);
     if (error) return error;
     struct startup_block *block = pages;
     block->image_len = request->elf.len;
-    block->stack_size = stack_size;
+    block->stack_top = request->stack_top;
+    block->stack_size = request->stack_size;
     if (request->host) block->host = *request->host;
-    char *strings = memcpy(&block->argv[count + 1], args, request->args.len);
-    for (word i = 0; i < count; i++, strings += strlen(strings) + 1)
-        block->argv[i] = STARTUP_AT + (strings - (char *)block);
+
+    const struct bytes lists[] = { request->args, request->env };
+    word *pointer = block->lists;
+    char *strings = (char *)&block->lists[count + 2];
+    for (int i = 0; i < 2; i++, pointer++) {
+        memcpy(strings, lists[i].data, lists[i].len);
+        for (word left = count_strings(lists[i]); left; left--, strings += strlen(strings) + 1)
+            *pointer++ = STARTUP_AT + (strings - (char *)block);
+    }
     return give(process, block, STARTUP_AT, STARTUP_SIZE, PERM_RW);
 }
 
 enum error launch(const struct launch *request)
 {
-    word stack_size = request->stack_size ?: MAX_STACK_SIZE;
-    if (stack_size > MAX_STACK_SIZE || request->stub.len > STUB_MAX_SIZE || request->elf.len > MAX_IMAGE_LEN)
-        return ERR_LIMIT;
+    if (request->stub.len > STUB_MAX_SIZE || request->elf.len > MAX_IMAGE_LEN) return ERR_LIMIT;
     struct start start = {
         .entry = STUB_ENTRY,
-        .sp = request->stack_top ?: STACK_TOP,
         .reflect_entry = STUB_REFLECT_ENTRY,
         .exit_endpoint = request->exit_endpoint,
     };
@@ -73,9 +82,7 @@ enum error launch(const struct launch *request)
     if (error) return error;
     if ((error = launch_copy(process, STUB_ENTRY, request->stub, PERM_R | PERM_X)) ||
         (error = launch_copy(process, IMAGE_AT, request->elf, PERM_R)) ||
-        (error = give_startup_block(process, request, stack_size)) ||
-        (error = launch_reserve(process, start.sp - stack_size, stack_size)) ||
-        (error = process_start(process, &start)))
+        (error = give_startup_block(process, request)) || (error = process_start(process, &start)))
         handle_close(process);
     return error;
 }

@@ -6,11 +6,11 @@
 
 struct launch {
     struct bytes stub, elf;
-    struct bytes args; /* each ends in a NUL */
+    struct bytes args, env; /* each string ends in a NUL */
     const struct host_facts *host;
     handle budget, exit_endpoint;
     handle handles[MAX_START_HANDLES];
-    word stack_top, stack_size; /* 0 for STACK_TOP and MAX_STACK_SIZE */
+    word stack_top, stack_size; /* 0 for PROGRAM_STACK_TOP and 8 MiB */
 };
 
 /* Success means that the stub runs. If it refuses the program, the process exits with STATUS_BAD_IMAGE. */

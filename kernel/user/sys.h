@@ -76,15 +76,32 @@ static inline _Noreturn void process_exit(word status)
     __builtin_unreachable();
 }
 
+static inline enum error thread_start(word (*entry)(word), void *stack_top, word argument, word *id)
+{
+    return sys_word(sys3(SYS_thread_create, (word)entry, (word)stack_top, argument), id);
+}
 static inline enum error thread_create(word (*entry)(word), void *stack_top, word argument)
 {
-    return sys3(SYS_thread_create, (word)entry, (word)stack_top, argument).error;
+    return thread_start(entry, stack_top, argument, &(word){ 0 });
 }
 
 static inline _Noreturn void thread_exit(word status)
 {
     sys3(SYS_thread_exit, status, 0, 0);
     __builtin_unreachable();
+}
+
+/* Returns OK once another thread calls thread_wake(), even if that came first, or else ERR_TIMEOUT. */
+static inline enum error thread_sleep(word timeout_us)
+{
+    return sys3(SYS_thread_sleep, timeout_us, 0, 0).error;
+}
+static inline enum error thread_wake(word id) { return sys3(SYS_thread_wake, id, 0, 0).error; }
+
+/* For a handler of reflected calls: the new thread returns from the same call, with 0. */
+static inline enum error thread_fork(word sp, word tp, word *id)
+{
+    return sys_word(sys3(SYS_thread_fork, sp, tp, 0), id);
 }
 
 /* Handles and budgets. */
@@ -149,9 +166,9 @@ static inline enum error sys_message(word number, handle target, struct message 
     register word t3 __asm__("t3");
     register word t4 __asm__("t4");
     __asm__ volatile("ecall"
-                     : "+r"(a0), "+r"(a1), "+r"(a2), "+r"(a3), "+r"(a4), "+r"(a5), "+r"(a6), "+r"(t0),
-                       "+r"(t1), "=r"(t2), "=r"(t3), "=r"(t4)
-                     : "r"(a7)
+                     : "+r"(a0), "+r"(a1), "+r"(a2), "+r"(a3), "+r"(a4), "+r"(a5), "+r"(a6), "+r"(a7),
+                       "+r"(t0), "+r"(t1), "=r"(t2), "=r"(t3), "=r"(t4)
+                     :
                      : "memory");
     if (a0) return (enum error)a0;
     m->words[0] = a1;

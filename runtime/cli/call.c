@@ -181,7 +181,7 @@ static rvbox_status instantiate(rvbox_module *module, const struct options *opti
                             .import_count = info.import_count,
                             .system = system_of(options),
                             .argv = (const char *[]){ options->argv0 ?: options->operands.items[0], NULL },
-                            .envp = grants_environment(options),
+                            .envp = options_environment(options),
                             .streams = (int[]){ 0, 1, 2 },
                             .timeout_ns = options_time_left(options),
                             .stack_size = options->stack_size };

@@ -17,9 +17,3 @@ const char *grants_find_program(const struct options *options, const char *path)
 
 /* The paths from which this run or a later one takes native code, ending in NULL. */
 const char **grants_protected(const struct options *options);
-
-/* Removes a variable from a list of NAME=VALUE. */
-void grants_unset(struct strings *variables, const char *name);
-
-/* The guest's whole environment, ending in NULL. */
-const char **grants_environment(const struct options *options);

@@ -55,8 +55,7 @@ static int help_main(int argc, char **argv)
          "Translates RV64 Linux programs to native code and runs them, confined.\n\n"
          "Commands:");
     options_print_commands();
-    puts("  boot     run a program on rvbox's RISC-V kernel under QEMU\n\n"
-         "Examples:\n"
+    puts("\nExamples:\n"
          "  rvbox run hello.elf\n"
          "  rvbox run --dir data:/data:ro --timeout 10 convert.elf /data/in.png\n"
          "  rvbox compile hello.elf -o hello.rvbox && rvbox exec hello.rvbox\n\n"

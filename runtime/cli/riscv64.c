@@ -50,7 +50,7 @@ static void unset_variables(const char *value)
 {
     for (char *rest = must(strdup(value)), *name; (name = strsep(&rest, ","));) {
         if (!*name || strchr(name, '=')) die("-U takes a name, not '%s'", name);
-        grants_unset(&variables, name);
+        strings_unset(&variables, name);
         strings_add(&unset, name);
     }
 }

@@ -153,7 +153,7 @@ static __attribute__((noreturn)) void start(const struct elf_file *guest, int fd
     config.size = guest->size;
     config.fd = fd;
     config.argv = options.operands.items;
-    config.envp = grants_environment(&options);
+    config.envp = options_environment(&options);
     config.memory_size = options.memory_size;
     config.stack_size = options.stack_size;
     config.page_size = options.page_size;

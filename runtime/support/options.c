@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const struct usage {
     const char *name, *operands, *summary;
@@ -32,6 +33,9 @@ static const struct usage {
     [COMMAND_INSPECT] = { "inspect", "FILE", "describe an ELF file or an artifact", 1, 1,
                           "Prints the layout, permissions, ISA, exports, CPU needs and sizes. Runs no "
                           "native code." },
+    [COMMAND_BOOT] = { "boot", "GUEST.elf [args]", "run a program on rvbox's RISC-V kernel under QEMU", 1, 0,
+                       "The guest is a static program. Its standard streams and exit status are this "
+                       "command's." },
     [COMMAND_CACHE] = { "cache", "dir | list | warm ELF... | prune | clear",
                         "manage the cache of native code", 1, 1,
                         "  dir    print its folder\n"
@@ -51,6 +55,7 @@ enum {
     EXEC = 1 << COMMAND_EXEC,
     CALL = 1 << COMMAND_CALL,
     INSPECT = 1 << COMMAND_INSPECT,
+    BOOT = 1 << COMMAND_BOOT,
     CACHE = 1 << COMMAND_CACHE,
     WARM = 1 << COMMAND_WARM,
     UNIT = 1 << COMMAND_UNIT,
@@ -74,16 +79,17 @@ static const struct option {
 } table[] = {
     { "output", 'o', "OUT", COMPILE, INTO(TEXT, output), "the file to write; - for standard output" },
     { "dir", 0, "HOST[:GUEST][:ro]", RUNNING, INTO(LIST, dirs), "grant a folder" },
-    { "env", 0, "NAME[=VALUE]", RUNNING, INTO(LIST, env), "set a variable, or pass on yours" },
+    { "env", 0, "NAME[=VALUE]", RUNNING | BOOT, INTO(LIST, env), "set a variable, or pass on yours" },
     { "host", 0, NULL, RUNNING, INTO(FLAG, host), "grant all that you have, as qemu-riscv64 does" },
     { "root", 0, "DIR", RUN, INTO(TEXT, root), "like --host, but with DIR as /, and as its root user" },
     { "sysroot", 'L', "DIR", RUNNING | COMPILE | WARM, INTO(TEXT, sysroot),
       "the guest's read-only /, with its libraries" },
-    { "timeout", 0, "SECONDS", RUNNING, INTO(DURATION, timeout_ns), "end the guest then, with status 124" },
+    { "timeout", 0, "SECONDS", RUNNING | BOOT, INTO(DURATION, timeout_ns),
+      "end the guest then, with status 124" },
     { "argv0", 0, "NAME", RUNNING, INTO(TEXT, argv0), "the guest's argv[0]" },
     { "memory", 0, "SIZE", TRANSLATING | INSPECT | RESUME, INTO(SIZE, memory_size),
       "address space: a power of two, 64KiB to 1TiB (4GiB)" },
-    { "stack", 0, "SIZE", RUNNING | COMPILE | WARM | INSPECT, INTO(SIZE, stack_size),
+    { "stack", 0, "SIZE", RUNNING | COMPILE | WARM | INSPECT | BOOT, INTO(SIZE, stack_size),
       "stack size (8MiB, at most an eighth of the memory)" },
     { "precise", 0, NULL, TRANSLATING | RESUME, INTO(FLAG, precise),
       "keep registers exact for the guest's fault handlers" },
@@ -116,6 +122,16 @@ static const struct option {
       "name the native code for perf and gdb" },
     { "json", 0, NULL, INSPECT, INTO(FLAG, json), "print JSON" },
     { "disassemble", 0, NULL, INSPECT, INTO(FLAG, disassemble), "print the guest's instructions" },
+    { "smp", 0, "N", BOOT, INTO(COUNT, harts), "harts, from 1 to 8 (1)" },
+    { "ram", 0, "SIZE", BOOT, INTO(SIZE, ram_size), "the machine's memory (2016MiB)" },
+    { "server", 0, "FILE", BOOT, INTO(TEXT, server), "start this program too, for the guest to call" },
+    { "firmware", 0, "FILE", BOOT, INTO(TEXT, firmware), "OpenSBI's fw_dynamic.bin ($RVBOX_FIRMWARE)" },
+    { "gdb", 0, NULL, BOOT, INTO(FLAG, gdb), "wait for a debugger" },
+    { "verbose", 'v', NULL, BOOT, INTO(FLAG, verbose), "print the log of the firmware and the kernel" },
+    { "checked", 0, NULL, BOOT, INTO(FLAG, checked), "boot the kernel that audits its flushes" },
+    { "image", 0, "NAME=FILE", BOOT, INTO(LIST, images),
+      "replace the loader, kernel, init, stub or console" },
+    { "qemu", 0, "ARGUMENT", BOOT, INTO(LIST, qemu), "add an argument to QEMU's command line" },
     { "samples", 0, "PC,...", UNIT, INTO(TEXT, samples), "just the functions where these are densest" },
     { "done", 0, "PC,...", UNIT, INTO(TEXT, done), "but none that starts at one of these" },
     { "background", 0, NULL, UNIT, INTO(FLAG, background), "yield to all other work" },
@@ -248,4 +264,46 @@ struct options options_parse(enum command command, int argc, char **argv)
 uint64_t options_time_left(const struct options *options)
 {
     return options->deadline_ns ? ns_until(options->deadline_ns) ?: 1 : 0;
+}
+
+static bool has_name_of(const char *variable, const char *setting)
+{
+    size_t length = strcspn(setting, "=");
+    return !strncmp(variable, setting, length) && variable[length] == '=';
+}
+
+static void set_variable(struct strings *environment, const char *setting)
+{
+    size_t length = strcspn(setting, "=");
+    if (!length) die("--env '%s' names no variable", setting);
+    if (!setting[length]) {
+        const char *value = getenv(setting);
+        if (!value) return;
+        setting = text_of("%s=%s", setting, value);
+    }
+    for (size_t i = 0; i < environment->count; i++) {
+        if (!has_name_of(environment->items[i], setting)) continue;
+        environment->items[i] = setting;
+        return;
+    }
+    strings_add(environment, setting);
+}
+
+void strings_unset(struct strings *variables, const char *name)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < variables->count; i++)
+        if (!has_name_of(variables->items[i], name)) variables->items[kept++] = variables->items[i];
+    if (kept < variables->count) variables->items[variables->count = kept] = NULL;
+}
+
+const char **options_environment(const struct options *options)
+{
+    static const char *empty[1];
+    struct strings environment = { 0 };
+    for (char **setting = environ; (options->host || options->root) && *setting; setting++)
+        strings_add(&environment, *setting);
+    for (size_t i = 0; i < options->unset.count; i++) strings_unset(&environment, options->unset.items[i]);
+    for (size_t i = 0; i < options->env.count; i++) set_variable(&environment, options->env.items[i]);
+    return environment.count ? environment.items : empty;
 }

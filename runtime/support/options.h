@@ -1,4 +1,4 @@
-/* The command line of rvbox and rvbox-aot. One table gives the parser and --help. */
+/* The command line of rvbox, rvbox-aot and rvbox-boot. One table gives the parser and --help. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +11,7 @@ enum command {
     COMMAND_EXEC,
     COMMAND_CALL,
     COMMAND_INSPECT,
+    COMMAND_BOOT,
     COMMAND_CACHE,
     COMMAND_WARM,
     COMMAND_UNIT,   /* internal: rvbox asks rvbox-aot for one unit */
@@ -23,6 +24,9 @@ struct strings {
 };
 
 void strings_add(struct strings *strings, const char *string);
+
+/* Removes a variable from a list of NAME=VALUE. */
+void strings_unset(struct strings *variables, const char *name);
 
 /* What was not given is zero, unless a default is named. */
 struct options {
@@ -51,6 +55,11 @@ struct options {
 
     bool json, disassemble;
 
+    uint64_t harts, ram_size;
+    const char *server, *firmware;
+    struct strings images, qemu;
+    bool gdb, verbose, checked;
+
     const char *samples, *done;
     bool background;
     uint64_t artifact_fd, started_ns;
@@ -65,5 +74,8 @@ struct options options_parse(enum command command, int argc, char **argv);
 
 /* What remains of --timeout, in nanoseconds: at least 1, or 0 if there is no limit. */
 uint64_t options_time_left(const struct options *options);
+
+/* The guest's whole environment, ending in NULL. Dies on a mistake. */
+const char **options_environment(const struct options *options);
 
 void options_print_commands(void);

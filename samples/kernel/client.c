@@ -1,6 +1,6 @@
 /* Lends each of its arguments to the sample server, and prints what comes back. */
 #include "kernel/user/user.h"
-#include "samples/kernel/shout.h"
+#include "shout.h"
 
 int main(int argc, char **argv)
 {

@@ -1,7 +1,7 @@
 /* Turns text to upper case, in the client's own page. Start it with `rvbox boot --server server.elf
  * client.elf`. */
 #include "kernel/user/user.h"
-#include "samples/kernel/shout.h"
+#include "shout.h"
 
 static word shout(char *text, word len)
 {

@@ -1,4 +1,5 @@
-/* The kernel's own page-table and mapping code, built for one width, against an array of pages. */
+/* The kernel's own page-table and mapping code, built for one width, against an array of pages. Its steps
+ * are shorter than the kernel's, so that most calls take several. */
 #include "abi/tests/seeded.h"
 #include "abi/tests/unit.h"
 #include "kernel/tlb.h"
@@ -195,22 +196,24 @@ static enum error random_call(uint64_t *random, struct world *w, struct world *o
     case 0:
     case 1:
         want = is_legal(perms) ? model_map(span, perms, 0) : ERR_INVALID;
-        got = space_map_fixed(&w->space, span.va, len, perms);
+        while ((got = space_map_fixed(&w->space, span.va, len, perms)) == ERR_AGAIN) continue;
         break;
     case 2:
         memset(span.pages, 0, span.count * sizeof *span.pages);
-        got = space_unmap(&w->space, span.va, len);
+        while ((got = space_unmap(&w->space, span.va, len)) == ERR_AGAIN) continue;
         break;
     case 3:
         want = is_legal(perms) ? model_protect(span, perms) : ERR_INVALID;
-        got = space_protect(&w->space, span.va, len, perms);
+        while ((got = space_protect(&w->space, span.va, len, perms)) == ERR_AGAIN) continue;
         break;
     case 4:
         want = is_legal(perms) ? model_move(span, to, perms) : ERR_INVALID;
-        got = space_move(&w->space, span.va, &other->space, to.va, len, perms);
+        while ((got = space_move(&w->space, span.va, &other->space, to.va, len, perms)) == ERR_AGAIN)
+            continue;
         break;
     default: want = model_write(span, content); got = space_copy_out(&w->space, span.va, &content, 1);
     }
+    w->space.progress = (struct progress){ 0 };
     assert_int_equal(got, want);
     return got;
 }
@@ -233,8 +236,8 @@ static void mapping_calls_agree_with_the_model(void **state)
             compare(&worlds[0]);
             compare(&worlds[1]);
         }
-        space_destroy(&worlds[0].space);
-        space_destroy(&worlds[1].space);
+        for (struct world *w = worlds; w < worlds + 2; w++)
+            while (!space_reap(&w->space)) continue;
         assert_null(memchr(taken, true, sizeof taken));
     }
     assert_int_equal(outcomes,

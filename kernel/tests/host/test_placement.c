@@ -2,7 +2,9 @@
 #include "abi/tests/random_program.h"
 #include "abi/tests/unit.h"
 #include "bootstrap/stub/placement.h"
-#include "kernel/shared/layout.h"
+#include "kernel/shared/block.h"
+
+enum { STACK_SIZE = 8 << 20 };
 
 static struct plan plan;
 
@@ -26,15 +28,15 @@ static void refuses_what_the_model_refuses(void **state)
     (void)state;
     enum { LOW_STACK_TOP = 0x1000000, REACH = 8 * PAGE_SIZE };
     const uint64_t edges[] = { REACH,    STUB_ENTRY, STUB_ENTRY + STUB_MAX_SIZE,
-                               IMAGE_AT, STARTUP_AT, LOW_STACK_TOP - MAX_STACK_SIZE - STACK_GUARD_SIZE };
+                               IMAGE_AT, STARTUP_AT, LOW_STACK_TOP - STACK_SIZE - STACK_GUARD_SIZE };
     uint64_t random = 1;
     unsigned accepted = 0;
     for (int round = 0; round < 50000; round++) {
         struct elf_program elf =
             random_program(&random, edges[round % COUNT(edges)] - seeded_below(&random, REACH), PAGE_SIZE);
-        uint64_t stack_top = seeded_below(&random, 2) ? STACK_TOP : LOW_STACK_TOP;
-        bool accepts = !stub_place(&elf, stack_top, MAX_STACK_SIZE, &plan);
-        assert_int_equal(accepts, model_accepts(&elf, stack_top - MAX_STACK_SIZE));
+        uint64_t stack_top = seeded_below(&random, 2) ? PROGRAM_STACK_TOP : LOW_STACK_TOP;
+        bool accepts = !stub_place(&elf, stack_top, STACK_SIZE, &plan);
+        assert_int_equal(accepts, model_accepts(&elf, stack_top - STACK_SIZE));
         if (accepts)
             assert_true(plan.heap_end <= STUB_ENTRY && plan.heap_end + STACK_GUARD_SIZE <= plan.stack_bottom);
         accepted += accepts;
@@ -51,7 +53,7 @@ static void places_an_image_as_a_sandbox_does(void **state)
     for (int round = 0; round < 20000; round++) {
         struct elf_program elf = random_program(&random, seeded_below(&random, 0x40000), PAGE_SIZE);
         elf.is_dyn = round & 1;
-        if (stub_place(&elf, STACK_TOP, MAX_STACK_SIZE, &plan)) continue;
+        if (stub_place(&elf, 0, 0, &plan)) continue;
         assert_int_equal(
             plan_layout(&elf, &(struct plan_params){ .page_size = PAGE_SIZE, .size = PLAN_DEFAULT_SIZE },
                         &hosted),
@@ -65,5 +67,30 @@ static void places_an_image_as_a_sandbox_does(void **state)
     assert_true(compared > 5000);
 }
 
+static void keeps_the_stack_out_of_the_fixed_regions(void **state)
+{
+    (void)state;
+    enum { MOST = PROGRAM_STACK_TOP - MESSAGE_AREA_END - STACK_GUARD_SIZE, ABOVE_STARTUP = 0x80000 };
+    static const struct {
+        uint64_t top, size;
+        bool fits;
+    } cases[] = {
+        { 0, MOST, true },
+        { 0, MOST + 1, false },
+        { STUB_SLOTS_AT, 0, true },
+        { STUB_SLOTS_AT + PAGE_SIZE, 0, false },
+        { STUB_ENTRY, 0, true },
+        { STUB_ENTRY + PAGE_SIZE, 0, false },
+        { STACK_TOP, ABOVE_STARTUP, true },
+        { STACK_TOP, ABOVE_STARTUP + 1, false },
+        { STACK_TOP + PAGE_SIZE, PAGE_SIZE, false },
+    };
+    const struct elf_program elf = { .load_count = 1,
+                                     .load = { { .vaddr = 0x10000, .memsz = 8, .perms = PERM_R } } };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_int_equal(!stub_place(&elf, cases[i].top, cases[i].size, &plan), cases[i].fits);
+}
+
 UNIT_MAIN(cmocka_unit_test(refuses_what_the_model_refuses),
+          cmocka_unit_test(keeps_the_stack_out_of_the_fixed_regions),
           cmocka_unit_test(places_an_image_as_a_sandbox_does))

@@ -2,7 +2,7 @@
 #include "kernel/shared/riscv.h"
 #include "kernel/tests/machine/tiny.h"
 
-enum { ROUNDS = 200, IPC_GOAL = 700 };
+enum { ROUNDS = 200, IPC_GOAL = 550 };
 
 /* Averages over many rounds, so the timer's interrupts count too. */
 #define MEASURE(name, statement)                                                                             \

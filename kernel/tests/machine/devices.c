@@ -1,75 +1,31 @@
-/* Device registers, DMA and interrupts, tried with a driver for QEMU's virtio entropy device (legacy MMIO).
- */
+/* Device registers, DMA and interrupts, tried with a driver for QEMU's virtio entropy device. */
 #include "kernel/tests/machine/harness.h"
+#include "kernel/user/virtio.h"
 
-enum { /* registers, in words */
-       MAGIC = 0x00 / 4,
-       DEVICE_ID = 0x08 / 4,
-       GUEST_PAGE_SIZE = 0x28 / 4,
-       QUEUE_SIZE = 0x38 / 4,
-       QUEUE_ALIGN = 0x3c / 4,
-       QUEUE_FRAME = 0x40 / 4,
-       QUEUE_NOTIFY = 0x50 / 4,
-       INTERRUPT_STATUS = 0x60 / 4,
-       INTERRUPT_ACK = 0x64 / 4,
-       STATUS = 0x70 / 4,
-};
-enum {
-    VIRTIO_MAGIC = 0x74726976,
-    ENTROPY_DEVICE = 4,
-    DRIVER_FOUND = 3,
-    DRIVER_READY = 7,
-    DEVICE_WRITES = 2,
-    REQUEST_LEN = 64
-};
-
-/* A queue of one entry, and its buffer. */
-struct queue {
-    uint64_t address;
-    uint32_t len;
-    uint16_t flags, next;
-    uint16_t available_flags, available_index, available_entry;
-    _Alignas(PAGE_SIZE) uint16_t used_flags;
-    uint16_t used_index;
-    uint32_t used_entry, used_len;
-    uint8_t buffer[REQUEST_LEN];
-};
+enum { REQUEST_LEN = 64 };
 
 static word drive(word rounds)
 {
     handle interrupts = new_endpoint();
-    void *mapping;
-    MUST(map_device(PARENT_HANDLE, interrupts, &mapping));
-    volatile uint32_t *registers = mapping;
-    EXPECT(registers[MAGIC], VIRTIO_MAGIC);
-    EXPECT(registers[DEVICE_ID], ENTROPY_DEVICE);
-    EXPECT(registers[STATUS], 0); /* the last driver left it running */
-    EXPECT(registers[QUEUE_FRAME], 0);
-
-    paddr physical;
-    MUST(dma_alloc(PARENT_HANDLE, sizeof(struct queue), &mapping, &physical));
-    volatile struct queue *queue = mapping;
-    registers[STATUS] = DRIVER_FOUND;
-    registers[GUEST_PAGE_SIZE] = registers[QUEUE_ALIGN] = PAGE_SIZE;
-    registers[QUEUE_SIZE] = 1;
-    registers[QUEUE_FRAME] = physical.pa / PAGE_SIZE;
-    registers[STATUS] = DRIVER_READY;
-    queue->address = physical.pa + offsetof(struct queue, buffer);
-    queue->len = REQUEST_LEN;
-    queue->flags = DEVICE_WRITES;
+    struct virtio virtio;
+    struct virtio_queue queue;
+    /* This fails unless the kernel has reset the device, which the last driver left running. */
+    MUST(virtio_open(PARENT_HANDLE, interrupts, VIRTIO_ENTROPY, 0, &virtio));
+    MUST(virtio_add_queue(&virtio, 0, 1, REQUEST_LEN, true, &queue));
+    virtio_start(&virtio);
 
     for (word round = 1;; round++) {
         uint8_t before[REQUEST_LEN];
-        memcpy(before, (void *)queue->buffer, sizeof before);
-        queue->available_index = round;
-        __asm__ volatile("fence" : : : "memory");
-        registers[QUEUE_NOTIFY] = 0;
+        unsigned index;
+        word len;
+        memcpy(before, queue.buffers, sizeof before);
+        virtio_offer(&queue, 0, REQUEST_LEN);
+        virtio_notify(&queue);
         EXPECT(next_message(interrupts).kind, MESSAGE_INTERRUPT);
-        EXPECT(queue->used_index, round);
-        CHECK(memcmp(before, (void *)queue->buffer, sizeof before));
+        CHECK(virtio_take(&queue, &index, &len) && len == REQUEST_LEN);
+        CHECK(memcmp(before, queue.buffers, sizeof before));
         if (round == rounds) return 0; /* with the interrupt unanswered */
-        registers[INTERRUPT_ACK] = registers[INTERRUPT_STATUS];
-        MUST(interrupt_done(PARENT_HANDLE));
+        MUST(virtio_interrupt_done(&virtio));
     }
 }
 

@@ -76,11 +76,26 @@ TEST(audit_finds_an_unflushed_table, PROBE, "flush audit: unflushed table")
 }
 
 /* The last owner of the PID ran on other harts, which must flush before the new one does. */
-TEST(audit_finds_a_reissued_asid, PROBE, SMP, "flush audit: hart . runs ASID 4 with stale")
+TEST(audit_finds_a_reissued_asid, PROBE, SMP, "flush audit: hart . runs ASID 4 with stale translations")
 {
     await(spawn(own_asid, 0, NO_HANDLE));
     probe(PROBE_DROP, DROP_STALE_MARKS);
     for (int i = 0; i < 1000; i++) await(spawn(own_asid, 0, NO_HANDLE));
+}
+
+static void run_new_code(void)
+{
+    MUST(map_fixed(SCRATCH, PAGE_SIZE, RW));
+    *(uint32_t *)SCRATCH = 0x00008067;      /* ret */
+    MUST(set_flags(SCRATCH, PAGE_SIZE, 0)); /* so that the next change owes other harts only a fence */
+    MUST(set_flags(SCRATCH, PAGE_SIZE, RX));
+    jump_to(SCRATCH);
+}
+
+TEST(audit_finds_a_missing_fence, PROBE, "flush audit: hart . runs ASID 3 with stale instructions")
+{
+    probe(PROBE_DROP, DROP_FENCE);
+    run_new_code();
 }
 
 static word write_for_ever(word address)
@@ -125,7 +140,7 @@ TEST(a_removal_stops_other_harts, SMP)
     }
 }
 
-TEST(audit_finds_a_missing_shootdown, PROBE, SMP, "flush audit: hart . runs ASID 3 with stale")
+TEST(audit_finds_a_missing_shootdown, PROBE, SMP, "flush audit: hart . runs ASID 3 with stale translations")
 {
     share_page();
     probe(PROBE_DROP, DROP_SHOOTDOWN);
@@ -134,6 +149,18 @@ TEST(audit_finds_a_missing_shootdown, PROBE, SMP, "flush audit: hart . runs ASID
         store_to(page);
         unmap(page, PAGE_SIZE);
     }
+}
+
+TEST(new_code_is_fenced_on_every_hart, SMP)
+{
+    volatile word *count = new_pages(1);
+    start_thread(write_for_ever, (word)count);
+    for (int round = 0; round < 20; round++) {
+        for (word seen = *count; *count == seen;) continue;
+        run_new_code();
+        MUST(unmap(SCRATCH, PAGE_SIZE));
+    }
+    process_exit(0);
 }
 
 static word report_hart(word unused)

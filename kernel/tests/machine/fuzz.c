@@ -61,7 +61,8 @@ static word pick(uint64_t *random, char shape, bool reckless)
 static bool would_end_or_block(word number)
 {
     return number == SYS_process_exit || number == SYS_thread_exit || number == SYS_thread_create ||
-           number == SYS_call || number == SYS_send || number == SYS_receive || number == SYS_reply_receive;
+           number == SYS_call || number == SYS_send || number == SYS_receive || number == SYS_reply_receive ||
+           number == SYS_thread_sleep;
 }
 
 /* Returns how many calls succeeded. */

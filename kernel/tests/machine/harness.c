@@ -2,7 +2,7 @@
 
 #include "abi/plan.h"
 #include "kernel/shared/format.h"
-#include "kernel/shared/uart.h"
+#include "kernel/user/port.h"
 
 enum {
     CHILD_FRAMES = 400,
@@ -16,14 +16,13 @@ extern const struct test __start_tests[], __stop_tests[];
 extern const char __ehdr_start[];
 _Noreturn void _start(const struct bundle *bundle, word bundle_len);
 
-static volatile struct uart *uart; /* of the first process */
+static struct port port; /* of the first process */
 static struct plan_image image;
 static word parameter;
 
 static void transmit(enum wire_kind kind, const void *payload, word len)
 {
-    uint8_t frame[WIRE_MAX_FRAME];
-    uart_write(uart, frame, wire_encode(frame, kind, payload, len));
+    port_send(&port, (struct wire_header){ .kind = kind, .len = len }, payload);
 }
 
 static _Noreturn void finish(bool passed)
@@ -82,14 +81,6 @@ void start_thread(child_main *run, word argument)
 {
     MUST(
         thread_create(run, (char *)new_pages(THREAD_STACK_PAGES) + THREAD_STACK_PAGES * PAGE_SIZE, argument));
-}
-
-void sleep_us(word microseconds)
-{
-    handle silent = new_endpoint();
-    struct message none;
-    EXPECT(receive(silent, microseconds, 0, 0, &none), ERR_TIMEOUT);
-    MUST(handle_close(silent));
 }
 
 struct message next_message(handle endpoint)
@@ -206,9 +197,7 @@ static void check_entry(const struct bundle *bundle, word bundle_len, word sp)
 
 void _start(const struct bundle *bundle, word bundle_len)
 {
-    void *registers;
-    if (map_device(FIRST_UART, NO_HANDLE, &registers)) process_exit(1);
-    uart = registers;
+    if (port_open(FIRST_PORT, NO_HANDLE, &port)) process_exit(1);
     check_entry(bundle, bundle_len, (word)__builtin_frame_address(0));
     const struct test *test = find_case(bundle_part(bundle, PART_ARGS));
     struct elf_program self;

@@ -2,7 +2,8 @@
  * its last argument names in a child. After every case it checks that each frame has come back.
  *
  * CMake finds the cases by their TEST lines. After the name may come: SMP, for four harts; PROBE, for the
- * kernel and loader of probe.h; and a string, the panic in which the case must end. */
+ * kernel and loader of probe.h; ICOUNT, for a clock that counts instructions; VECTORS, for a vector unit; and
+ * a string, the panic in which the case must end. */
 #pragma once
 
 #include "abi/trap.h"
@@ -76,7 +77,6 @@ word used_frames(handle budget);
 handle new_endpoint(void);
 void *new_pages(word count);
 void start_thread(child_main *run, word argument);
-void sleep_us(word microseconds);
 struct message next_message(handle endpoint); /* accepts anything */
 
 /* The number that follows the case's name on the command line, or `fallback`. */

@@ -1,4 +1,5 @@
 /* The stub, and launching through it. */
+#include "kernel/tests/machine/probe.h"
 #include "kernel/tests/machine/tiny.h"
 
 static struct launch with_segment(word vaddr, word memsz, word perms)
@@ -6,7 +7,15 @@ static struct launch with_segment(word vaddr, word memsz, word perms)
     return tiny_program((struct test_header){ TEST_PT_LOAD, perms, vaddr, memsz, 0, 0, 0 });
 }
 
-TEST(stub_refuses_bad_segments)
+static void expect_status(struct launch request, word status)
+{
+    word before = probe(PROBE_MAP_CALLS, 0);
+    EXPECT_EXIT(launch_child(request), status);
+    EXPECT(probe(PROBE_MAP_CALLS, 0) == before,
+           status == STATUS_BAD_IMAGE); /* a refusal has mapped nothing */
+}
+
+TEST(stub_refuses_bad_segments, PROBE)
 {
     static const struct {
         word vaddr, memsz, perms, status;
@@ -29,31 +38,30 @@ TEST(stub_refuses_bad_segments)
         { 0x20000, 8, PERM_ALL, STATUS_BAD_IMAGE },
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        EXPECT_EXIT(launch_child(with_segment(cases[i].vaddr, cases[i].memsz, cases[i].perms)),
-                    cases[i].status);
+        expect_status(with_segment(cases[i].vaddr, cases[i].memsz, cases[i].perms), cases[i].status);
 }
 
-TEST(stub_refuses_bad_files)
+TEST(stub_refuses_bad_files, PROBE)
 {
     struct launch request = tiny_program((struct test_header){ 0 });
     for (request.elf.len = 0; request.elf.len <= TEST_ELF_CODE_OFFSET;
          request.elf.len = request.elf.len * 4 + 4)
-        EXPECT_EXIT(launch_child(request), STATUS_BAD_IMAGE);
+        expect_status(request, STATUS_BAD_IMAGE);
 
     request = tiny_program((struct test_header){ 0 });
     make_elf((uint8_t *)request.elf.data, XLEN != 64, false, TINY_AT,
              &(struct test_header){ TEST_PT_LOAD, RX, TINY_AT, 8, 0, 8, 0 }, 1);
-    EXPECT_EXIT(launch_child(request), STATUS_BAD_IMAGE);
+    expect_status(request, STATUS_BAD_IMAGE);
 }
 
-TEST(stub_keeps_a_gap_under_the_stack)
+TEST(stub_keeps_a_gap_under_the_stack, PROBE)
 {
     const word bottom = 0x1000000;
     for (word excess = 0; excess < 2; excess++) {
         struct launch request = with_segment(bottom - STACK_GUARD_SIZE - 8, 8 + excess, RW);
         request.stack_size = 4 * PAGE_SIZE;
         request.stack_top = bottom + request.stack_size;
-        EXPECT_EXIT(launch_child(request), excess ? STATUS_BAD_IMAGE : TINY_STATUS);
+        expect_status(request, excess ? STATUS_BAD_IMAGE : TINY_STATUS);
     }
 }
 

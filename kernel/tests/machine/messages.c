@@ -210,6 +210,23 @@ TEST(a_receiver_gets_only_what_it_accepts)
     EXPECT_EXIT(server, 3);
 }
 
+/* The refusals are steps of their own, between which the reply must not be made again. */
+TEST(reply_receive_passes_over_refused_senders, PROBE)
+{
+    handle endpoint = new_endpoint();
+    struct child first = spawn(lend, PAGES_LEND, endpoint);
+    struct message request = next_message(endpoint);
+    struct child queued[3];
+    for (word i = 0; i < 3; i++) {
+        queued[i] = spawn(lend, i < 2 ? PAGES_TRANSFER : PAGES_LEND, endpoint);
+        while (probe(PROBE_SENDERS, endpoint) <= i) thread_sleep(0);
+    }
+    MUST(reply_receive(endpoint, LEN, 0, &request));
+    MUST(reply(request.call, no_words));
+    EXPECT_EXIT(first, MARK);
+    for (word i = 0; i < 3; i++) EXPECT_EXIT(queued[i], i < 2 ? ERR_REFUSED : MARK);
+}
+
 static word hold_call(word unused)
 {
     next_message(PARENT_HANDLE);
@@ -263,15 +280,16 @@ static word offer_endpoint(word unused)
     return spin(unused);
 }
 
-TEST(a_waiting_loan_survives_either_death)
+TEST(a_waiting_loan_survives_either_death, PROBE)
 {
     handle endpoint = new_endpoint();
     struct child owner = spawn(offer_endpoint, 0, endpoint);
     handle unserved = next_message(endpoint).gift;
     struct child first = spawn(lend, PAGES_LEND, unserved);
     struct child second = spawn(lend, PAGES_TRANSFER, unserved);
-    sleep_us(50000);
+    while (probe(PROBE_SENDERS, unserved) < 2) thread_sleep(0);
     kill(first);
+    EXPECT(probe(PROBE_SENDERS, unserved), 1);
     kill(owner);
     EXPECT_EXIT(second, ERR_DEAD);
 }

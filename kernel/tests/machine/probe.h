@@ -18,11 +18,21 @@ enum probe {
     PROBE_CHECK_PHYSMAP, /* these halt if they find a fault */
     PROBE_CHECK_SPACE,
     PROBE_ASID,
-    PROBE_FLUSHES, /* so far, on all harts */
-    PROBE_DROP,    /* takes an `enum dropped` */
+    PROBE_FLUSHES,      /* so far, on all harts */
+    PROBE_MAP_CALLS,    /* of map_fixed so far, by all processes */
+    PROBE_SENDERS,      /* takes an endpoint, and returns how many threads wait to send to it */
+    PROBE_LONGEST_HOLD, /* of the kernel's lock since the last such call, in instructions */
+    PROBE_DROP,         /* takes an `enum dropped` */
 };
 
-enum dropped { DROP_NOTHING, DROP_PAGE_FLUSH, DROP_SPACE_FLUSH, DROP_STALE_MARKS, DROP_SHOOTDOWN };
+enum dropped {
+    DROP_NOTHING,
+    DROP_PAGE_FLUSH,
+    DROP_SPACE_FLUSH,
+    DROP_STALE_MARKS,
+    DROP_SHOOTDOWN,
+    DROP_FENCE
+};
 
 #ifndef KERNEL_PROBE
 #include "kernel/user/sys.h"

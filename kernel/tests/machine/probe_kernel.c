@@ -1,7 +1,7 @@
 /* Linked into the probe kernel with --wrap, so that the kernel's own sources hold no test code. */
 #define KERNEL_PROBE
 #include "kernel/hart.h"
-#include "kernel/process.h"
+#include "kernel/ipc.h"
 #include "kernel/shared/board.h"
 #include "kernel/shared/riscv.h"
 #include "kernel/tests/machine/probe.h"
@@ -14,6 +14,25 @@
 static enum dropped dropped;
 static _Atomic word flushes;
 static word spurious_va, spurious_left;
+static word map_calls, locked_at, longest_hold;
+
+WRAP(void, kernel_lock, void)
+{
+    __real_kernel_lock();
+    locked_at = csr_read(instret);
+}
+
+WRAP(void, kernel_unlock, void)
+{
+    word hold = csr_read(instret) - locked_at;
+    if (hold > longest_hold) longest_hold = hold;
+    __real_kernel_unlock();
+}
+
+WRAP(void, audit_flush_instructions, void)
+{
+    if (dropped != DROP_FENCE) __real_audit_flush_instructions();
+}
 
 WRAP(void, tlb_flush_page, struct space *space, word va)
 {
@@ -27,7 +46,10 @@ WRAP(void, tlb_flush_space, struct space *space)
 
 WRAP(void, tlb_enter, struct space *space)
 {
-    if (dropped == DROP_STALE_MARKS && space->table.asid > FIRST_PID + 1) space->stale_harts = 0;
+    if (dropped == DROP_STALE_MARKS && space->table.asid > FIRST_PID + 1) {
+        space->stale_harts = 0;
+        __real_audit_flush_instructions(); /* so that the flush alone is missed */
+    }
     __real_tlb_enter(space);
 }
 
@@ -140,6 +162,16 @@ static word recurse(word depth)
     return depth ? recurse(depth - 1) + frame[0] : 0;
 }
 
+static word count_senders(word number)
+{
+    struct handle *handle;
+    ASSERT(handle_lookup(number, TYPE_ENDPOINT, 0, &handle) == OK);
+    const struct list *senders = &((struct endpoint *)handle->object)->senders;
+    word count = 0;
+    for (const struct list *link = senders->next; link != senders; link = link->next) count++;
+    return count;
+}
+
 static word run_probe(struct thread *caller, enum probe what, word argument, word second)
 {
     struct space *space = &caller->process->space;
@@ -167,6 +199,9 @@ static word run_probe(struct thread *caller, enum probe what, word argument, wor
     case PROBE_CHECK_SPACE: check_space(caller); return this_hart()->id;
     case PROBE_ASID: return (csr_read(satp) & ~SATP_MODE) >> SATP_ASID_SHIFT;
     case PROBE_FLUSHES: return flushes;
+    case PROBE_MAP_CALLS: return map_calls;
+    case PROBE_SENDERS: return count_senders(argument);
+    case PROBE_LONGEST_HOLD: return __atomic_exchange_n(&longest_hold, 0, __ATOMIC_RELAXED);
     case PROBE_DROP: return dropped = argument;
     }
     return 0;
@@ -175,6 +210,7 @@ static word run_probe(struct thread *caller, enum probe what, word argument, wor
 WRAP(void, syscall_dispatch, struct thread *caller)
 {
     word *x = caller->context.x;
+    map_calls += x[REG_A7] == SYS_map_fixed;
     if (x[REG_A7] != PROBE_CALL) {
         __real_syscall_dispatch(caller);
         return;

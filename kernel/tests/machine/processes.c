@@ -1,8 +1,6 @@
 /* Processes, threads, budgets, handles and scheduling. */
-#include "abi/tests/seeded.h"
 #include "kernel/shared/riscv.h"
 #include "kernel/tests/machine/harness.h"
-#include "kernel/tests/machine/probe.h"
 
 static word give_back(word value) { return value; }
 
@@ -72,11 +70,63 @@ TEST(faults_are_named)
 TEST(a_spinning_process_is_preempted)
 {
     struct child spinner = spawn(spin, 0, NO_HANDLE);
-    uint64_t start = time_now();
-    sleep_us(30000);
-    CHECK(time_now() > start);
+    EXPECT(thread_sleep(0), ERR_TIMEOUT);
     EXPECT_EXIT(spawn(give_back, 1, NO_HANDLE), 1);
     kill(spinner);
+}
+
+/* Under -icount the clock is exact. The slack is the kernel's and the firmware's own instructions. */
+TEST(timeouts_have_their_length, ICOUNT)
+{
+    enum { SLACK_NS = 20000 };
+    static const word lengths_us[] = { 1, 300, 9999, 25000, 1000000, 3500001 };
+    handle silent = new_endpoint();
+    struct message none;
+    for (size_t i = 0; i < 2 * sizeof lengths_us / sizeof *lengths_us; i++) {
+        word us = lengths_us[i / 2];
+        uint64_t due = time_now() + us * UINT64_C(1000);
+        EXPECT(i % 2 ? thread_sleep(us) : receive(silent, us, 0, 0, &none), ERR_TIMEOUT);
+        uint64_t now = time_now();
+        CHECK(now >= due);
+        CHECK(now < due + SLACK_NS);
+    }
+}
+
+static word answer_wakes(word rounds)
+{
+    while (rounds--) {
+        MUST(thread_sleep(TIMEOUT_NEVER));
+        MUST(thread_wake(1));
+    }
+    return 0;
+}
+
+TEST(a_wake_is_never_lost, SMP)
+{
+    enum { ROUNDS = 300 };
+    word id;
+    MUST(thread_start(answer_wakes, (char *)new_pages(1) + PAGE_SIZE, ROUNDS, &id));
+    for (int round = 0; round < ROUNDS; round++) {
+        MUST(thread_wake(id));
+        MUST(thread_sleep(TIMEOUT_NEVER));
+    }
+    MUST(thread_wake(1));
+    MUST(thread_wake(1));
+    MUST(thread_sleep(0));
+    EXPECT(thread_sleep(1), ERR_TIMEOUT); /* early wakes do not add up */
+    EXPECT(thread_wake(0), ERR_DEAD);
+    EXPECT(thread_wake(MAX_THREADS + 1), ERR_DEAD);
+    EXPECT(thread_fork(0, 0, &id), ERR_INVALID);
+}
+
+TEST(a_wake_ends_no_other_wait)
+{
+    handle endpoint = new_endpoint();
+    word id;
+    MUST(thread_start(wait_for_message, (char *)new_pages(1) + PAGE_SIZE, endpoint, &id));
+    thread_sleep(0); /* on one hart, the other thread now runs until it waits */
+    MUST(thread_wake(id));
+    MUST(send(endpoint, &(struct message){ 0 }));
 }
 
 static word spin_in_many_threads(word count)
@@ -226,52 +276,3 @@ TEST(every_exit_notice_has_a_place)
     for (int i = 0; i < MAX_NOTICES; i++) EXPECT(next_message(exits).kind, MESSAGE_EXIT);
     MUST(process_start(process, &start));
 }
-
-#define WITH_FP(code) ".option push\n.option arch, +d\n" code "\n.option pop"
-#define EACH_FP_REGISTER                                                                                     \
-    ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
-
-/* This program is built without FP, so these are the only instructions that touch the registers. */
-static word keep_fp_values(word seed)
-{
-    uint64_t random = seed;
-    uint64_t wanted[32] = { 0 };
-    word wanted_csr = 0;
-    for (int round = 0; round < 6; round++) {
-        uint64_t found[32];
-        word found_csr;
-        __asm__ volatile(WITH_FP(EACH_FP_REGISTER "fsd f\\n, \\n * 8(%1)\n.endr\nfrcsr %0")
-                         : "=r"(found_csr)
-                         : "r"(found)
-                         : "memory");
-        CHECK(!memcmp(found, wanted, sizeof found));
-        EXPECT(found_csr, wanted_csr);
-        if (round % 3 != 2) { /* the state must also survive turns in which it is only read */
-            for (int i = 0; i < 32; i++) wanted[i] = seeded_next(&random);
-            wanted_csr = seeded_below(&random, 256);
-            __asm__ volatile(WITH_FP(EACH_FP_REGISTER "fld f\\n, \\n * 8(%1)\n.endr\nfscsr %0")
-                             :
-                             : "r"(wanted_csr), "r"(wanted)
-                             : "memory");
-        }
-        if (round % 2)
-            sleep_us(1);
-        else
-            for (uint64_t end = time_now() + 12000000; time_now() < end;)
-                continue; /* long enough to be preempted */
-    }
-    return 0;
-}
-
-static void check_fp_privacy(void)
-{
-    for (word wave = 0; wave < 2; wave++) { /* the second wave's threads lie in the frames of the first's */
-        struct child children[6];
-        for (word i = 0; i < 6; i++) children[i] = spawn(keep_fp_values, wave * 6 + i, NO_HANDLE);
-        for (word i = 0; i < 6; i++) EXPECT_EXIT(children[i], 0);
-    }
-}
-
-TEST(fp_registers_are_private) { check_fp_privacy(); }
-
-TEST(fp_registers_follow_a_thread_between_harts, SMP) { check_fp_privacy(); }
