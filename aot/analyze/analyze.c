@@ -53,8 +53,6 @@ struct analysis analyze(const struct function *f, struct function *callees, stru
         bool may_vectorize = b->is_header && options.vectorize && !options.precise;
         arrput(a.vector_loops,
                may_vectorize ? vector_loop_find(g, &a.merges, b - g->blocks) : (struct vector_loop){ 0 });
-        a.calls_or_loops |=
-            b->is_header || b->ending == END_CALL || b->ending == END_TAIL || b->ending == END_CASES;
     }
     return a;
 }

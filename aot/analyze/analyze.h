@@ -9,7 +9,6 @@ struct analysis {
     struct vector_loop *vector_loops; /* for each block; with no steps unless it heads one */
 
     /* It may not return soon, or may use more stack than its own frame, so it needs a safepoint on entry. */
-    bool calls_or_loops;
     bool uses_fpu; /* needs the guest's rounding mode and flags there */
     bool writes_flags, touches_floats;
     registers read_as_double, read_as_single;

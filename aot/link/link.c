@@ -26,9 +26,8 @@ static bool bind_symbol(char *name, uint64_t *value, const void *bindings)
 }
 
 /* The object is LLVM's own work, so it is trusted. */
-static void bind(const struct job *job, const struct partition *partition)
+static void bind(const struct job *job, const struct partition *partition, struct buffer object)
 {
-    struct buffer object = partition->output;
     object_bind_symbols(object, bind_symbol, &partition->bindings);
     object_replace_relocations(object, job->host->unsigned_relocation, job->host->signed_relocation);
     struct section rows;
@@ -61,16 +60,20 @@ static void write_inputs(const struct job *job, struct partition *partitions, FI
 {
     fputs("!<arch>\n", archive);
     FOR_EACH (p, partitions) {
-        bind(job, p);
+        struct buffer object = { malloc(p->output.size), p->output.size };
+        if (!object.bytes) abort();
+        memcpy(object.bytes, p->output.bytes, object.size);
+        bind(job, p, object);
         fprintf(archive, "%-16s%-12d%-6d%-6d%-8d%-10zu`\n", "part.o/", 0, 0, 0, 644, p->output.size);
-        fwrite(p->output.bytes, 1, p->output.size, archive);
+        fwrite(object.bytes, 1, object.size, archive);
+        free(object.bytes);
         if (p->output.size % 2) fputc('\n', archive);
     }
     fprintf(script,
             "SECTIONS { .text %#x : { HIDDEN(\"" BIAS_NAME "\" = . - 8); BYTE(0); . = ALIGN(%d);\n"
-            "*(.text .text.*) *(.rodata .rodata.*) . = ALIGN(8); HIDDEN(\"" MASK_NAME
-            "\" = .); QUAD(%#" PRIx64 "); } }\n",
-            LINK_BASE, LINK_HEADER_ROOM, job->options->memory_size - 1);
+            "*(.text .text.*) HIDDEN(\"" CODE_END_NAME "\" = .);\n"
+            "*(.rodata .rodata.*) . = ALIGN(8); HIDDEN(\"" MASK_NAME "\" = .); QUAD(%#" PRIx64 "); } =%#x }\n",
+            LINK_BASE, LINK_HEADER_ROOM, job->options->memory_size - 1, job->host->padding);
 }
 
 /* As a position-independent executable with no imports and no relocations, or not at all. */

@@ -5,7 +5,9 @@
 /* Where the unit's header is in the linked image. */
 enum { LINK_BASE = 0x10000, LINK_HEADER_ROOM = 128 };
 
-/* Binds the partitions' objects, in place, and has lld link them. Gives an ELF file whose .text is the unit's
+#define CODE_END_NAME "rvbox.code_end"
+
+/* Binds the partitions' objects, and has lld link them. Gives an ELF file whose .text is the unit's
  * header and code. */
 rvbox_status link_partitions(const struct job *job, struct partition *partitions, struct buffer *out);
 

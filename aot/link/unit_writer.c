@@ -21,15 +21,32 @@ static int by_guest(const void *a, const void *b)
     return (x->osr_index > y->osr_index) - (x->osr_index < y->osr_index);
 }
 
-static struct unit_entry *list_entries(const struct job *job, const struct partition *partitions,
-                                       struct buffer linked)
+static int by_native(const void *a, const void *b)
 {
-    struct unit_entry *entries = NULL;
+    const struct unit_function *x = a, *y = b;
+    return (x->native > y->native) - (x->native < y->native);
+}
+
+static struct unit_function *list_functions(struct buffer linked, uint32_t *code_end)
+{
+    struct unit_function *functions = NULL;
     struct symbols symbols = symbols_open(linked.bytes, linked.size);
     struct symbol s;
-    for (size_t k = 0; k < symbols.count; k++)
-        if (symbols_get(&symbols, k, &s) && s.name[0] == SYMBOL_FUNCTION)
-            arrput(entries, ((struct unit_entry){ strtoul(s.name + 1, NULL, 16), s.address - LINK_BASE, 0 }));
+    for (size_t k = 0; k < symbols.count; k++) {
+        if (!symbols_get(&symbols, k, &s)) continue;
+        if (s.name[0] == SYMBOL_FUNCTION)
+            arrput(functions, ((struct unit_function){ strtoul(s.name + 1, NULL, 16), s.address - LINK_BASE }));
+        if (!strcmp(s.name, CODE_END_NAME)) *code_end = s.address - LINK_BASE;
+    }
+    if (functions) qsort(functions, arrlenu(functions), sizeof *functions, by_native);
+    return functions;
+}
+
+static struct unit_entry *list_entries(const struct job *job, const struct partition *partitions,
+                                       struct unit_function *functions)
+{
+    struct unit_entry *entries = NULL;
+    FOR_EACH (f, functions) arrput(entries, ((struct unit_entry){ f->guest, f->native, 0 }));
     if (!entries) return NULL;
     qsort(entries, arrlenu(entries), sizeof *entries, by_guest); /* now in step with job->functions */
     FOR_EACH (p, partitions)
@@ -117,7 +134,9 @@ rvbox_status unit_write(const struct job *job, const struct partition *partition
     if (text.size > INT32_MAX) return rvbox_fail(RVBOX_ERR_LIMIT, "the native code would pass 2 GiB");
     section_find(linked.bytes, linked.size, LINES_SECTION, &rows);
 
-    struct unit_entry *entries = list_entries(job, partitions, linked);
+    uint32_t code_end = LINK_HEADER_ROOM;
+    struct unit_function *functions = list_functions(linked, &code_end);
+    struct unit_entry *entries = list_entries(job, partitions, functions);
     struct unit_extent *extents = list_extents(job);
     struct unit_mark *marks = NULL;
     uint8_t *lines = NULL;
@@ -128,7 +147,7 @@ rvbox_status unit_write(const struct job *job, const struct partition *partition
         .features = job->options->features | (p->file.elf.is_dyn ? RVBOX_UNIT_RELOCATABLE : 0),
         .memory_size = job->options->memory_size,
         .origin = p->origin,
-        .code = { LINK_HEADER_ROOM, text.size - LINK_HEADER_ROOM },
+        .code = { LINK_HEADER_ROOM, code_end - LINK_HEADER_ROOM },
     };
     FOR_EACH (e, extents)
         header.code_hash =
@@ -139,12 +158,14 @@ rvbox_status unit_write(const struct job *job, const struct partition *partition
     FILE *unit = open_memstream(&bytes, &out->size);
     if (!unit) abort();
     append(unit, text.bytes, 1, text.size);
+    header.functions = append(unit, functions, sizeof *functions, arrlenu(functions));
     header.entries = append(unit, entries, sizeof *entries, arrlenu(entries));
     header.extents = append(unit, extents, sizeof *extents, arrlenu(extents));
     header.marks = append(unit, marks, sizeof *marks, arrlenu(marks));
     header.lines = append(unit, lines, 1, arrlenu(lines));
     fclose(unit);
     out->bytes = memcpy(bytes, &header, sizeof header);
+    arrfree(functions);
     arrfree(entries);
     arrfree(extents);
     arrfree(marks);

@@ -27,8 +27,7 @@ static value call_translated(machine *m, value callee, registers live, value (*n
     add_attribute(call, "nounwind", NULL);
     add_attribute(call, "no_callee_saved_registers", NULL);
     /* LLVM wants one on a call between functions that have them. */
-    if (LLVMIsAFunction(callee))
-        LLVMInstructionSetDebugLoc(call,
+    LLVMInstructionSetDebugLoc(call,
                                    LLVMDIBuilderCreateDebugLocation(m->mod->llvm, 0, 0, m->scope, NULL));
     return call;
 }
@@ -46,7 +45,7 @@ void side_exit(machine *m, value pc, registers live)
 {
     registers_flush(m, live & ~m->job->hot);
     set_pc(m, pc);
-    tail_call(m, helper_address(m, HELPER_SIDE_EXIT), live);
+    tail_call(m, helper_function(m, HELPER_SIDE_EXIT), live);
 }
 
 static void side_exit_if(machine *m, value condition, value pc, registers live)
@@ -71,18 +70,12 @@ void receive_registers(machine *m, value results, value ra)
     }
 }
 
-void reenter(machine *m, registers live)
-{
-    set_pc(m, guest_address(m, m->graph->entry));
-    tail_call(m, helper_address(m, HELPER_ENTER), live);
-}
-
 /* The pc may be an entry, where the dispatcher would come straight back; so take its instruction first. */
 void deoptimize(machine *m, registers live)
 {
-    value results = call_translated(m, helper_address(m, HELPER_STEP), live, LLVMConstNull);
+    value results = call_translated(m, helper_function(m, HELPER_STEP), live, LLVMConstNull);
     receive_registers(m, results, context_load(m, m->mod->i64, CONTEXT_FIELD(m, cpu.x[X_RA])));
-    tail_call(m, helper_address(m, HELPER_SIDE_EXIT), ALL_REGISTERS);
+    tail_call(m, helper_function(m, HELPER_SIDE_EXIT), ALL_REGISTERS);
 }
 
 void deoptimize_if(machine *m, value condition)
@@ -95,20 +88,16 @@ void deoptimize_if(machine *m, value condition)
     m->regs = regs;
 }
 
+void inner_safepoint(machine *m) { deoptimize_if(m, m->job->host->safepoint_fails(m)); }
+
 /* What to call for a guest address: its function, or the helper that looks for one. */
 static value callee_for(machine *m, uint64_t target, value computed)
 {
-    if (target != COMPUTED && function_at(m->job->functions, target)) return module_function(m->mod, target);
-    value pc = target == COMPUTED ? computed : guest_address(m, target);
-    value find = module_pure_function(m->mod, SLOT_NAME, LLVMTypeOf(m->context), 1);
-    value slot = build_call(m->mod, find, &pc, 1);
-    value tag = context_load(m, m->mod->i64, slot);
-    value native = context_load(
-        m, m->mod->pointer, build_offset(m->mod, slot, constant(m, offsetof(struct target_slot, native))));
-    struct slow_path miss =
-        slow_path_if(m, truth(m, compare(m, NOT_EQUAL, tag, bit_or(m, pc, constant(m, 1)))));
-    set_pc(m, pc);
-    return slow_path_close(m, miss, helper_address(m, HELPER_ENTER), native);
+    uint64_t reach = m->job->host->direct_reach;
+    bool is_near = !reach || target - m->graph->entry + reach < 2 * reach;
+    if (target != COMPUTED && is_near && function_at(m->job->functions, target)) return module_function(m->mod, target);
+    set_pc(m, target == COMPUTED ? computed : guest_address(m, target));
+    return helper_function(m, HELPER_ENTER);
 }
 
 static value ra_has_changed(machine *m)
@@ -150,6 +139,6 @@ void lower_runtime_call(machine *m, const struct step *s)
     registers_flush(m, ~m->job->hot);
     set_pc(m, guest_address(m, s->pc + (is_ecall ? s->insn.length : 0)));
     value results =
-        call_translated(m, helper_address(m, is_ecall ? HELPER_ECALL : HELPER_STEP), ALL_REGISTERS, NULL);
+        call_translated(m, helper_function(m, is_ecall ? HELPER_ECALL : HELPER_STEP), ALL_REGISTERS, NULL);
     receive_registers(m, results, context_load(m, m->mod->i64, CONTEXT_FIELD(m, cpu.x[X_RA])));
 }

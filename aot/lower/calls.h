@@ -14,7 +14,9 @@ void lower_return(machine *m);
 void lower_tail(machine *m, uint64_t target, value computed);
 void side_exit(machine *m, value pc, registers live); /* to the dispatcher */
 void deoptimize(machine *m, registers live); /* likewise, after the interpreter has run the context's pc */
-void reenter(machine *m, registers live); /* once the runtime has seen to what failed the entry's safepoint */
 
 /* Leaves the current step, and what follows, to the interpreter. */
 void deoptimize_if(machine *m, value condition);
+
+/* A safepoint for a loop within one step. If it fails, the interpreter starts the step again. */
+void inner_safepoint(machine *m);

@@ -2,6 +2,7 @@
 
 #include "aot/lower/integer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 value context_at(machine *m, size_t offset) { return build_offset(m->mod, m->context, constant(m, offset)); }
@@ -11,13 +12,19 @@ value context_load(machine *m, LLVMTypeRef type, value pointer)
     return LLVMBuildLoad2(m->ir, type, pointer, "");
 }
 
-value helper_address(machine *m, enum helper which)
+static value declare_helper(machine *m, enum helper which, LLVMTypeRef type, unsigned convention)
 {
-    /* Volatile keeps the load beside its call, so that the two become one instruction. */
-    value address = context_load(m, m->mod->pointer,
-                                 context_at(m, offsetof(struct context, helpers) + which * sizeof(void *)));
-    LLVMSetVolatile(address, true);
-    return address;
+    char name[32];
+    snprintf(name, sizeof name, HELPER_PREFIX "%d", which);
+    value function = LLVMGetNamedFunction(m->mod->ir, name) ?: LLVMAddFunction(m->mod->ir, name, type);
+    LLVMSetVisibility(function, LLVMHiddenVisibility);
+    LLVMSetFunctionCallConv(function, convention);
+    return function;
+}
+
+value helper_function(machine *m, enum helper which)
+{
+    return declare_helper(m, which, m->mod->function_type, m->job->host->convention);
 }
 
 value call_helper(machine *m, enum helper which, value a, value b, value c, value d)
@@ -25,9 +32,9 @@ value call_helper(machine *m, enum helper which, value a, value b, value c, valu
     value arguments[] = { a, b, c, d };
     LLVMTypeRef i64 = m->mod->i64, types[] = { i64, i64, i64, i64 };
     unsigned count = !a ? 0 : !b ? 1 : !c ? 2 : !d ? 3 : 4;
-    value call = LLVMBuildCall2(m->ir, LLVMFunctionType(i64, types, count, false), helper_address(m, which),
-                                arguments, count, "");
-    LLVMSetInstructionCallConv(call, m->job->host->helper_convention);
+    unsigned convention = m->job->host->helper_convention;
+    value call = build_call(m->mod, declare_helper(m, which, LLVMFunctionType(i64, types, count, false), convention), arguments, count);
+    LLVMSetInstructionCallConv(call, convention);
     add_attribute(call, "nounwind", NULL);
     return call;
 }

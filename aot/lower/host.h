@@ -30,7 +30,7 @@ struct host {
     unsigned convention, helper_convention;
     unsigned hot_count;
     uint8_t hot[16]; /* the arguments of translated code, as members of `registers`; the results omit ra */
-    const char *stack_pointer;
+    uint64_t direct_reach; /* guest functions this far apart may be beyond a direct call; or 0 */
     bool reserves_frame_pointer;
     unsigned guest_space; /* the LLVM address space of guest memory */
 
@@ -43,6 +43,7 @@ struct host {
     const char *float_constraint; /* of inline assembly that passes a floating-point value through */
     LLVMValueRef (*context)(struct module *mod);
     LLVMValueRef (*symbol_value)(struct module *mod, LLVMValueRef symbol);
+    LLVMValueRef (*safepoint_fails)(struct machine *m);
     LLVMValueRef (*read_fflags)(struct machine *m);
     LLVMValueRef (*add_dependency)(struct module *mod, LLVMValueRef v, LLVMValueRef source);
     LLVMValueRef (*replace_nan)(struct module *mod, LLVMValueRef number,
@@ -50,6 +51,11 @@ struct host {
 
     /* After the optimiser. */
     const struct expansion *expansions;                   /* up to one with no placeholder */
+    void (*mask_accesses)(struct module *mod); /* unless the rewriting does */
+    void (*put_prologue)(struct rewriter *r, const char *label, size_t limit_offset);
+    const char *table_mark, *table_entry; /* the assembly that starts a jump table, and its entries' directive */
+    unsigned table_entry_size;
+    uint32_t padding; /* instructions that do nothing, as a linker script has them */
     bool (*rewrite_line)(struct rewriter *r, char *line); /* of assembly; false refuses it */
     uint32_t unsigned_relocation, signed_relocation;      /* the linker gets the second for the first */
 };
@@ -67,7 +73,7 @@ struct job {
     registers hot;
     bool has_fma, has_round; /* the CPU has instructions for these */
 
-    bool has_amo;         /* and for atomic updates, with no loop */
+    unsigned direct_amos; /* a bit for each enum amo that is one instruction; 0 if it has only exclusives */
     unsigned vector_size; /* the widest access that it makes as one */
     bool masks_by_prefix; /* x86-64 and 4 GiB: an address-size prefix on each access is the mask */
 };

@@ -81,9 +81,3 @@ LLVMValueRef build_offset(struct module *mod, LLVMValueRef pointer, LLVMValueRef
 {
     return LLVMIsNull(bytes) ? pointer : LLVMBuildGEP2(mod->builder, mod->i8, pointer, &bytes, 1, "");
 }
-
-LLVMValueRef build_slot_offset(struct module *mod, LLVMValueRef pc)
-{
-    LLVMValueRef doubled = LLVMBuildAnd(mod->builder, pc, const_i64(mod, 2 * (TARGET_COUNT - 1)), "");
-    return LLVMBuildMul(mod->builder, doubled, const_i64(mod, sizeof(struct target_slot) / 2), "");
-}

@@ -33,6 +33,3 @@ LLVMValueRef build_read_register(struct module *mod, const char *name);
 LLVMValueRef build_offset(struct module *mod, LLVMValueRef pointer, LLVMValueRef bytes);
 
 LLVMValueRef build_call(struct module *mod, LLVMValueRef function, LLVMValueRef *arguments, unsigned count);
-
-/* How far into the target cache the slot for a pc is. */
-LLVMValueRef build_slot_offset(struct module *mod, LLVMValueRef pc);

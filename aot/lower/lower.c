@@ -32,14 +32,6 @@ struct lowering {
 
 /* ---- Edges and safepoints ---- */
 
-static value safepoint_fails(machine *m, value limit)
-{
-    value sp = build_read_register(m->mod, m->job->host->stack_pointer),
-          bound = context_load(m, m->mod->i64, limit);
-    LLVMSetVolatile(bound, true);
-    return LLVMBuildICmp(m->ir, LLVMIntULT, sp, bound, "");
-}
-
 static LLVMBasicBlockRef destination(const struct lowering *l, int32_t to)
 {
     return to <= l->m.block - l->m.graph->blocks ? l->loops[to].latch : l->starts[to];
@@ -89,7 +81,6 @@ static value block_pc(struct lowering *l, const struct block *b)
                                   : guest_address(&l->m, b->pc);
 }
 
-/* A loop with a vector form has its safepoint only where it stops to run that, at least once in a page. */
 static void lower_latch(struct lowering *l, int32_t header)
 {
     machine *m = &l->m;
@@ -99,19 +90,16 @@ static void lower_latch(struct lowering *l, int32_t header)
     LLVMPositionBuilderAtEnd(m->ir, loop->latch);
     registers_begin_block(m, b);
     LLVMBasicBlockRef rare = new_block(m), passed = loop->body ? new_block(m) : l->starts[header];
-    if (loop->body) {
-        LLVMBasicBlockRef stopped = new_block(m);
-        value stop = LLVMBuildLoad2(m->ir, m->mod->i64, loop->stop, "");
-        branch_with_odds(m, truth(m, compare(m, EQUAL, x(m, vector->counter), stop)), stopped, loop->body,
-                         STOP_ODDS);
-        LLVMPositionBuilderAtEnd(m->ir, stopped);
-    }
-    branch_with_odds(m, safepoint_fails(m, CONTEXT_FIELD(m, limit)), rare, passed, RARE_ODDS);
+    branch_with_odds(m, m->job->host->safepoint_fails(m), rare, passed, RARE_ODDS);
     LLVMPositionBuilderAtEnd(m->ir, rare);
     side_exit(m, block_pc(l, b), b->live);
     if (!loop->body) return;
     LLVMPositionBuilderAtEnd(m->ir, passed);
     registers_begin_block(m, b);
+    LLVMBasicBlockRef stopped = new_block(m);
+    value stop = LLVMBuildLoad2(m->ir, m->mod->i64, loop->stop, "");
+    branch_with_odds(m, truth(m, compare(m, EQUAL, x(m, vector->counter), stop)), stopped, loop->body, STOP_ODDS);
+    LLVMPositionBuilderAtEnd(m->ir, stopped);
     LLVMBuildStore(m->ir, vector_loop_run(m, vector), loop->stop);
     registers_prepare_for(m, b);
     LLVMBuildBr(m->ir, loop->body);
@@ -216,8 +204,7 @@ static void check_words(machine *m, const struct block *b, LLVMBasicBlockRef *re
     LLVMPositionBuilderAtEnd(m->ir, passed);
 }
 
-/* On-stack replacement: the dispatcher enters at a loop by making the entry's safepoint fail, with the loop's
- * number in the context. */
+/* On-stack replacement: the dispatcher calls the function with the number of a loop in the context. */
 static void lower_osr_entries(struct lowering *l)
 {
     machine *m = &l->m;
@@ -230,15 +217,12 @@ static void lower_osr_entries(struct lowering *l)
         const struct block *b = &blocks[k];
         if (!(b->is_header || b->returned_to) || b->inlined || (k == 0 && b->ending != END_CASES)) continue;
         if (!choice) {
-            value osr_index = context_load(m, m->mod->i32, CONTEXT_FIELD(m, osr_index)),
-                  zero = LLVMConstNull(m->mod->i8);
-            other = new_block(m);
-            LLVMBasicBlockRef resuming = new_block(m);
-            LLVMBuildCondBr(m->ir, LLVMBuildIsNull(m->ir, osr_index, ""), other, resuming);
-            LLVMPositionBuilderAtEnd(m->ir, resuming);
+            value osr_index = context_load(m, m->mod->i32, CONTEXT_FIELD(m, osr_index));
+            other = slow_path_if(m, LLVMBuildIsNotNull(m->ir, osr_index, "")).rest;
+            /* Loaded again, so that the test above needs no register. */
+            osr_index = context_load(m, m->mod->i32, CONTEXT_FIELD(m, osr_index));
+            LLVMSetVolatile(osr_index, true);
             LLVMBuildStore(m->ir, LLVMConstNull(m->mod->i32), CONTEXT_FIELD(m, osr_index));
-            LLVMBuildStore(m->ir, zero, CONTEXT_FIELD(m, limit.bytes[LIMIT_OWN_BYTE]));
-            LLVMBuildStore(m->ir, zero, CONTEXT_FIELD(m, fp_limit.bytes[LIMIT_OWN_BYTE]));
             choice = LLVMBuildSwitch(m->ir, osr_index, other, 0);
         }
         LLVMBasicBlockRef edge = new_block(m);
@@ -263,21 +247,13 @@ static void lower_osr_entries(struct lowering *l)
     if (other) LLVMPositionBuilderAtEnd(m->ir, other);
 }
 
+/* The last pass puts a safepoint before this. */
 static void lower_entry(struct lowering *l, registers ignored)
 {
     machine *m = &l->m;
-    bool uses_fpu = m->analysis->uses_fpu;
     receive_registers(m, NULL, NULL);
     m->entry_ra = x(m, X_RA);
-    if (m->analysis->calls_or_loops || uses_fpu) {
-        struct register_state regs = m->regs;
-        struct slow_path slow_path = slow_path_if(
-            m, safepoint_fails(m, uses_fpu ? CONTEXT_FIELD(m, fp_limit) : CONTEXT_FIELD(m, limit)));
-        lower_osr_entries(l);
-        reenter(m, ~ignored);
-        slow_path_close(m, slow_path, NULL, NULL);
-        m->regs = regs;
-    }
+    lower_osr_entries(l);
     FOR_EACH_REGISTER (r, ignored & m->job->hot) /* the caller may have left anything there */
         register_set(m, r, VIEW_RAW, LLVMConstNull(r < FIRST_F ? m->mod->i64 : m->mod->f64));
     if (m->graph->blocks[0].ending == END_CASES)
@@ -293,6 +269,9 @@ static void define_function(machine *m)
     add_attribute(m->function, "warn-stack-size", TEXT(NATIVE_MAX_FRAME)); /* which fails the translation */
     if (m->job->host->reserves_frame_pointer) add_attribute(m->function, "frame-pointer", "reserved");
     add_attribute(m->function, "no-realign-stack", NULL);
+    add_attribute(m->function, "noredzone", NULL);
+    add_attribute(m->function, "aarch64-jump-table-hardening", NULL); /* which keeps the jump in one piece */
+    if (m->analysis->uses_fpu) add_attribute(m->function, USES_FPU_ATTRIBUTE, NULL);
     LLVMMetadataRef type =
         LLVMDIBuilderCreateSubroutineType(mod->debug, mod->debug_file, NULL, 0, LLVMDIFlagZero);
     m->scope = LLVMDIBuilderCreateFunction(mod->debug, mod->debug_file, "", 0, "", 0, mod->debug_file, 0,

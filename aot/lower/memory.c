@@ -2,6 +2,7 @@
 
 #include "aot/list.h"
 #include "aot/lower/branches.h"
+#include "aot/lower/calls.h"
 #include "aot/lower/context.h"
 #include "aot/lower/integer.h"
 
@@ -95,15 +96,9 @@ void fence(machine *m, bool orders_store_before_load)
     diamond_close(m, diamond, NULL, NULL);
 }
 
-/* The helper does not return, but confinement does not rest on that. */
 bool require_aligned(machine *m, unsigned bits, value address)
 {
-    value misaligned = compare(m, NOT_EQUAL, bit_and(m, address, constant(m, bits / 8 - 1)), constant(m, 0));
-    struct slow_path slow_path = slow_path_if(m, truth(m, misaligned));
-    call_helper(m, HELPER_MISALIGNED, address, pc_plus(m, 0), NULL, NULL);
-    build_intrinsic(m->mod, "llvm.trap", NULL, 0, NULL, 0);
-    LLVMBuildUnreachable(m->ir);
-    slow_path_close(m, slow_path, NULL, NULL);
+    deoptimize_if(m, LLVMBuildIsNotNull(m->ir, bit_and(m, address, constant(m, bits / 8 - 1)), ""));
     return true;
 }
 
@@ -115,9 +110,46 @@ value load_acquire(machine *m, unsigned bits, value address)
     return to_i64(m, access);
 }
 
+/* Gives the old value and whether it was replaced. With exclusive accesses that can fail for no reason. */
+static value try_exchange(machine *m, unsigned bits, value address, value expected, value v)
+{
+    value access = LLVMBuildAtomicCmpXchg(m->ir, guest_pointer(m, address, 0), low_part(m, bits, expected), low_part(m, bits, v),
+                                          LLVMAtomicOrderingSequentiallyConsistent,
+                                          LLVMAtomicOrderingSequentiallyConsistent, false);
+    LLVMSetWeak(access, true);
+    return finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE);
+}
+
+/* LLVM's own loops around an exchange would have no safepoint. */
+static LLVMBasicBlockRef begin_attempt(machine *m)
+{
+    LLVMBasicBlockRef attempt = new_block(m);
+    LLVMBuildBr(m->ir, attempt);
+    LLVMPositionBuilderAtEnd(m->ir, attempt);
+    return attempt;
+}
+
+static void repeat_if(machine *m, value condition, LLVMBasicBlockRef attempt)
+{
+    struct slow_path slow_path = slow_path_if(m, condition);
+    inner_safepoint(m);
+    LLVMBuildBr(m->ir, attempt);
+    slow_path_close(m, slow_path, NULL, NULL);
+}
+
+static value update_by_exchange(machine *m, unsigned bits, enum amo how, value address, value v)
+{
+    LLVMBasicBlockRef attempt = begin_attempt(m);
+    value old = LLVMBuildLoad2(m->ir, integer(m, bits), guest_pointer(m, address, 0), "");
+    old = to_i64(m, finish_access(m, old, bits / 8, COLUMN_ATOMIC_STORE));
+    value result = try_exchange(m, bits, address, old, combine(m, bits, how, old, v));
+    repeat_if(m, LLVMBuildNot(m->ir, LLVMBuildExtractValue(m->ir, result, 1, ""), ""), attempt);
+    return to_i64(m, LLVMBuildExtractValue(m->ir, result, 0, ""));
+}
+
 /* The operand is hidden. Otherwise LLVM turns an update that changes nothing, such as adding 0, into a load,
  * which faults on fewer pages. And on x86-64 it turns one whose result is only tested into an intrinsic, such
- * as `lock bts`, that loses the segment prefix: an escape. */
+ * as `lock bts`, that loses the segment prefix. */
 static value update_with_lock(machine *m, unsigned bits, enum amo how, value address, value v)
 {
     static const LLVMAtomicRMWBinOp ops[] = {
@@ -127,6 +159,7 @@ static value update_with_lock(machine *m, unsigned bits, enum amo how, value add
         [AMO_MAX] = LLVMAtomicRMWBinOpMax,   [AMO_MINU] = LLVMAtomicRMWBinOpUMin,
         [AMO_MAXU] = LLVMAtomicRMWBinOpUMax,
     };
+    if (!(m->job->direct_amos & 1 << how)) return update_by_exchange(m, bits, how, address, hide(m, v));
     v = low_part(m, bits, hide(m, v));
     value access = LLVMBuildAtomicRMW(m->ir, ops[how], guest_pointer(m, address, 0), v,
                                       LLVMAtomicOrderingSequentiallyConsistent, false);
@@ -137,7 +170,7 @@ static value update_with_lock(machine *m, unsigned bits, enum amo how, value add
  * with its read and releases with its write; a barrier after it makes up for that. */
 static value finish_atomic(machine *m, value result)
 {
-    if (!m->job->has_amo) LLVMBuildFence(m->ir, LLVMAtomicOrderingSequentiallyConsistent, false, "");
+    if (!m->job->direct_amos) LLVMBuildFence(m->ir, LLVMAtomicOrderingSequentiallyConsistent, false, "");
     return result;
 }
 
@@ -158,11 +191,12 @@ value atomic_update(machine *m, unsigned bits, enum amo how, value address, valu
 value compare_exchange(machine *m, unsigned bits, value address, value expected, value v)
 {
     if (m->job->host->failed_exchange_is_load) update_with_lock(m, bits, AMO_ADD, address, constant(m, 0));
-    expected = low_part(m, bits, expected);
-    v = low_part(m, bits, v);
-    value access = LLVMBuildAtomicCmpXchg(m->ir, guest_pointer(m, address, 0), expected, v,
-                                          LLVMAtomicOrderingSequentiallyConsistent,
-                                          LLVMAtomicOrderingSequentiallyConsistent, false);
-    finish_atomic(m, finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE));
-    return to_i64(m, LLVMBuildExtractValue(m->ir, access, 1, ""));
+    LLVMBasicBlockRef attempt = begin_attempt(m);
+    value result = try_exchange(m, bits, address, expected, v);
+    value old = LLVMBuildExtractValue(m->ir, result, 0, ""), stored = LLVMBuildExtractValue(m->ir, result, 1, "");
+    if (!m->job->direct_amos) {
+        value matched = LLVMBuildICmp(m->ir, LLVMIntEQ, old, low_part(m, bits, expected), "");
+        repeat_if(m, LLVMBuildXor(m->ir, matched, stored, ""), attempt);
+    }
+    return finish_atomic(m, to_i64(m, stored));
 }

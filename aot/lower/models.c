@@ -2,6 +2,7 @@
 #include "aot/lower/models.h"
 
 #include "aot/lower/branches.h"
+#include "aot/lower/calls.h"
 #include "aot/lower/context.h"
 #include "aot/lower/integer.h"
 #include "aot/lower/memory.h"
@@ -73,15 +74,18 @@ static value lanes_where(machine *m, value a, LLVMIntPredicate how, value b)
  * those. */
 static value scan(machine *m, value first, value (*stops)(machine *, value offset))
 {
-    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), NULL }, loop = new_block(m),
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), NULL }, loop = new_block(m), again = new_block(m),
                       done = new_block(m);
     LLVMBuildBr(m->ir, loop);
     LLVMPositionBuilderAtEnd(m->ir, loop);
     value offset = LLVMBuildPhi(m->ir, m->mod->i64, ""), found = stops(m, offset),
           next = plus(m, offset, LANES);
+    branch_with_odds(m, truth(m, compare(m, EQUAL, found, constant(m, 0))), again, done, .5);
+    LLVMPositionBuilderAtEnd(m->ir, again);
+    inner_safepoint(m);
     blocks[1] = LLVMGetInsertBlock(m->ir);
     LLVMAddIncoming(offset, (value[]){ first, next }, blocks, 2);
-    branch_with_odds(m, truth(m, compare(m, EQUAL, found, constant(m, 0))), loop, done, .5);
+    LLVMBuildBr(m->ir, loop);
     LLVMPositionBuilderAtEnd(m->ir, done);
     return add(m, offset, trailing_zeros(m, 64, found));
 }
@@ -114,7 +118,7 @@ static void measure_string(machine *m)
     set_x(m, A0, size);
 }
 
-/* Also stops short of a page's end. The code's loop takes it past that, and has a safepoint. */
+/* Also stops short of a page's end. The code's loop takes it past that. */
 static value strings_part(machine *m, value offset)
 {
     value a = add(m, x(m, A0), offset), b = add(m, x(m, A1), offset), reach = constant(m, LANES + 1);

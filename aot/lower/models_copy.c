@@ -2,6 +2,7 @@
 #include "aot/lower/models.h"
 
 #include "aot/lower/branches.h"
+#include "aot/lower/calls.h"
 #include "aot/lower/integer.h"
 #include "aot/lower/memory.h"
 
@@ -9,7 +10,7 @@
 
 /* ---- glibc's generic memcpy, memmove and memset: bytes, aligned doublewords, bytes ---- */
 
-enum { COPY_FRAME = 48, MIN_WIDE_FILL = 8, MAX_LENGTH = 16 << 20, BLOCK = 32 };
+enum { COPY_FRAME = 48, MIN_WIDE_FILL = 8, MAX_LENGTH = NATIVE_MAX_PROBE / 2, BLOCK = 32 };
 
 static bool is_fill(const machine *m) { return m->step->model.routine == ROUTINE_MEMSET; }
 
@@ -120,14 +121,16 @@ static void write_blocks(machine *m, value to, value source, value n)
 {
     /* After the first block, stores are aligned. */
     write_piece(m, BLOCK, to, source, constant(m, 0));
-    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, last = new_block(m);
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), NULL }, loop = new_block(m), last = new_block(m);
     value end = plus(m, n, -BLOCK), second = sub(m, constant(m, BLOCK), masked(m, to, BLOCK - 1));
-    branch_with_odds(m, truth(m, compare(m, BELOW, constant(m, 2 * BLOCK), n)), blocks[1], last, .6);
-    LLVMPositionBuilderAtEnd(m->ir, blocks[1]);
+    branch_with_odds(m, truth(m, compare(m, BELOW, constant(m, 2 * BLOCK), n)), loop, last, .6);
+    LLVMPositionBuilderAtEnd(m->ir, loop);
     value offset = LLVMBuildPhi(m->ir, m->mod->i64, ""), next = plus(m, offset, BLOCK);
-    LLVMAddIncoming(offset, (value[]){ second, next }, blocks, 2);
+    inner_safepoint(m); /* the ranges are disjoint, so the call can start again */
     write_piece(m, BLOCK, to, source, offset);
-    branch_with_odds(m, truth(m, compare(m, BELOW, next, end)), blocks[1], last, .9);
+    blocks[1] = LLVMGetInsertBlock(m->ir);
+    LLVMAddIncoming(offset, (value[]){ second, next }, blocks, 2);
+    branch_with_odds(m, truth(m, compare(m, BELOW, next, end)), loop, last, .9);
     LLVMPositionBuilderAtEnd(m->ir, last);
     write_piece(m, BLOCK, to, source, end);
 }
@@ -245,19 +248,24 @@ void fill_memory(machine *m)
 
 enum { UNROLLED = 8, LEFT_TO_CODE = 2 * UNROLLED, WORTH_SKIPPING = 96 };
 
-static void copy_vectors(machine *m, value to, value from, value size, bool goes_down)
+/* Gives how many bytes it has copied, which is less than `size` if a safepoint fails. */
+static value copy_vectors(machine *m, value to, value from, value size, bool goes_down)
 {
-    int step = goes_down ? -(int)m->job->vector_size : (int)m->job->vector_size;
-    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, done = new_block(m);
-    value end = goes_down ? sub(m, constant(m, 0), size) : size;
-    LLVMBuildBr(m->ir, blocks[1]);
-    LLVMPositionBuilderAtEnd(m->ir, blocks[1]);
-    value offset = LLVMBuildPhi(m->ir, m->mod->i64, ""), next = plus(m, offset, 2 * step);
-    LLVMAddIncoming(offset, (value[]){ constant(m, 0), next }, blocks, 2);
-    for (int k = goes_down; k < goes_down + 2; k++)
+    int step = goes_down ? -(int)m->job->vector_size : (int)m->job->vector_size,
+        count = 8 * UNROLLED / m->job->vector_size;
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, loop = new_block(m), done = new_block(m);
+    value zero = constant(m, 0), end = goes_down ? sub(m, zero, size) : size;
+    LLVMBuildBr(m->ir, loop);
+    LLVMPositionBuilderAtEnd(m->ir, loop);
+    value offset = LLVMBuildPhi(m->ir, m->mod->i64, ""), next = plus(m, offset, count * step);
+    LLVMAddIncoming(offset, (value[]){ zero, next }, blocks, 2);
+    for (int k = goes_down; k < goes_down + count; k++)
         write_piece(m, m->job->vector_size, to, from, plus(m, offset, k * step));
     branch_with_odds(m, truth(m, compare(m, NOT_EQUAL, next, end)), blocks[1], done, .95);
+    LLVMPositionBuilderAtEnd(m->ir, blocks[1]);
+    branch_with_odds(m, m->job->host->safepoint_fails(m), done, loop, RARE_ODDS);
     LLVMPositionBuilderAtEnd(m->ir, done);
+    return goes_down ? sub(m, zero, next) : next;
 }
 
 /* Copies all but the last rounds of the loop, which give every scratch register its value. */
@@ -278,7 +286,8 @@ void skip_wordcopy(machine *m)
           readable = is_allowed(m, goes_down ? sub(m, from, size) : from, size, false);
     struct diamond is_safe = diamond_if(m, LLVMBuildAnd(m->ir, writable, readable, ""));
     value skipped = masked(m, plus(m, dwords, -LEFT_TO_CODE), -UNROLLED);
-    copy_vectors(m, to, from, mul(m, skipped, constant(m, 8)), goes_down);
+    value copied = copy_vectors(m, to, from, mul(m, skipped, constant(m, 8)), goes_down);
+    skipped = shift_right(m, 64, false, copied, constant(m, 3));
     diamond_else(m, &is_safe);
     skipped = diamond_close(m, is_safe, skipped, zero);
     diamond_else(m, &is_long);

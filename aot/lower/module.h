@@ -21,16 +21,21 @@ struct bindings {
     } *osr_entries;
 };
 
-/* Placeholders. Until the confinement check has passed, these stand for what an access may be relative to. */
+/* Placeholders, which the optimiser can move and share but not see through. */
 #define GUEST_POINTER_NAME "rvbox.reach" /* (address): where a guest address is, once it is masked */
 #define CONTEXT_NAME "rvbox.context"     /* a function or a variable, as the host likes */
-#define SLOT_NAME "rvbox.slot"           /* (pc): the pc's slot in the target cache */
-#define BIAS_NAME "rvbox.bias"           /* a variable, which the linker places */
-#define MASK_NAME "rvbox.mask"           /* likewise; only their expansion uses it */
 
 /* And these, likewise, for assembly that has effects. */
 #define MXCSR_NAME "rvbox.mxcsr"   /* (): reads x86-64's FPU status */
 #define BRANCH_NAME "rvbox.branch" /* (value): see order_stores_after() */
+
+/* What the linker places. */
+#define BIAS_NAME "rvbox.bias"
+#define MASK_NAME "rvbox.mask"
+
+/* For the last pass: a function that stands for the helper whose number follows, and a function's attribute. */
+#define HELPER_PREFIX "rvbox.helper"
+#define USES_FPU_ATTRIBUTE "rvbox-uses-fpu"
 
 /* A debug location's column. */
 enum { COLUMN_ATOMIC_STORE = 1 };

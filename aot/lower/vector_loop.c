@@ -234,7 +234,7 @@ static value run_vector_form(machine *m, struct vector_form *l, value room, cons
     const struct vector_loop *loop = l->loop;
     value zero = constant(m, 0), end = bit_and(m, room, constant(m, -(int)l->count)), before[FIRST_F],
           after[FIRST_F];
-    LLVMBasicBlockRef entry = LLVMGetInsertBlock(m->ir), head = new_block(m), sure = new_block(m),
+    LLVMBasicBlockRef entry = LLVMGetInsertBlock(m->ir), head = new_block(m), sure = new_block(m), again = new_block(m),
                       done = new_block(m);
     machine vector = *m, *v = &vector;
     v->lanes = l->count;
@@ -255,15 +255,18 @@ static value run_vector_form(machine *m, struct vector_form *l, value room, cons
     LLVMPositionBuilderAtEnd(m->ir, sure);
     store_all(m, l);
     value next = add(m, l->iteration, constant(m, l->count));
-    LLVMAddIncoming(l->iteration, &next, &sure, 1);
-    FOR_EACH_REGISTER (r, loop->accumulators) LLVMAddIncoming(before[r], &after[r], &sure, 1);
-    branch_with_odds(m, truth(m, compare(m, NOT_EQUAL, next, end)), head, done, .95);
+    LLVMAddIncoming(l->iteration, &next, &again, 1);
+    FOR_EACH_REGISTER (r, loop->accumulators) LLVMAddIncoming(before[r], &after[r], &again, 1);
+    branch_with_odds(m, truth(m, compare(m, NOT_EQUAL, next, end)), again, done, .95);
+    LLVMPositionBuilderAtEnd(m->ir, again);
+    branch_with_odds(m, m->job->host->safepoint_fails(m), done, head, RARE_ODDS);
 
     LLVMPositionBuilderAtEnd(m->ir, done);
-    LLVMBasicBlockRef ways[] = { head, sure };
-    value count = phi(m, (value[]){ l->iteration, next }, ways, 2);
-    slow = phi(m, (value[]){ slow, LLVMConstNull(LLVMTypeOf(slow)) }, ways, 2);
-    FOR_EACH_REGISTER (r, loop->accumulators) totals[r] = phi(m, (value[]){ before[r], after[r] }, ways, 2);
+    LLVMBasicBlockRef ways[] = { head, sure, again };
+    value count = phi(m, (value[]){ l->iteration, next, next }, ways, 3);
+    value none = LLVMConstNull(LLVMTypeOf(slow));
+    slow = phi(m, (value[]){ slow, none, none }, ways, 3);
+    FOR_EACH_REGISTER (r, loop->accumulators) totals[r] = phi(m, (value[]){ before[r], after[r], after[r] }, ways, 3);
     FOR_EACH_REGISTER (r, loop->accumulators)
         totals[r] = reduced(m, loop->reductions[r], initial[r], totals[r]);
     if (!loop->is_search) return count;

@@ -16,8 +16,48 @@ void add_row(struct rewriter *r, enum access_kind kind)
     arrput(r->rows, r->line << 2 | (r->column == COLUMN_ATOMIC_STORE ? ACCESS_STORE : kind));
 }
 
-static bool rewrite_line(struct rewriter *r, char *line)
+void release_held(struct rewriter *r)
 {
+    if (r->held) put_line(r, r->held);
+    r->held = NULL;
+}
+
+size_t helper_offset(const char *operand)
+{
+    if (!starts(operand, HELPER_PREFIX)) return 0;
+    return offsetof(struct context, helpers) + strtoul(operand + strlen(HELPER_PREFIX), NULL, 10) * sizeof(uint64_t);
+}
+
+/* A jump table follows its function in the code: a mark, a count, and offsets from the first of them. Returns
+ * whether the line is part of one. */
+static bool rewrite_table(struct rewriter *r, char *line)
+{
+    const struct host *host = r->job->host;
+    char *entry = r->table ? strstr(line, "\t.LBB") : NULL;
+    if (entry) return fprintf(r->out, "\t%s%.*s-%s\n", host->table_entry, (int)strcspn(entry, "-"), entry, r->table);
+    if (r->table) fprintf(r->out, "%s_end:\n", r->table);
+    r->table = starts(line, ".LJTI") ? strsep(&line, ":") : NULL;
+    if (r->table)
+        fprintf(r->out, "\t.text\n\t%1$s\n\t%2$s\t(%3$s_end-%3$s)/%4$u\n%3$s:\n", host->table_mark, host->table_entry, r->table, host->table_entry_size);
+    return r->table;
+}
+
+static bool rewrite_label(struct rewriter *r, const struct module *mod, char *line)
+{
+    if (starts(line, ".Ltmp") || starts(line, ".Lfunc_begin")) return true; /* debug information's */
+    release_held(r);
+    r->masked = 0;
+    line[strcspn(line, ":")] = 0;
+    LLVMValueRef function = LLVMGetNamedFunction(mod->ir, line);
+    if (!function) return fprintf(r->out, "%s:\n", line);
+    bool uses_fpu = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, USES_FPU_ATTRIBUTE, strlen(USES_FPU_ATTRIBUTE));
+    r->job->host->put_prologue(r, line, uses_fpu ? offsetof(struct context, fp_limit) : offsetof(struct context, limit));
+    return true;
+}
+
+static bool rewrite_line(struct rewriter *r, const struct module *mod, char *line)
+{
+    if (rewrite_table(r, line)) return true;
     if (starts(line, "\t.section") || starts(line, "\t.text")) r->in_debug_section = strstr(line, ".debug_");
     if (starts(line, "\t.loc\t")) {
         char *at = line + strlen("\t.loc\t");
@@ -28,18 +68,18 @@ static bool rewrite_line(struct rewriter *r, char *line)
         return true;
     }
     if (r->in_debug_section || starts(line, "\t.cfi_") || starts(line, "\t.file") || !*line) return true;
-    return r->job->host->rewrite_line(r, line);
+    return *line != '\t' && strchr(line, ':') ? rewrite_label(r, mod, line) : r->job->host->rewrite_line(r, line);
 }
 
-rvbox_status assembly_rewrite(const struct job *job, const char *text, size_t size, struct buffer *out)
+rvbox_status assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out)
 {
     char *result, *copy = strndup(text, size), *rest = copy;
-    struct rewriter r = { .job = job, .out = open_memstream(&result, &out->size) };
+    struct rewriter r = { .job = mod->job, .out = open_memstream(&result, &out->size) };
     if (!copy || !r.out) abort();
     rvbox_status st = RVBOX_OK;
     for (char *line; !st && (line = strsep(&rest, "\n"));)
-        if (!rewrite_line(&r, line))
-            st = rvbox_fail(RVBOX_ERR_FORMAT, "the translation failed its confinement check at:%s", line);
+        if (!rewrite_line(&r, mod, line))
+            st = rvbox_fail(RVBOX_ERR_FORMAT, "LLVM has emitted what no unit may hold:%s", line);
     fputs("\t.section " LINES_SECTION ",\"\",%progbits\n", r.out);
     FOR_EACH (row, r.rows) fprintf(r.out, "\t.long .LA%td, %u\n", row - r.rows, *row);
     fclose(r.out);

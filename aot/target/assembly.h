@@ -1,5 +1,5 @@
 /* The last pass over a partition, on its assembly text. It turns debug locations into the line table, and has
- * the host do what LLVM cannot be asked for. */
+ * the host put the code into the forms of docs/verifier.md. Safety does not rest on it. */
 #pragma once
 
 #include "aot/lower/module.h"
@@ -11,7 +11,7 @@
 #define LINES_SECTION ".rvbox.lines"
 
 /* Gives text that ends in a NUL, which `size` does not count. */
-rvbox_status assembly_rewrite(const struct job *job, const char *text, size_t size, struct buffer *out);
+rvbox_status assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out);
 
 /* ---- For the hosts ---- */
 
@@ -21,6 +21,10 @@ struct rewriter {
     uint32_t *rows;
     unsigned line, column;
     bool in_debug_section;
+    const char *table; /* the label of the jump table that is being read */
+    const char *held;  /* the first half of a safepoint, which must come directly before its branch */
+    uint32_t masked;   /* a bit for each register that needs no new mask; none does after a label */
+    bool in_table_jump;
 };
 
 static inline bool starts(const char *text, const char *prefix)
@@ -29,6 +33,11 @@ static inline bool starts(const char *text, const char *prefix)
 }
 
 bool put_line(struct rewriter *r, const char *line);
+
+void release_held(struct rewriter *r);
+
+/* The offset in the context of the helper that an operand names, or 0. */
+size_t helper_offset(const char *operand);
 
 /* Says that the next line accesses guest memory. */
 void add_row(struct rewriter *r, enum access_kind kind);

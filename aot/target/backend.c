@@ -2,7 +2,7 @@
 
 #include "aot/list.h"
 #include "aot/target/assembly.h"
-#include "aot/target/confine.h"
+#include "aot/lower/ir.h"
 #include "support/error.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -72,6 +72,10 @@ static void initialize(void)
         "-disable-lsr",               /* the guest's compiler has chosen its induction variables */
         "-disable-constant-hoisting", /* and which constants are worth a register */
         "-x86-cmov-converter=false",
+        "-aarch64-enable-compress-jump-tables=false",
+        "-aarch64-tbz-offset-bits=12", /* the last pass lengthens the code between a branch and its target */
+        "-aarch64-cbz-offset-bits=17",
+        "-aarch64-bcc-offset-bits=17",
         "-experimental-debug-variable-locations=false", /* there are lines, but no variables to follow */
         "-enable-misched=false", /* gains nothing, and under regcall can leave an instruction without a
                                     register */
@@ -91,9 +95,10 @@ LLVMTargetMachineRef backend_new(const struct job *job)
     if (LLVMGetTargetFromTriple(job->host->triple, &target, NULL) ||
         asprintf(&features, "%s%s%s", given, *given ? "," : "", job->host->features) < 0)
         abort();
+    /* Static, so that a jump through a table is one instruction. The last pass makes it position-independent. */
     LLVMTargetMachineRef machine =
         LLVMCreateTargetMachine(target, job->host->triple, job->options->cpu, features,
-                                LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+                                LLVMCodeGenLevelDefault, LLVMRelocStatic, LLVMCodeModelSmall);
     free(features);
     return machine;
 }
@@ -173,6 +178,26 @@ static rvbox_status optimize(struct module *mod, LLVMTargetMachineRef machine)
     return RVBOX_ERR_FORMAT;
 }
 
+/* No optimiser may run afterwards. */
+static void expand_placeholders(struct module *mod)
+{
+    for (const struct expansion *e = mod->job->host->expansions; e->placeholder; e++) {
+        LLVMValueRef variable = LLVMGetNamedGlobal(mod->ir, e->placeholder),
+                     function = LLVMGetNamedFunction(mod->ir, e->placeholder);
+        if (variable) {
+            LLVMReplaceAllUsesWith(variable, e->expand(mod, NULL));
+            LLVMDeleteGlobal(variable);
+        }
+        for (LLVMUseRef use; function && (use = LLVMGetFirstUse(function));) {
+            LLVMValueRef call = LLVMGetUser(use);
+            LLVMPositionBuilderBefore(mod->builder, call);
+            LLVMReplaceAllUsesWith(call, e->expand(mod, call));
+            LLVMInstructionEraseFromParent(call);
+        }
+        if (function) LLVMDeleteFunction(function);
+    }
+}
+
 static LLVMValueRef only_user(LLVMValueRef v)
 {
     LLVMUseRef use = LLVMGetFirstUse(v);
@@ -221,18 +246,19 @@ rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, s
     rvbox_status st, diagnosed = RVBOX_OK;
     struct buffer emitted = { 0 }, text = { 0 }, result = { 0 };
     LLVMContextSetDiagnosticHandler(mod->llvm, on_diagnostic, &diagnosed);
-    if ((st = optimize(mod, machine)) || (st = confine_check(mod))) goto done;
+    if ((st = optimize(mod, machine))) goto done;
     if (mod->job->options->emit == EMIT_LLVM) {
         char *ir = LLVMPrintModuleToString(mod->ir);
         result = copy_out(ir, strlen(ir));
         LLVMDisposeMessage(ir);
         goto done;
     }
-    confine_expand(mod);
+    expand_placeholders(mod);
+    if (mod->job->host->mask_accesses) mod->job->host->mask_accesses(mod);
     keep_selected_loads(mod);
     spread_locations(mod);
     if ((st = emit(machine, mod->ir, LLVMAssemblyFile, &emitted)) ||
-        (st = assembly_rewrite(mod->job, (char *)emitted.bytes, emitted.size, &text)))
+        (st = assembly_rewrite(mod, (char *)emitted.bytes, emitted.size, &text)))
         goto done;
     if (mod->job->options->emit == EMIT_ASM)
         result = copy_out((char *)text.bytes, text.size);

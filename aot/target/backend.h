@@ -10,7 +10,7 @@ void backend_describe(struct job *job);
 
 LLVMTargetMachineRef backend_new(const struct job *job);
 
-/* Optimises, checks and compiles a module, as far as the job's options say: to IR, assembly or an object. */
+/* Optimises and compiles a module, as far as the job's options say: to IR, assembly or an object. */
 rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, struct buffer *out);
 
 /* Calls `work`. A crash in it is an error like any other, but sets `*crashed`: what it was using is then in

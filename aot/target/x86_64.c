@@ -1,4 +1,5 @@
 /* x86-64. Guest memory is at gs. LLVM sees the context at fs, which the last pass turns into rbp. */
+#include "aot/list.h"
 #include "aot/lower/context.h"
 #include "aot/target/assembly.h"
 
@@ -18,7 +19,7 @@ static void register_with_llvm(void)
 
 static void describe(struct job *job)
 {
-    job->has_amo = true;
+    job->direct_amos = 1 << AMO_SWAP | 1 << AMO_ADD;
     job->vector_size = job->has_fma ? NATIVE_MAX_WIDTH : 16; /* AVX2 comes with FMA */
     job->masks_by_prefix = job->options->memory_size == UINT64_C(1) << 32;
 }
@@ -33,6 +34,13 @@ static value context(struct module *mod)
 }
 
 static value symbol_value(struct module *mod, value symbol) { return LLVMConstPtrToInt(symbol, mod->i64); }
+
+static value safepoint_fails(machine *m)
+{
+    value sp = build_read_register(m->mod, "rsp"), limit = context_load(m, m->mod->i64, CONTEXT_FIELD(m, limit));
+    LLVMSetVolatile(limit, true);
+    return LLVMBuildICmp(m->ir, LLVMIntULT, sp, limit, "");
+}
 
 /* From MXCSR, which has the invalid flag in bit 0 and the others, in reverse, in bits 2 to 5. */
 static value read_fflags(machine *m)
@@ -56,22 +64,6 @@ static value expand_context(struct module *mod, __attribute__((unused)) value ca
     return LLVMConstIntToPtr(const_i64(mod, -CONTEXT_BIAS), LLVMPointerTypeInContext(mod->llvm, SPACE_FS));
 }
 
-/* Computes the slot's offset in one register, since rbp takes the operand's other one. */
-static value expand_slot(struct module *mod, value call)
-{
-    value offset = LLVMBuildAdd(mod->builder, build_slot_offset(mod, LLVMGetOperand(call, 0)),
-                                const_i64(mod, offsetof(struct context, targets) - CONTEXT_BIAS), "");
-    return LLVMBuildIntToPtr(mod->builder, offset, LLVMTypeOf(call), "");
-}
-
-/* A mask that is too wide for an immediate is best in memory, from where it needs no register. */
-static value mask(struct module *mod)
-{
-    uint64_t bits = mod->job->options->memory_size - 1;
-    if (bits <= UINT32_MAX) return const_i64(mod, bits);
-    return LLVMBuildLoad2(mod->builder, mod->i64, module_linked_constant(mod, MASK_NAME), "");
-}
-
 /* Whether an address is a symbol from module_address(), which is inside the sandbox and needs no mask. */
 static bool is_symbol(struct module *mod, value address)
 {
@@ -83,8 +75,8 @@ static bool is_symbol(struct module *mod, value address)
 static value expand_guest_pointer(struct module *mod, value call)
 {
     value address = LLVMGetOperand(call, 0);
-    if (!mod->job->masks_by_prefix && !is_symbol(mod, address))
-        address = LLVMBuildAnd(mod->builder, address, mask(mod), "");
+    if (LLVMIsAConstantInt(address))
+        address = const_i64(mod, LLVMConstIntGetZExtValue(address) & (mod->job->options->memory_size - 1));
     return LLVMBuildIntToPtr(mod->builder, address, LLVMTypeOf(call), "");
 }
 
@@ -114,11 +106,62 @@ static value expand_mxcsr(struct module *mod, value call)
     return build_assembly(mod, LLVMTypeOf(call), code, "=r,~{flags}", NULL, 0, true);
 }
 
+/* ---- Masks, at sizes other than 4 GiB ----
+ *
+ * The verifier must see a mask on the register of each access, but LLVM may spill a masked address. So an
+ * access that shares the mask of an earlier one has a second mask, which the last pass drops if the register
+ * has not been touched in between. */
+
+#define MASK_OPERAND "\tandq\t" MASK_NAME "(%rip), "
+#define SECOND_MASK_OPERAND "\tandq\t" MASK_NAME ".again(%rip), "
+
+struct masked {
+    LLVMBasicBlockRef block;
+    value pointer, address;
+};
+
+static bool needs_mask(struct module *mod, value pointer)
+{
+    if (LLVMIsNull(pointer)) return false;
+    if (!LLVMIsAConstantExpr(pointer) || LLVMGetConstOpcode(pointer) != LLVMIntToPtr) return true;
+    value address = LLVMGetOperand(pointer, 0);
+    return LLVMIsAConstantInt(address) ? LLVMConstIntGetZExtValue(address) > INT32_MAX - NATIVE_MAX_OFFSET : !is_symbol(mod, address);
+}
+
+static void mask_accesses(struct module *mod)
+{
+    enum { SHARED = 4 };
+    struct masked recent[SHARED] = { 0 };
+    unsigned count = 0;
+    if (mod->job->masks_by_prefix) return;
+    FOR_EACH_INSTRUCTION (i, mod->ir) {
+        unsigned which = LLVMIsAStoreInst(i) != NULL;
+        if (!which && !LLVMIsALoadInst(i) && !LLVMIsAAtomicRMWInst(i) && !LLVMIsAAtomicCmpXchgInst(i)) continue;
+        value pointer = LLVMGetOperand(i, which), offset = const_i64(mod, 0);
+        if (LLVMGetPointerAddressSpace(LLVMTypeOf(pointer)) != SPACE_GS) continue;
+        if (LLVMIsAGetElementPtrInst(pointer) && LLVMIsAConstantInt(LLVMGetOperand(pointer, 1))) {
+            offset = LLVMGetOperand(pointer, 1);
+            pointer = LLVMGetOperand(pointer, 0);
+        }
+        if (!needs_mask(mod, pointer)) continue;
+
+        LLVMBasicBlockRef block = LLVMGetInstructionParent(i);
+        LLVMPositionBuilderBefore(mod->builder, i);
+        struct masked *m = recent;
+        while (m < recent + SHARED && (m->block != block || m->pointer != pointer)) m++;
+        bool is_first = m == recent + SHARED;
+        if (is_first)
+            *(m = &recent[count++ % SHARED]) = (struct masked){ block, pointer, LLVMBuildPtrToInt(mod->builder, pointer, mod->i64, "") };
+        m->address = build_assembly(mod, mod->i64, is_first ? MASK_OPERAND "$0" : SECOND_MASK_OPERAND "$0", "=r,0,~{flags}", &m->address, 1, true);
+        LLVMSetOperand(i, which, build_offset(mod, LLVMBuildIntToPtr(mod->builder, m->address, LLVMTypeOf(pointer), ""), offset));
+        LLVMSetVolatile(i, true); /* so that it stays beside its mask */
+    }
+}
+
 /* ---- Assembly ----
  *
- * This refuses any access that has lost its segment, and any use of rbp. In a 4 GiB sandbox it gives each
- * access through gs a 32-bit address, so that the CPU applies the mask after all of its address arithmetic,
- * at no cost. */
+ * In a 4 GiB sandbox, each access through gs gets a 32-bit address, so that the CPU applies the mask after all
+ * of its address arithmetic, at no cost. */
 
 /* A memory operand: SEGMENT:displacement(base,index,scale), in which any part may be missing. */
 struct operand_text {
@@ -220,35 +263,85 @@ static void keep_addresses_absolute(char *line)
         memmove(end, end + strlen(relative), strlen(end + strlen(relative)) + 1);
 }
 
-/* LLVM's back end rewrites accesses after the confinement check, and has been known to drop a segment.
- * Without one, an instruction may name only its own frame, a constant of the unit, or an entry of a jump
- * table. */
-static bool stays_in_unit(const char *line)
+/* A bit for each 64-bit register that is an operand by itself. */
+static uint32_t registers_named(const char *line)
 {
-    if (*line != '\t' || line[1] == '.' || starts(line, "\tlea")) return true;
-    if (starts(line, "\trep\t\tbsf")) line += strlen("\trep\t"); /* which is tzcnt where there is one */
-    const char *operand = strchr(line, '(');
-    if (operand)
-        return starts(operand, "(%rsp)") || starts(operand, "(%rip)") ||
-               (starts(line, "\tmovslq\t(") && strstr(operand, ",4)"));
-    bool is_jump = line[1] == 'j' || starts(line, "\tcall");
-    for (const char *at = strchr(line + 1, '\t'); at; at = strchr(at, ',')) {
-        at += strspn(at, "\t, ");
-        if (is_jump ? *at == '*' && at[1] != '%' : *at && *at != '%' && *at != '$') return false;
-    }
-    return true;
+    static const char *const names[] = { "ax", "cx", "dx", "bx", "si", "di", "8", "9", "10", "11", "12", "13", "14", "15" };
+    uint32_t set = 0;
+    for (const char *at = line; (at = strstr(at + 1, "%r"));)
+        for (size_t k = 0; at[-1] != '(' && k < sizeof names / sizeof *names; k++)
+            set |= starts(at + 2, names[k]) << k;
+    return set;
+}
+
+static bool rewrite_mask(struct rewriter *r, const char *line)
+{
+    uint64_t mask = r->job->options->memory_size - 1;
+    const char *name = strrchr(line, '%');
+    if (starts(line, SECOND_MASK_OPERAND) && r->masked & registers_named(line)) return true;
+    r->masked |= registers_named(line);
+    /* A mask that is too wide for an immediate is best in memory, from where it needs no register. */
+    if (mask > INT32_MAX) return fprintf(r->out, "%s%s\n", MASK_OPERAND, name);
+    fprintf(r->out, "\tandl\t$%d, ", (int)mask);
+    put_low_half(r->out, name);
+    return put_line(r, "");
+}
+
+static void put_prologue(struct rewriter *r, const char *label, size_t limit_offset)
+{
+    /* The padding keeps the function aligned. */
+    fprintf(r->out, "\t.nops\t10\n0:\tcallq\t*%d(%%rbp)\n%s:\n\tcmpq\t%d(%%rbp), %%rsp\n\tjb\t0b\n", FROM_RBP(prologue_helper), label, from_rbp(limit_offset));
+}
+
+/* Pushing leaves nothing of an earlier call in the frame. */
+static bool move_stack_pointer(struct rewriter *r, const char *line)
+{
+    long bytes = strtol(line + strcspn(line, "-0123456789"), NULL, 10) * (starts(line, "\tsub") ? -1 : 1);
+    if (bytes > 0) return fprintf(r->out, "\tleaq\t%ld(%%rsp), %%rsp\n", bytes);
+    return fprintf(r->out, "\t.rept\t%ld\n\tpushq\t%%rax\n\t.endr\n", -bytes / 8);
+}
+
+static bool jump_through_table(struct rewriter *r, const char *operand)
+{
+    struct operand_text o;
+    if (!parse_operand(operand, &o) || *o.base || !*o.index) return false;
+    return fprintf(r->out,
+                   "\tpushq\t%1$s\n\tleaq\t%2$s(%%rip), %1$s\n\tcmpq\t-8(%1$s), %3$s\n\tjae\t1f\n"
+                   "\taddq\t(%1$s,%3$s,8), %1$s\n\tmovq\t%1$s, %4$d(%%rbp)\n\tpopq\t%1$s\n\tjmpq\t*%4$d(%%rbp)\n1:\tud2\n",
+                   strcmp(o.index, "%rax") ? "%rax" : "%rcx", o.displacement, o.index, FROM_RBP(jump_target));
+}
+
+static bool uses_flags(const char *line)
+{
+    return line[1] == 'j' || starts(line, "\tcmov") || starts(line, "\tset") || starts(line, "\tadc") || starts(line, "\tsbb");
 }
 
 static bool rewrite_line(struct rewriter *r, char *line)
 {
-    /* Where a CPU lacks an instruction, LLVM calls a function of a library, which no unit is linked with. */
-    if (strstr(line, "@PLT") || strstr(line, "@GOTPCREL")) return false;
-    if (starts(line, ".Ltmp")) return true; /* only debug information refers to these labels */
     line[strcspn(line, "#")] = 0;
-    if (strstr(line, "%rbp") || strstr(line, "%ebp") || strstr(line, "%bp")) return false;
+    if (*line != '\t' || !line[1] || line[1] == '.') return put_line(r, line);
+    if (starts(line, MASK_OPERAND) || starts(line, SECOND_MASK_OPERAND)) return rewrite_mask(r, line);
+    if (r->masked) r->masked &= starts(line, "\tcall") ? 0 : ~registers_named(line);
+    if (uses_flags(line)) release_held(r);
+
+    const char *operands = line + 1 + strcspn(line + 1, "\t");
+    operands += *operands != 0;
+    if (helper_offset(operands))
+        return fprintf(r->out, "%.*s*%d(%%rbp)\n", (int)(operands - line), line, from_rbp(helper_offset(operands)));
+    if (starts(line, "\tjmpq\t*.LJTI")) return jump_through_table(r, operands + 1);
+    if (strstr(line, ", %rsp")) {
+        if (!starts(line, "\tcmpq\t%fs:")) return move_stack_pointer(r, line);
+        _Static_assert(offsetof(struct context, limit) - CONTEXT_BIAS == 112, "");
+        return (r->held = "\tcmpq\t112(%rbp), %rsp");
+    }
+    /* A full fence, which LLVM aims at what may be the return address. */
+    if (starts(line, "\tlock") && strstr(line, "(%rsp)"))
+        return fprintf(r->out, "\tlock orl\t$0, %d(%%rbp)\n", FROM_RBP(osr_index));
+    /* These would fail the link of the whole unit. Where a CPU lacks an instruction, LLVM calls a library. */
+    if (strchr(line, '@') || (line[1] != 'j' && strstr(line, ".L") && !strstr(line, "(%rip)"))) return false;
     keep_addresses_absolute(line);
     const char *colon = strstr(line, "s:");
-    if (!colon || colon - line < 2 || colon[-2] != '%') return stays_in_unit(line) && put_line(r, line);
+    if (!colon || colon - line < 2 || colon[-2] != '%') return put_line(r, line);
     struct operand_text o;
     if (!parse_operand(colon + 2, &o)) return false;
     return colon[-1] == 'f' ? rewrite_context_operand(r, line, colon - 2, &o)
@@ -265,18 +358,23 @@ const struct host x86_64_host = {
     .convention = LLVMX86RegCallCallConv,
     .helper_convention = LLVMPreserveAllCallConv,
     HOT(X86_64_HOT_X(AS_HOT_X) X86_64_HOT_F(AS_HOT_F)),
-    .stack_pointer = "rsp",
     .reserves_frame_pointer = true, /* or LLVM would take rbp to align a frame that holds wide vectors */
     .guest_space = SPACE_GS,
     .float_constraint = "=x,0",
     .context = context,
     .symbol_value = symbol_value,
+    .safepoint_fails = safepoint_fails,
     .read_fflags = read_fflags,
     .expansions = (const struct expansion[]){ { GUEST_POINTER_NAME, expand_guest_pointer },
                                               { MXCSR_NAME, expand_mxcsr },
-                                              { SLOT_NAME, expand_slot },
                                               { CONTEXT_NAME, expand_context },
                                               { 0 } },
+    .mask_accesses = mask_accesses,
+    .put_prologue = put_prologue,
+    .table_mark = "ud2",
+    .table_entry = ".quad",
+    .table_entry_size = 8,
+    .padding = 0x90909090,
     .rewrite_line = rewrite_line,
     /* A symbol less an offset may be negative, where it is part of a 32-bit address. */
     .unsigned_relocation = R_X86_64_32,

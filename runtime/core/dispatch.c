@@ -57,37 +57,33 @@ bool native_ecall(struct context *context)
 bool native_step(struct context *context)
 {
     rvbox_hart *hart = hart_of(context);
-    uint64_t next = context->cpu.pc + 4; /* no compressed instruction that goes on is stepped */
+    uint64_t next = (context->cpu.pc &= -2) + 4; /* no compressed instruction that goes on is stepped */
     bool fp_was_on = hart->fp_on;
     return interpret_one(hart) == INTERPRETER_PAUSED && can_return(hart, next, fp_was_on);
 }
 
-/* Makes the function's entry safepoint fail, which sends it to one of its loops: on-stack replacement. */
-static inline void prepare_osr(rvbox_hart *hart, uint32_t osr_index)
+uintptr_t native_enter(struct context *context)
 {
-    if (!osr_index) return;
-    struct context *context = &hart->context;
-    hart_fp_on(hart);
-    context->osr_index = osr_index;
-    context->limit.bytes[LIMIT_OWN_BYTE] = context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_OSR;
+    struct entry_point entry = find_entry(hart_of(context), context->cpu.pc &= -2);
+    context->osr_index = entry.osr_index;
+    return entry.native;
 }
 
-uintptr_t native_enter(struct context *context, uintptr_t native_sp)
+bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t function)
 {
     rvbox_hart *hart = hart_of(context);
-    if (hart_has_request(hart) || native_sp < context->stack_top - NATIVE_STACK_SIZE + NATIVE_MAX_FRAME)
-        return 0;
-    struct target_slot cached = context->targets[context->cpu.pc / 2 % TARGET_COUNT];
-    /* A function that is in the cache comes here only when its entry safepoint wants the FPU. */
-    if (cached.tag == (context->cpu.pc | 1)) hart_fp_on(hart);
-    struct entry_point entry = find_entry(hart, context->cpu.pc);
-    prepare_osr(hart, entry.osr_index);
-    return entry.native;
+    if (!hart_has_request(hart) && native_sp >= context->stack_top - NATIVE_STACK_SIZE) {
+        hart_fp_on(hart);
+        return true;
+    }
+    /* During on-stack replacement the context has the loop's pc. */
+    if (!context->osr_index) context->cpu.pc = unit_function_pc(code_map_unit_at(hart->code, function), function);
+    context->osr_index = 0;
+    return false;
 }
 
 static __attribute__((cold)) void trap_in_native_code(rvbox_hart *hart)
 {
-    if (hart->trap.kind) return; /* a helper has named it */
     const struct host_fault *fault = &hart->host_fault;
     const rvbox_unit *unit = code_map_unit_at(hart->code, fault->native_pc);
     enum access_kind kind;
@@ -96,7 +92,7 @@ static __attribute__((cold)) void trap_in_native_code(rvbox_hart *hart)
     bool is_store = kind == ACCESS_LOAD_THEN_STORE ? sandbox_allows(hart->box, fault->address, 1, PERM_R)
                                                    : kind == ACCESS_STORE;
     hart_set_trap(hart,
-                  fault->is_bus_error ? TRAP_BUS_ERROR
+                  fault->is_illegal ? TRAP_ILLEGAL_INSTRUCTION : fault->is_bus_error ? TRAP_BUS_ERROR
                   : is_store          ? TRAP_STORE_FAULT
                                       : TRAP_LOAD_FAULT,
                   fault->address, pc, unit->header->features & RVBOX_UNIT_PRECISE);
@@ -117,7 +113,7 @@ static inline void finish_native(rvbox_hart *hart, enum platform_exit exit)
 static inline void run_native(rvbox_hart *hart, struct entry_point entry)
 {
     struct context *context = &hart->context;
-    prepare_osr(hart, entry.osr_index);
+    context->osr_index = entry.osr_index;
     hart->entry_ra = context->cpu.x[RVBOX_RA];
     platform_set_base(context->base);
     finish_native(hart, platform_call_native(context, entry.native));

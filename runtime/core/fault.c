@@ -16,7 +16,8 @@ struct guard {
 
 _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
 
-static struct sigaction previous_segv, previous_bus;
+static struct sigaction previous_actions[SIGSEGV + 1];
+_Static_assert(SIGILL < SIGSEGV && SIGBUS < SIGSEGV && SIGFPE < SIGSEGV, "");
 static pthread_key_t signal_stack_key;
 
 bool fault_guard(const rvbox_sandbox *box, void (*function)(void *), void *argument, struct host_fault *fault)
@@ -33,7 +34,7 @@ bool fault_guard(const rvbox_sandbox *box, void (*function)(void *), void *argum
 /* Does what would have happened without our handler. */
 static void pass_on(int number, siginfo_t *info, void *uc)
 {
-    struct sigaction *previous = number == SIGSEGV ? &previous_segv : &previous_bus, action = *previous;
+    struct sigaction *previous = &previous_actions[number], action = *previous;
     bool was_sent = info->si_code <= 0;
     if (action.sa_handler == SIG_IGN && was_sent) return;
     if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
@@ -55,7 +56,7 @@ static void pass_on(int number, siginfo_t *info, void *uc)
 static struct host_fault describe(const rvbox_sandbox *box, const siginfo_t *info, const ucontext_t *uc)
 {
     return (struct host_fault){ ((uintptr_t)info->si_addr - (uintptr_t)box->base) & box->mask, signal_pc(uc),
-                                info->si_signo == SIGBUS };
+                                .is_bus_error = info->si_signo == SIGBUS };
 }
 
 bool rvbox_handle_signal(int number, void *signal_info, void *uc)
@@ -67,14 +68,17 @@ bool rvbox_handle_signal(int number, void *signal_info, void *uc)
         hart_watch_later(hart);
         return true;
     }
-    if (number != SIGSEGV && number != SIGBUS) return false;
-    struct guard *guard = info->si_code > 0 ? this_thread.guard : NULL;
+    bool is_access = number == SIGSEGV || number == SIGBUS;
+    if (!is_access && number != SIGILL && number != SIGFPE) return false;
+    struct guard *guard = is_access && info->si_code > 0 ? this_thread.guard : NULL;
     uintptr_t address = (uintptr_t)info->si_addr;
     if (hart && signal_pc(uc) == (uintptr_t)platform_reentry) {
         signal_restore(uc, hart_saved_state(hart));
-    } else if (hart && sandbox_spans(hart->box, address) && code_map_unit_at(hart->code, signal_pc(uc))) {
-        hart->host_fault = describe(hart->box, info, uc);
-        hart->can_reenter = signal_state_size(uc) <= SAVED_STATE_SIZE;
+    } else if (hart && code_map_unit_at(hart->code, signal_pc(uc))) {
+        /* The verifier lets through what the CPU itself refuses, such as a division by zero. */
+        bool is_illegal = !is_access || !sandbox_spans(hart->box, address);
+        hart->host_fault = is_illegal ? (struct host_fault){ .native_pc = signal_pc(uc), .is_illegal = true } : describe(hart->box, info, uc);
+        hart->can_reenter = !is_illegal && signal_state_size(uc) <= SAVED_STATE_SIZE;
         if (hart->can_reenter) signal_save(uc, hart_saved_state(hart));
         signal_unwind(uc, hart->context.host_sp);
     } else if (guard && (sandbox_spans(guard->box, address) || number == SIGBUS)) {
@@ -100,19 +104,36 @@ static void free_signal_stack(void *start)
     munmap(start, SIGNAL_STACK_GUARD + SIGNAL_STACK_SIZE);
 }
 
-static void install(void)
+static void catch_signal(int number)
 {
     struct sigaction action = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK };
     sigfillset(&action.sa_mask);
+    sigaction(number, &action, &previous_actions[number]);
+}
+
+static void install(void)
+{
     pthread_key_create(&signal_stack_key, free_signal_stack);
-    sigaction(SIGSEGV, &action, &previous_segv);
-    sigaction(SIGBUS, &action, &previous_bus);
+    catch_signal(SIGSEGV);
+    catch_signal(SIGBUS);
 }
 
 void fault_install_handlers(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install);
+}
+
+static void install_for_illegal_code(void)
+{
+    catch_signal(SIGILL);
+    catch_signal(SIGFPE);
+}
+
+void fault_catch_illegal_code(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_for_illegal_code);
 }
 
 /* Without memory for one, handlers run on the interrupted stack, where a native stack keeps room for them. */

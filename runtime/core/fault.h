@@ -6,6 +6,7 @@
 struct host_fault {
     uint64_t address; /* the guest's */
     uintptr_t native_pc;
+    bool is_illegal; /* native code that the translator would not emit */
     bool is_bus_error;
 };
 
@@ -20,6 +21,9 @@ struct thread {
 extern _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
 
 void fault_install_handlers(void);
+
+/* Also takes SIGILL and SIGFPE, which verified code can raise. The Linux layer passes those on by itself. */
+void fault_catch_illegal_code(void);
 
 /* Gives this thread an alternate signal stack, unless it has one. */
 void fault_prepare_thread(void);

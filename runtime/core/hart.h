@@ -14,9 +14,8 @@
 enum {
     STACK_GUARD_SIZE = 64 << 10,
     SAVED_STATE_SIZE = 64 << 10, /* the host's registers at a fault, for rvbox_hart_retry() */
-    /* Below the floor: a function that has just failed its entry safepoint, a leaf, a helper and a signal
-       handler. */
-    STACK_HEADROOM = 2 * NATIVE_MAX_FRAME + (128 << 10),
+    /* Below the floor: a function that has just passed its first safepoint, a helper and a signal handler. */
+    STACK_HEADROOM = NATIVE_MAX_FRAME + (128 << 10),
     NATIVE_STACK_SIZE = 1 << 20,
 };
 
@@ -127,7 +126,7 @@ static inline void hart_fp_off(rvbox_hart *hart)
 
 static inline uint32_t hart_fflags(const rvbox_hart *hart)
 {
-    return hart->context.fflags | (hart->fp_on ? fpu_flags(fpu_get()) : 0);
+    return (hart->context.fflags & FLAG_ALL) | (hart->fp_on ? fpu_flags(fpu_get()) : 0);
 }
 
 static inline void hart_set_fflags(rvbox_hart *hart, uint32_t flags)

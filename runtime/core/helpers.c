@@ -1,6 +1,7 @@
-/* The C functions that translated code calls, on its native stack; native.h lists them. */
-#include "core/code_map.h"
+/* The C functions that translated code calls, on its native stack; native.h lists them. Their arguments
+ * may be anything. */
 #include "core/hart.h"
+#include "support/host_cpu.h"
 
 #include <time.h>
 
@@ -17,8 +18,12 @@ uint64_t native_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c)
 {
     struct context *context = &this_thread.hart->context;
     uint8_t op = how, bits = how >> 8, rm = how >> 16;
+    if (rm == ROUND_DYNAMIC) rm = context->frm;
+    if (op > FP_FROM_LU || rm > ROUND_AWAY) return 0;
+    if (bits == 32 && op != FP_RESIZE && op < FP_FROM_W) a = (uint32_t)a, b = (uint32_t)b, c = (uint32_t)c;
+    if (bits != 32 && op == FP_RESIZE) a = (uint32_t)a;
     uint32_t flags = 0;
-    uint64_t result = fp_compute(op, bits, rm == ROUND_DYNAMIC ? context->frm : rm, a, b, c, &flags);
+    uint64_t result = fp_compute(op, bits, rm, a, b, c, &flags);
     context->fflags |= flags;
     return result;
 }
@@ -28,15 +33,6 @@ uint64_t native_fflags(void) { return hart_fflags(this_thread.hart); }
 void native_set_fflags(uint64_t flags) { hart_set_fflags(this_thread.hart, flags); }
 
 uint64_t native_counter(uint64_t which) { return counter_read(which); }
-
-static _Noreturn void helper_misaligned(uint64_t address, uint64_t pc)
-{
-    rvbox_hart *hart = this_thread.hart;
-    const rvbox_unit *unit = code_map_unit_at(hart->code, (uintptr_t)__builtin_return_address(0));
-    hart_set_trap(hart, TRAP_MISALIGNED_ATOMIC, address & hart->box->mask, pc,
-                  unit->header->features & RVBOX_UNIT_PRECISE);
-    platform_unwind(hart->context.host_sp);
-}
 
 struct probe {
     const rvbox_sandbox *box;
@@ -63,6 +59,7 @@ uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms)
     rvbox_sandbox *box = this_thread.hart->box;
     struct probe probe = { box, address, length, perms & PERM_W };
     struct host_fault fault;
+    if (length > NATIVE_MAX_PROBE) return false;
     if (probe.writes && box->alias_mask != box->mask && sandbox_shares(box, address & box->mask, length))
         return false;
     return fault_guard(probe.box, probe_pages, &probe, &fault);
@@ -80,8 +77,10 @@ void helpers_install(struct context *context)
         [HELPER_FFLAGS] = platform_fflags,
         [HELPER_SET_FFLAGS] = platform_set_fflags,
         [HELPER_COUNTER] = platform_counter,
-        [HELPER_MISALIGNED] = (any)helper_misaligned,
         [HELPER_ALLOWS] = platform_allows,
     };
     memcpy(context->helpers, helpers, sizeof helpers);
+    context->prologue_helper = platform_prologue;
+    char missing[8];
+    context->has_avx = host_cpu_has("avx", missing, sizeof missing);
 }

@@ -187,22 +187,6 @@ OPERATION value compare_exchange(machine *m, unsigned bits, value address, value
     return 0;
 }
 
-OPERATION value combine(machine *m, unsigned bits, enum amo how, value old, value v)
-{
-    switch (how) {
-    case AMO_SWAP: return v;
-    case AMO_ADD: return old + v;
-    case AMO_XOR: return old ^ v;
-    case AMO_AND: return old & v;
-    case AMO_OR: return old | v;
-    default: {
-        bool below =
-            compare(m, how == AMO_MIN || how == AMO_MAX ? LESS : BELOW, sext(m, bits, old), sext(m, bits, v));
-        return below == (how == AMO_MIN || how == AMO_MINU) ? old : v;
-    }
-    }
-}
-
 OPERATION value atomic_update(machine *m, unsigned bits, enum amo how, value address, value v)
 {
     for (;;) {

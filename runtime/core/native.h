@@ -10,6 +10,10 @@
 #define CONTEXT_HOST_SP 568
 #define CONTEXT_STACK_TOP 576
 #define CONTEXT_BASE 584
+#define CONTEXT_JUMP_TARGET 680
+#define CONTEXT_HAS_AVX 688
+#define CONTEXT_TARGETS 704
+#define TARGET_COUNT 4096
 
 /* The context register points this far into the context, which puts x2 to x31 and the two limits within reach
  * of a one-byte displacement on x86-64. */
@@ -34,10 +38,13 @@ enum { NATIVE_MAX_OFFSET = 2048, NATIVE_MAX_WIDTH = 32 };
 /* The largest frame of one translated function. */
 #define NATIVE_MAX_FRAME 131072
 
+/* The longest range that HELPER_ALLOWS looks at. */
+enum { NATIVE_MAX_PROBE = 32 << 20 };
+
 enum helper {
     /* These have the convention of translated code, and act on the pc in the context. */
     HELPER_SIDE_EXIT, /* drops all native frames, and goes on from the dispatcher */
-    HELPER_ENTER,     /* becomes the function at the pc if it may run now; otherwise takes a side exit */
+    HELPER_ENTER,     /* becomes the function at the pc if there is one; otherwise takes a side exit */
     HELPER_ECALL,     /* the pc is after the ecall; returns, with ra in the context, or takes a side exit */
     HELPER_STEP,      /* likewise interprets the one instruction at the pc */
     /* These are C functions of integers. On x86-64, those that return keep all registers but rax and r11. */
@@ -45,13 +52,11 @@ enum helper {
     HELPER_FFLAGS,     /* () */
     HELPER_SET_FFLAGS, /* (flags) */
     HELPER_COUNTER,    /* (csr) */
-    HELPER_MISALIGNED, /* (address, pc): traps */
     HELPER_ALLOWS, /* (address, length, permissions): false if that access may fault or write shared pages */
     HELPER_COUNT,
 };
 
-/* A cache from guest pc to function, for indirect calls. The tag is pc | 1; others are the dispatcher's. */
-enum { TARGET_COUNT = 4096 };
+/* A cache from guest pc to function, for HELPER_ENTER. The tag is pc | 1; others are the dispatcher's. */
 struct target_slot {
     uint64_t tag;
     uintptr_t native;
@@ -59,7 +64,7 @@ struct target_slot {
 
 /* A safepoint compares the native stack pointer with a limit, whose two top bytes make it fail on demand. */
 enum { LIMIT_OWN_BYTE = 6, LIMIT_REQUEST_BYTE = 7 };
-enum { LIMIT_OSR = 1, LIMIT_FP_OFF = 2 }; /* bits of the own byte, which only the hart's thread writes */
+enum { LIMIT_FP_OFF = 2 }; /* in the own byte, which only the hart's thread writes */
 union limit {
     uint64_t value;
     uint8_t bytes[8];
@@ -69,6 +74,8 @@ union limit {
  * a flag that the context lacks. Until it does, there is nothing to read. */
 enum flag_watch { WATCH_NEVER, WATCH_LATER, WATCH_ON };
 
+/* Native code may write `cpu`, and from `reserved_tag` to `reads_until_watch`. It may also read from
+ * `flag_watch` to `frm`, and `alias_mask`. It uses the rest only in the forms of docs/verifier.md. */
 struct context {
     rvbox_cpu cpu;
     union limit limit;
@@ -76,27 +83,31 @@ struct context {
     uint64_t reserved_tag; /* what the last lr reserved, or 0 */
     uint64_t reserved_value; /* and what it read */
     uint32_t osr_index;      /* nonzero during on-stack replacement: which loop of the function */
-    uint32_t frm;
     uint32_t fflags;           /* without those that the host's FPU has gathered */
     int16_t reads_until_watch; /* translated code makes the limits fail when this runs out */
     uint8_t flag_watch;
     bool is_alone; /* nothing else can see the order of this hart's accesses */
+    uint32_t frm;
     uintptr_t host_sp, stack_top;
     uint8_t *base;
+    uint64_t alias_mask; /* the sandbox's mask; or a page's, if writable pages may be mapped twice */
     void (*helpers[HELPER_COUNT])(void);
+    void (*prologue_helper)(void); /* serves the safepoint at a function's start */
+    uintptr_t jump_target;         /* x86-64 jumps through this, so that no register has a host address */
+    bool has_avx;
     _Alignas(16) struct target_slot targets[TARGET_COUNT];
-    uint64_t
-        alias_mask; /* the sandbox's mask; or a page's, if pages that can be written may be mapped twice */
 };
 
 _Static_assert(offsetof(struct context, cpu.f) == CONTEXT_F && offsetof(struct context, cpu.x) == CONTEXT_X &&
                    offsetof(struct context, host_sp) == CONTEXT_HOST_SP &&
                    offsetof(struct context, stack_top) == CONTEXT_STACK_TOP &&
-                   offsetof(struct context, base) == CONTEXT_BASE,
+                   offsetof(struct context, base) == CONTEXT_BASE &&
+ offsetof(struct context, jump_target) == CONTEXT_JUMP_TARGET && offsetof(struct context, has_avx) == CONTEXT_HAS_AVX &&
+ offsetof(struct context, targets) == CONTEXT_TARGETS,
                "the stubs and struct context must agree");
 _Static_assert(offsetof(struct context, limit) == sizeof(rvbox_cpu), "the limits follow the registers");
 
-/* A unit is this header, position-independent code, and tables. A relocatable one finds its load bias in the
+/* A unit is this header, position-independent code, constants and tables. A relocatable one finds its load bias in the
  * eight bytes before the header. Guest addresses in the tables count from `origin`, native ones from the
  * header. */
 struct unit_table {
@@ -111,10 +122,15 @@ struct unit_header {
     uint64_t origin;
     uint64_t code_hash;        /* unit_hash_code() over the extents */
     struct unit_table code;    /* bytes */
+    struct unit_table functions; /* struct unit_function, by native address */
     struct unit_table entries; /* struct unit_entry, by guest address */
     struct unit_table extents; /* struct unit_extent, ascending: the guest bytes that were translated */
     struct unit_table marks;   /* struct unit_mark, ascending */
     struct unit_table lines;   /* bytes */
+};
+
+struct unit_function {
+    uint32_t guest, native;
 };
 
 struct unit_entry {

@@ -25,10 +25,11 @@ _Noreturn void platform_unwind(uintptr_t sp);
 enum platform_exit platform_reenter(struct context *context);
 extern const char platform_reentry[];
 
-/* The helpers with the convention of translated code. The last three call these on the host's stack. */
-void platform_side_exit(void), platform_enter(void), platform_ecall(void), platform_step(void);
-uintptr_t native_enter(struct context *context,
-                       uintptr_t native_sp); /* where to go on, or 0 for a side exit */
+/* The helpers with the convention of translated code. The last four call these on the host's stack. Like
+ * platform_call_native(), they leave nothing of the host's in any register that native code can read. */
+void platform_side_exit(void), platform_enter(void), platform_prologue(void), platform_ecall(void), platform_step(void);
+uintptr_t native_enter(struct context *context); /* where to go on, or 0 for a side exit */
+bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t function);
 bool native_ecall(struct context *context);  /* false for a side exit */
 bool native_step(struct context *context);
 

@@ -11,6 +11,24 @@
     AARCH64_HOT_F(LOAD_F)
 .endm
 
+/* Clears what a C function may leave in the registers from x\first and v\first_vector on, and in the flags. */
+.macro clear_scratch first, first_vector
+    .irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18
+    .if \n >= \first
+    mov x\n, 0
+    .endif
+    .endr
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+    .if \n >= \first_vector
+    movi v\n\().2d, 0
+    .endif
+    .endr
+    .irp n, 8, 9, 10, 11, 12, 13, 14, 15
+    fmov d\n, d\n
+    .endr
+    cmp xzr, xzr
+.endm
+
 .macro store_hot
     AARCH64_HOT_X(STORE_X)
     AARCH64_HOT_F(STORE_F)
@@ -50,26 +68,29 @@
     mov sp, x9
 .endm
 
-/* Calls function(context, native stack pointer) on the host's stack. To go on, `resume` must follow. */
+/* Calls function(context, native stack pointer, the address after the call's last word) on the host's stack.
+ * To go on, `resume` must follow. */
 .macro call_host function
     store_hot
     mov x1, sp
     switch_stack CONTEXT_HOST_SP
     stp x1, x30, [sp, -16]!
     mov x0, x28
+    add x2, x30, 4
     bl \function
     ldp x9, x30, [sp], 16
 .endm
 
-.macro osr_index
+.macro resume
     mov sp, x9
     load_hot
+    clear_scratch 8, 4
 .endm
 
 .macro service function
     call_host \function
     tbz w0, 0, side_exit
-    osr_index
+    resume
     ret
 .endm
 
@@ -78,11 +99,18 @@
 function platform_call_native
     save_host x0, CONTEXT_HOST_SP
     mov x28, x0
-    mov x16, x1
+    mov x26, x1
     ldr x27, [x28, CONTEXT_BASE]
     switch_stack CONTEXT_STACK_TOP
     load_hot
-    blr x16
+    .irp n, 19, 20, 21, 22, 23, 24, 25, 29
+    mov x\n, 0
+    .endr
+    .irp n, 8, 9, 10, 11, 12, 13, 14, 15
+    movi d\n, 0
+    .endr
+    clear_scratch 8, 4
+    blr x26
     store_hot
     switch_stack CONTEXT_HOST_SP
 returned:
@@ -100,11 +128,24 @@ side_exit:
     b return_to_host
 
 function platform_enter
-    call_host native_enter
+    ldr x16, [x28]
+    and x17, x16, 2 * (TARGET_COUNT - 1)
+    add x26, x28, x17, lsl 3
+    ldr x17, [x26, CONTEXT_TARGETS]
+    ldr x26, [x26, CONTEXT_TARGETS + 8]
+    orr x16, x16, 1
+    cmp x16, x17
+    mov x17, 0 /* the tag may be another instance's */
+    b.ne 1f
+    br x26
+1:  call_host native_enter
     cbz x0, side_exit
-    mov x16, x0
-    osr_index
-    br x16
+    mov x26, x0
+    resume
+    br x26
+
+function platform_prologue
+    service native_prologue
 
 function platform_ecall
     service native_ecall
@@ -114,8 +155,17 @@ function platform_step
 
 .irp name, float, fflags, set_fflags, counter, allows
 function platform_\name
-    b native_\name
+    adrp x26, native_\name
+    add x26, x26, :lo12:native_\name
+    b call_clearing
 .endr
+
+call_clearing:
+    str x30, [sp, -16]!
+    blr x26
+    ldr x30, [sp], 16
+    clear_scratch 1, 0
+    ret
 
 function platform_call
     save_host x0, 0

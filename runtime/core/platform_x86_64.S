@@ -13,6 +13,19 @@
     X86_64_HOT_F(LOAD_F)
 .endm
 
+/* Clears the registers that are not hot, and so the flags. */
+.macro clear_others
+    cmpb $0, FIELD(CONTEXT_HAS_AVX)
+    je 9f
+    vzeroupper
+9:  .irp n, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    xorps %xmm\n, %xmm\n
+    .endr
+    .irp register, ebx, r10d, r11d
+    xor %\register, %\register
+    .endr
+.endm
+
 .macro store_hot
     X86_64_HOT_X(STORE_X)
     X86_64_HOT_F(STORE_F)
@@ -60,13 +73,14 @@
     ret
 .endm
 
-/* Calls function(context, native stack pointer) on the host's stack. */
+/* Calls function(context, native stack pointer, return address) on the host's stack. */
 .macro call_host function
     store_hot
     mov %rsp, %rbx
     mov FIELD(CONTEXT_HOST_SP), %rsp
     lea -CONTEXT_BIAS(%rbp), %rdi
     mov %rbx, %rsi
+    mov (%rbx), %rdx
     call \function
 .endm
 
@@ -76,6 +90,7 @@
     jz side_exit
     mov %rbx, %rsp
     load_hot
+    clear_others
     ret
 .endm
 
@@ -84,11 +99,12 @@
 function platform_call_native
     save_host
     lea CONTEXT_BIAS(%rdi), %rbp
-    mov %rsi, %r11
+    mov %rsi, FIELD(CONTEXT_JUMP_TARGET)
     mov %rsp, FIELD(CONTEXT_HOST_SP)
     mov FIELD(CONTEXT_STACK_TOP), %rsp
     load_hot
-    call *%r11
+    clear_others
+    call *FIELD(CONTEXT_JUMP_TARGET)
     store_hot
     mov FIELD(CONTEXT_HOST_SP), %rsp
     return_to_host 0
@@ -100,13 +116,24 @@ side_exit:
     return_to_host 1
 
 function platform_enter
-    call_host native_enter
+    mov FIELD(0), %r11
+    lea (, %r11, 8), %r10d
+    and $16 * (TARGET_COUNT - 1), %r10d
+    or $1, %r11
+    cmp %r11, (CONTEXT_TARGETS - CONTEXT_BIAS)(%rbp, %r10)
+    jne 1f
+    jmp *(CONTEXT_TARGETS + 8 - CONTEXT_BIAS)(%rbp, %r10)
+1:  call_host native_enter
     test %rax, %rax
     jz side_exit
-    mov %rax, %r11
+    mov %rax, FIELD(CONTEXT_JUMP_TARGET)
     mov %rbx, %rsp
     load_hot
-    jmp *%r11
+    clear_others
+    jmp *FIELD(CONTEXT_JUMP_TARGET)
+
+function platform_prologue
+    service native_prologue
 
 /* Makes a direct call if there is one. The spare slot of save_host holds the guest's MXCSR meanwhile. */
 function platform_ecall_or_direct
@@ -139,6 +166,7 @@ function platform_ecall_or_direct
 1:  mov %rbx, %rsp
     X86_64_HOT_X(LOAD_CLOBBERED)
     X86_64_HOT_F(LOAD_F)
+    clear_others
     ret
 2:  mov FIELD(CONTEXT_BASE), %rax
     wrgsbase %rax
@@ -164,24 +192,38 @@ function platform_\name
     jmp call_preserving
 .endr
 
-/* Calls r11, and keeps every other register but rax. */
-call_preserving:
-    .irp register, rcx, rdx, rsi, rdi, r8, r9, r10
-    push %\register
-    .endr
-    sub $256, %rsp
+.macro call_keeping_vectors move, name
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-    movups %xmm\n, 16 * \n(%rsp)
+    \move %\name\n, 32 * \n(%rsp)
     .endr
+    .ifc \name, ymm
+    vzeroupper
+    .endif
     call *%r11
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-    movups 16 * \n(%rsp), %xmm\n
+    \move 32 * \n(%rsp), %\name\n
     .endr
-    add $256, %rsp
-    .irp register, r10, r9, r8, rdi, rsi, rdx, rcx
+.endm
+
+/* Calls r11, clears it, and keeps every other register but rax. The stack may have any alignment. */
+call_preserving:
+    .irp register, rbx, rcx, rdx, rsi, rdi, r8, r9, r10
+    push %\register
+    .endr
+    mov %rsp, %rbx
+    sub $512, %rsp
+    and $-32, %rsp
+    cmpb $0, FIELD(CONTEXT_HAS_AVX)
+    je 2f
+    call_keeping_vectors vmovaps, ymm
+1:  mov %rbx, %rsp
+    .irp register, r10, r9, r8, rdi, rsi, rdx, rcx, rbx
     pop %\register
     .endr
+    sub %r11d, %r11d
     ret
+2:  call_keeping_vectors movaps, xmm
+    jmp 1b
 
 function platform_call
     save_host

@@ -15,7 +15,7 @@ const char *rvbox_version(void) { return VERSION; }
 
 static bool table_fits(const rvbox_unit *unit, struct unit_table table, size_t item_size)
 {
-    return span_fits(table.offset, table.count * item_size, unit->size);
+    return table.offset % 4 == 0 && span_fits(table.offset, table.count * item_size, unit->size);
 }
 
 rvbox_status unit_check_abi(const void *bytes, size_t size)
@@ -34,7 +34,7 @@ static rvbox_status check_header(const rvbox_unit *unit)
     if (unit_check_abi(h, unit->size)) return RVBOX_ERR_FORMAT;
     if (unit->size < sizeof *h || h->machine != PLATFORM_MACHINE)
         return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is for another machine");
-    if (!table_fits(unit, h->code, 1) || !table_fits(unit, h->entries, sizeof(struct unit_entry)) ||
+    if (!table_fits(unit, h->code, 1) || !table_fits(unit, h->functions, sizeof(struct unit_function)) || !table_fits(unit, h->entries, sizeof(struct unit_entry)) ||
         !table_fits(unit, h->extents, sizeof(struct unit_extent)) ||
         !table_fits(unit, h->marks, sizeof(struct unit_mark)) || !table_fits(unit, h->lines, 1))
         return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is damaged");
@@ -110,24 +110,40 @@ rvbox_unit_info rvbox_unit_info_of(const rvbox_unit *unit)
                               h->code.count };
 }
 
-static int by_code(const void *left, const void *right)
+/* How many of a table's items have a 32-bit key, at `key_offset` in each, that is at most `key`. */
+static uint32_t count_up_to(const rvbox_unit *unit, struct unit_table table, size_t item_size,
+                            size_t key_offset, uint64_t key)
 {
-    const rvbox_unit_function *a = left, *b = right;
-    return (a->code > b->code) - (a->code < b->code);
+    const uint8_t *keys = (const uint8_t *)unit_table(unit, table) + key_offset;
+    uint32_t low = 0;
+    for (uint32_t high = table.count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (*(const uint32_t *)(keys + middle * item_size) <= key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
+
+/* The last item whose `field` is at most `key`, or NULL. */
+#define LAST_UP_TO(unit, table, type, field, key)                                                            \
+    ({                                                                                                       \
+        uint32_t below = count_up_to(unit, (unit)->header->table, sizeof(type), offsetof(type, field), key); \
+        below ? (const type *)unit_table(unit, (unit)->header->table) + below - 1 : NULL;                    \
+    })
 
 size_t rvbox_unit_functions(const rvbox_unit *unit, rvbox_unit_function *out)
 {
     const struct unit_header *h = unit->header;
-    const struct unit_entry *entries = unit_table(unit, h->entries);
+    const struct unit_function *functions = unit_table(unit, h->functions), *end = functions + h->functions.count;
     size_t count = 0;
-    for (const struct unit_entry *entry = entries; entry < entries + h->entries.count; entry++)
-        if (!entry->osr_index)
-            out[count++] =
-                (rvbox_unit_function){ h->origin + entry->guest, (const char *)h + entry->native, 0 };
-    qsort(out, count, sizeof *out, by_code);
-    const char *end = (const char *)unit_table(unit, h->code) + h->code.count;
-    for (size_t k = count; k--; end = out[k].code) out[k].size = end - (const char *)out[k].code;
+    for (const struct unit_function *f = functions; f < end && count < h->entries.count; f++) {
+        const struct unit_entry *entry = LAST_UP_TO(unit, entries, struct unit_entry, guest, f->guest);
+        uint32_t next = f + 1 < end ? f[1].native : h->code.offset + h->code.count;
+        if (entry && entry->native == f->native) /* else it stands in for one that was not translated */
+            out[count++] = (rvbox_unit_function){ h->origin + f->guest, (const char *)h + f->native, next - f->native };
+    }
     return count;
 }
 
@@ -152,29 +168,6 @@ rvbox_status unit_place(rvbox_unit *unit, uint64_t bias, rvbox_unit **out)
     return RVBOX_OK;
 }
 
-/* How many of a table's items have a 32-bit key, at `key_offset` in each, that is at most `key`. */
-static uint32_t count_up_to(const rvbox_unit *unit, struct unit_table table, size_t item_size,
-                            size_t key_offset, uint64_t key)
-{
-    const uint8_t *keys = (const uint8_t *)unit_table(unit, table) + key_offset;
-    uint32_t low = 0;
-    for (uint32_t high = table.count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (*(const uint32_t *)(keys + middle * item_size) <= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* The last item whose `field` is at most `key`, or NULL. */
-#define LAST_UP_TO(unit, table, type, field, key)                                                            \
-    ({                                                                                                       \
-        uint32_t count = count_up_to(unit, (unit)->header->table, sizeof(type), offsetof(type, field), key); \
-        count ? (const type *)unit_table(unit, (unit)->header->table) + count - 1 : NULL;                    \
-    })
-
 const struct unit_entry *unit_find_entry(const rvbox_unit *unit, uint64_t pc)
 {
     uint64_t offset = pc - unit_origin(unit);
@@ -190,14 +183,22 @@ bool unit_overlaps(const rvbox_unit *unit, uint64_t start, uint64_t end)
     return extent && origin + extent->end > start;
 }
 
-static uint32_t read_leb128(const uint8_t **at)
+uint64_t unit_function_pc(const rvbox_unit *unit, uintptr_t native)
 {
-    uint32_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        uint8_t byte = *(*at)++;
-        value |= (uint32_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) return value;
+    uint32_t offset = native - (uintptr_t)unit->header;
+    return unit_origin(unit) + LAST_UP_TO(unit, functions, struct unit_function, native, offset)->guest;
+}
+
+/* The line table is not verified, so it may be any bytes. */
+static uint32_t read_leb128(const rvbox_unit *unit, uint32_t *at)
+{
+    const uint8_t *lines = unit_table(unit, unit->header->lines);
+    uint32_t value = 0, byte = 0x80;
+    for (unsigned shift = 0; byte >= 0x80 && shift < 32 && *at < unit->header->lines.count; shift += 7) {
+        byte = lines[(*at)++];
+        value |= (byte & 0x7f) << shift;
     }
+    return value;
 }
 
 uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native, enum access_kind *kind)
@@ -206,10 +207,9 @@ uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native, enum access_kin
     const struct unit_mark *mark = LAST_UP_TO(unit, marks, struct unit_mark, native, offset);
     *kind = ACCESS_LOAD;
     if (!mark) return unit_origin(unit);
-    const uint8_t *lines = unit_table(unit, unit->header->lines), *at = lines + mark->line_offset;
     struct unit_mark row = *mark;
-    while (at < lines + unit->header->lines.count && (row.native += read_leb128(&at)) <= offset) {
-        uint32_t step = read_leb128(&at);
+    while (row.line_offset < unit->header->lines.count && (row.native += read_leb128(unit, &row.line_offset)) <= offset) {
+        uint32_t step = read_leb128(unit, &row.line_offset);
         row.guest += step >> 1 ^ -(step & 1);
     }
     *kind = row.guest & 3;

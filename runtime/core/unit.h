@@ -39,5 +39,8 @@ static inline bool unit_holds(const rvbox_unit *unit, uintptr_t native)
     return native - (uintptr_t)unit->header < unit->size;
 }
 
+/* Where the function that holds `native` starts in the guest. */
+uint64_t unit_function_pc(const rvbox_unit *unit, uintptr_t native);
+
 /* The guest instruction whose memory access is at `native`. */
 uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native, enum access_kind *kind);

@@ -93,3 +93,18 @@ OPERATION fvalue f_compute(machine *m, enum fp_op op, unsigned bits, enum roundi
                            fvalue c);
 OPERATION value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, fvalue a, fvalue b);
 OPERATION fvalue f_from_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, value v);
+
+/* What an AMO stores. */
+static inline __attribute__((always_inline)) value combine(machine *m, unsigned bits, enum amo how, value old, value v)
+{
+    switch (how) {
+    case AMO_SWAP: return v;
+    case AMO_ADD: return add(m, old, v);
+    case AMO_XOR: return bit_xor(m, old, v);
+    case AMO_AND: return bit_and(m, old, v);
+    case AMO_OR: return bit_or(m, old, v);
+    default: break;
+    }
+    value is_less = compare(m, how == AMO_MIN || how == AMO_MAX ? LESS : BELOW, sext(m, bits, old), sext(m, bits, v));
+    return how == AMO_MIN || how == AMO_MINU ? choose(m, is_less, old, v) : choose(m, is_less, v, old);
+}

@@ -9,14 +9,12 @@
 #define V1 "sse2"
 #define V2 V1 " sse3 ssse3 sse4.1 sse4.2 popcnt cx16 sahf"
 #define V3 V2 " avx avx2 bmi bmi2 f16c fma lzcnt movbe"
-#define V4 V3 " avx512f avx512bw avx512cd avx512dq avx512vl"
 
 /* Each target's levels ascend. */
 static const struct cpu_level levels[] = {
     { "x86_64", "x86-64", "x86-64", "", .has_tso = true, .needs = V1 },
     { "x86_64", "x86-64-v2", "x86-64-v2", "", .has_tso = true, .needs = V2 },
     { "x86_64", "x86-64-v3", "x86-64-v3", "", .has_tso = true, .needs = V3, .is_portable = true },
-    { "x86_64", "x86-64-v4", "x86-64-v4", "", .has_tso = true, .needs = V4, .is_opt_in = true },
     { "aarch64", "armv8-a", "generic", "", .needs = "neon", .is_portable = true },
     { "aarch64", "armv8.1-a", "generic", "+lse", .needs = "neon lse" },
 };
@@ -43,10 +41,10 @@ static bool is_here(const struct cpu_level *level)
     return !strcmp(level->target, HOST_TARGET) && host_cpu_has(level->needs, missing, sizeof missing);
 }
 
-static const struct cpu_level *best_here(bool opted_in)
+static const struct cpu_level *best_here(void)
 {
     for (int i = LEVEL_COUNT - 1; i >= 0; i--)
-        if ((opted_in || !levels[i].is_opt_in) && is_here(&levels[i])) return &levels[i];
+        if (is_here(&levels[i])) return &levels[i];
     die("this CPU lacks the baseline features of " HOST_TARGET);
 }
 
@@ -55,8 +53,9 @@ const struct cpu_level *cpu_choose(const char *target, const char *name, bool ru
     target = target ? canonical_target(target) : HOST_TARGET;
     if (name ? !strcmp(name, "native") : runs_here) {
         if (strcmp(target, HOST_TARGET) != 0) die("--cpu native is " HOST_TARGET ", not %s", target);
-        return best_here(name);
+        return best_here();
     }
+    if (name && !strcmp(name, "x86-64-v4")) name = "x86-64-v3"; /* the verifier does not decode AVX-512 */
     char names[128] = "";
     for (const struct cpu_level *level = levels; level < levels + LEVEL_COUNT; level++) {
         if (strcmp(level->target, target) != 0) continue;

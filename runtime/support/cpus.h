@@ -10,7 +10,6 @@ struct cpu_level {
     const char *needs; /* for host_cpu_has() */
     bool has_tso;      /* total store order */
     bool is_portable;  /* the default of `rvbox compile` */
-    bool is_opt_in;    /* never the default of `rvbox run` */
 };
 
 /* Resolves --target and --cpu, either of which may be NULL, or dies. The default is the portable level, or

@@ -23,9 +23,6 @@ static const struct feature features[] = {
     { "bmi", x86_cpu_BMI1 },          { "bmi2", x86_cpu_BMI2 },
     { "f16c", x86_cpu_F16C },         { "fma", x86_cpu_FMA },
     { "lzcnt", x86_cpu_LZCNT },       { "movbe", x86_cpu_MOVBE },
-    { "avx512f", x86_cpu_AVX512F },   { "avx512bw", x86_cpu_AVX512BW },
-    { "avx512cd", x86_cpu_AVX512CD }, { "avx512dq", x86_cpu_AVX512DQ },
-    { "avx512vl", x86_cpu_AVX512VL },
 };
 
 static bool is_active(unsigned flag) { return x86_cpu_active(flag); }

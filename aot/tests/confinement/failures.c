@@ -1,7 +1,8 @@
 /* However the translation of one function fails, it costs only that function's speed. */
 #include "aot/link/translate.h"
 #include "aot/list.h"
-#include "aot/target/confine.h"
+#include "aot/target/assembly.h"
+#include "aot/lower/ir.h"
 #include "elf/symbols.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -38,15 +39,15 @@ static rvbox_status give_up(const struct module *mod)
 
 static rvbox_status (*sabotage)(const struct module *);
 
-rvbox_status __real_confine_check(const struct module *mod);
-rvbox_status __wrap_confine_check(const struct module *mod);
-rvbox_status __wrap_confine_check(const struct module *mod)
+rvbox_status __real_assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out);
+rvbox_status __wrap_assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out);
+rvbox_status __wrap_assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out)
 {
     FOR_EACH_INSTRUCTION (i, mod->ir) {
         LLVMValueRef operand = LLVMGetInstructionOpcode(i) == LLVMXor ? LLVMGetOperand(i, 1) : NULL;
         if (LLVMIsAConstantInt(operand) && LLVMConstIntGetZExtValue(operand) == MARK) return sabotage(mod);
     }
-    return __real_confine_check(mod);
+    return __real_assembly_rewrite(mod, text, size, out);
 }
 
 static void note(const void *list, uint64_t entry, __attribute__((unused)) const char *reason)

@@ -50,30 +50,8 @@ static void a_unit_imports_nothing(void **state)
     assert_non_null(strstr(rvbox_last_error(), "undefined symbol: __udivti3"));
 }
 
-static void a_call_reaches_past_128_mib_on_aarch64(void **state)
-{
-    (void)state;
-    struct buffer linked;
-    const char *const texts[] = { ".text\n.globl f00000000\nf00000000: bl f00000001",
-                                  ".text\n.zero 0x4400000", ".text\n.zero 0x4400000",
-                                  ".text\n.globl f00000001\nf00000001: ret", NULL };
-    assert_int_equal(link_texts("aarch64", "generic", texts, &linked), RVBOX_OK);
-    struct symbols symbols = symbols_open(linked.bytes, linked.size);
-    struct symbol caller, callee, thunk;
-    struct section text, relocations;
-    assert_true(symbols_find(&symbols, "f00000000", &caller) && symbols_find(&symbols, "f00000002", &callee));
-    assert_true(callee.address - caller.address > 128 << 20);
-    /* The way there is position-independent, and inside what becomes the unit. */
-    assert_true(symbols_find(&symbols, "__AArch64ADRPThunk_f00000002", &thunk));
-    assert_true(section_find(linked.bytes, linked.size, ".text", &text) &&
-                thunk.address - text.address < text.size);
-    assert_false(section_find(linked.bytes, linked.size, ".rela.dyn", &relocations) && relocations.size);
-    free(linked.bytes);
-}
-
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(a_unit_imports_nothing),
-                                        cmocka_unit_test(a_call_reaches_past_128_mib_on_aarch64) };
+    const struct CMUnitTest tests[] = { cmocka_unit_test(a_unit_imports_nothing) };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -64,7 +64,7 @@ static void keep_for_guest(struct thread *thread, int signal, const siginfo_t *i
 static void on_host_signal(int signal, siginfo_t *info, void *context)
 {
     struct thread *thread = current_thread;
-    if (signal == SIGFPE && rvbox_handle_signal(signal, info, context)) return;
+    if ((signal == SIGFPE || signal == SIGILL) && rvbox_handle_signal(signal, info, context)) return;
     if (is_synchronous(signal, info)) {
         /* The sandbox's handler has already taken the guest's faults, so this one is in rvbox's own code. */
         if (signal == SIGBUS && info->si_code == BUS_ADRERR && replace_lost_page(info->si_addr)) return;
