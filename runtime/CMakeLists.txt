@@ -22,13 +22,16 @@ layer(isa)
 layer(support)
 layer(elf USES rvbox_support rvbox_isa rvbox_abi)
 layer(core ADD core/platform_${CMAKE_SYSTEM_PROCESSOR}.S USES rvbox_elf zstd)
-layer(embed EXCEPT embed/testing.c USES rvbox_core)
+layer(verify USES rvbox_core)
+layer(embed EXCEPT embed/testing.c USES rvbox_verify)
 layer(linux EXCEPT ${for_plugins} ADD linux/syscall/host_call.S USES rvbox_linux_plugin Threads::Threads)
 layer(debug USES rvbox_core)
 layer(cache USES rvbox_debug)
 
 set_source_files_properties(core/unit.c PROPERTIES COMPILE_DEFINITIONS
   "VERSION=\"${PROJECT_VERSION}\";VERSION_MINOR=${PROJECT_VERSION_MINOR}")
+# The rows of its list leave out what they do not use.
+set_source_files_properties(verify/aarch64.c PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
 # A guest may race on its own memory.
 set_source_files_properties(core/interpreter.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 # <sys/platform/x86.h> of glibc 2.36 shifts a signed 1 by 31.
@@ -39,7 +42,7 @@ target_compile_definitions(rvbox_core PUBLIC $<$<BOOL:${RVBOX_CHECKED}>:RVBOX_CH
 
 # ---- The libraries ----
 
-rvbox_public_library(rvbox_shared rvbox WHOLE rvbox_embed rvbox_core NEEDED rvbox_elf rvbox_support rvbox_isa rvbox_abi)
+rvbox_public_library(rvbox_shared rvbox WHOLE rvbox_embed rvbox_core NEEDED rvbox_verify rvbox_elf rvbox_support rvbox_isa rvbox_abi)
 target_link_libraries(rvbox_shared PRIVATE zstd)
 rvbox_public_library(rvbox_linux_shared rvbox-linux WHOLE rvbox_linux_plugin NEEDED rvbox_support)
 target_link_libraries(rvbox_linux_shared PUBLIC rvbox_shared)

@@ -51,7 +51,7 @@ struct host {
 
     /* After the optimiser. */
     const struct expansion *expansions;                   /* up to one with no placeholder */
-    void (*mask_accesses)(struct module *mod); /* unless the rewriting does */
+    void (*prepare_accesses)(struct module *mod); /* so that they come out in forms that can be verified */
     void (*put_prologue)(struct rewriter *r, const char *label, size_t limit_offset);
     const char *table_mark, *table_entry; /* the assembly that starts a jump table, and its entries' directive */
     unsigned table_entry_size;

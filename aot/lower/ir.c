@@ -70,6 +70,11 @@ LLVMValueRef build_assembly(struct module *mod, LLVMTypeRef result, const char *
     return call;
 }
 
+LLVMValueRef expand_guest_pointer(struct module *mod, LLVMValueRef call)
+{
+    return LLVMBuildIntToPtr(mod->builder, LLVMGetOperand(call, 0), LLVMTypeOf(call), "");
+}
+
 LLVMValueRef build_read_register(struct module *mod, const char *name)
 {
     LLVMMetadataRef text = LLVMMDStringInContext2(mod->llvm, name, strlen(name));

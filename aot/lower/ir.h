@@ -29,6 +29,9 @@ static inline LLVMValueRef const_i64(const struct module *mod, int64_t n)
     return LLVMConstInt(mod->i64, n, false);
 }
 
+/* What GUEST_POINTER_NAME becomes on each host: the address, with no mask yet. */
+LLVMValueRef expand_guest_pointer(struct module *mod, LLVMValueRef call);
+
 LLVMValueRef build_read_register(struct module *mod, const char *name);
 LLVMValueRef build_offset(struct module *mod, LLVMValueRef pointer, LLVMValueRef bytes);
 

@@ -2,7 +2,7 @@
 #include "aot/lower/models.h"
 
 #include "aot/lower/branches.h"
-#include "aot/lower/calls.h"
+#include "aot/lower/context.h"
 #include "aot/lower/integer.h"
 #include "aot/lower/memory.h"
 
@@ -121,16 +121,20 @@ static void write_blocks(machine *m, value to, value source, value n)
 {
     /* After the first block, stores are aligned. */
     write_piece(m, BLOCK, to, source, constant(m, 0));
-    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), NULL }, loop = new_block(m), last = new_block(m);
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, loop = new_block(m), stopped = new_block(m), last = new_block(m);
     value end = plus(m, n, -BLOCK), second = sub(m, constant(m, BLOCK), masked(m, to, BLOCK - 1));
     branch_with_odds(m, truth(m, compare(m, BELOW, constant(m, 2 * BLOCK), n)), loop, last, .6);
     LLVMPositionBuilderAtEnd(m->ir, loop);
     value offset = LLVMBuildPhi(m->ir, m->mod->i64, ""), next = plus(m, offset, BLOCK);
-    inner_safepoint(m); /* the ranges are disjoint, so the call can start again */
-    write_piece(m, BLOCK, to, source, offset);
-    blocks[1] = LLVMGetInsertBlock(m->ir);
     LLVMAddIncoming(offset, (value[]){ second, next }, blocks, 2);
-    branch_with_odds(m, truth(m, compare(m, BELOW, next, end)), loop, last, .9);
+    write_piece(m, BLOCK, to, source, offset);
+    branch_with_odds(m, truth(m, compare(m, BELOW, next, end)), blocks[1], last, .9);
+    LLVMPositionBuilderAtEnd(m->ir, blocks[1]);
+    branch_with_odds(m, m->job->host->safepoint_fails(m), stopped, loop, RARE_ODDS);
+    /* The guest's code is never in this state, so there can be no side exit. */
+    LLVMPositionBuilderAtEnd(m->ir, stopped);
+    call_helper(m, HELPER_COPY, to, source, n, constant(m, is_fill(m)));
+    LLVMBuildBr(m->ir, last);
     LLVMPositionBuilderAtEnd(m->ir, last);
     write_piece(m, BLOCK, to, source, end);
 }

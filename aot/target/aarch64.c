@@ -70,17 +70,28 @@ static value expand_context(struct module *mod, __attribute__((unused)) value ca
     return LLVMBuildIntToPtr(mod->builder, build_read_register(mod, "x28"), mod->pointer, "");
 }
 
-static value expand_guest_pointer(struct module *mod, value call)
-{
-    return LLVMBuildIntToPtr(mod->builder, LLVMGetOperand(call, 0), mod->pointer, "");
-}
-
 static value expand_branch(struct module *mod, value call)
 {
     value v = LLVMGetOperand(call, 0);
     if (LLVMIsConstant(v)) return build_assembly(mod, mod->i64, "", "=r,i", &v, 1, true);
     return build_assembly(mod, mod->i64, "eor $0, $1, $1\n\tcbnz $0, .Lnext${:uid}\n.Lnext${:uid}:", "=r,r",
                           &v, 1, true);
+}
+
+/* A load into a lane or a store from one takes no offset, so for a field of the context LLVM would compute the
+ * host's address. This hides each scalar on its way into a vector or out of one. */
+static void keep_lanes_from_memory(struct module *mod)
+{
+    FOR_EACH_INSTRUCTION (i, mod->ir) {
+        if (!LLVMIsAInsertElementInst(i) && !LLVMIsAStoreInst(i)) continue;
+        unsigned which = !LLVMIsAStoreInst(i);
+        value scalar = LLVMGetOperand(i, which);
+        LLVMTypeRef type = LLVMTypeOf(scalar);
+        if (which ? LLVMIsConstant(scalar) || type == mod->i1 : !LLVMIsAExtractElementInst(scalar)) continue;
+        LLVMPositionBuilderBefore(mod->builder, i);
+        const char *operands = LLVMGetTypeKind(type) == LLVMIntegerTypeKind ? "=r,0" : "=w,0";
+        LLVMSetOperand(i, which, build_assembly(mod, type, "", operands, &scalar, 1, false));
+    }
 }
 
 /* ---- Assembly ---- */
@@ -136,7 +147,9 @@ struct access {
 
 static struct access parse_access(char *line)
 {
-    struct access a = { .operation = strsep(&line, "[") };
+    struct access a = { .operation = line };
+    line = strrchr(line, '[');
+    *line++ = 0;
     char *inside = strsep(&line, "]");
     a.base = strsep(&inside, ",");
     a.offset = inside ? inside + 1 : "#0";
@@ -234,7 +247,7 @@ static bool rewrite_line(struct rewriter *r, char *line)
     if (*line != '\t' || !line[1]) return true;
     if (line[1] == '.') return put_line(r, line);
     uint32_t named = registers_named(line);
-    if (r->held && (named & registers_named(r->held) || line[1] == 'b')) release_held(r);
+    if (r->held && (named & registers_named(r->held) || starts(line, "\tb\t") || starts(line, "\tb.") || starts(line, "\tcb") || starts(line, "\ttb"))) release_held(r);
     _Static_assert(offsetof(struct context, limit.bytes[LIMIT_REQUEST_BYTE]) == 527, "");
     bool is_held = !r->held && starts(line, "\tldrb\t") && strstr(line, "[x28, #527]"), is_store = starts(line, "\tst") && !strstr(line, "xr\t");
     if (is_held) r->held = line;
@@ -268,6 +281,7 @@ const struct host aarch64_host = {
                                               { BRANCH_NAME, expand_branch },
                                               { CONTEXT_NAME, expand_context },
                                               { 0 } },
+    .prepare_accesses = keep_lanes_from_memory,
     .put_prologue = put_prologue,
     .table_mark = "udf\t#1",
     .table_entry = ".word",

@@ -38,7 +38,7 @@ static const char *const hurried_options[] = {
     "-disable-early-taildup",
     "-enable-shrink-wrap=false",
 };
-static bool is_hurried; /* LLVM's options are the process's, so the first job decides */
+static bool is_hurried, has_masks; /* LLVM's options are the process's, so the first job decides */
 
 static _Thread_local sigjmp_buf *recovery; /* set while this thread is in backend_guard() */
 
@@ -72,6 +72,7 @@ static void initialize(void)
         "-disable-lsr",               /* the guest's compiler has chosen its induction variables */
         "-disable-constant-hoisting", /* and which constants are worth a register */
         "-x86-cmov-converter=false",
+        "-aarch64-enable-atomic-cfg-tidy=false", /* which would choose between fields by an index */
         "-aarch64-enable-compress-jump-tables=false",
         "-aarch64-tbz-offset-bits=12", /* the last pass lengthens the code between a branch and its target */
         "-aarch64-cbz-offset-bits=17",
@@ -84,6 +85,7 @@ static void initialize(void)
     while (options[count]) count++;
     for (size_t k = 0; is_hurried && k < sizeof hurried_options / sizeof *hurried_options; k++)
         options[count++] = hurried_options[k];
+    if (has_masks) options[count++] = "-enable-tail-merge=false"; /* which would part an access from its mask */
     LLVMParseCommandLineOptions(count, options, NULL);
 }
 
@@ -147,8 +149,9 @@ void backend_describe(struct job *job)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     is_hurried = job->options->samples;
-    pthread_once(&once, initialize);
     job->host = host_named(job->options->target);
+    has_masks = job->host == &x86_64_host && job->options->memory_size != UINT64_C(1) << 32;
+    pthread_once(&once, initialize);
     for (unsigned k = 0; k < job->host->hot_count; k++) job->hot |= one_register(job->host->hot[k]);
     LLVMTargetMachineRef machine = backend_new(job);
     job->has_fma = has_instruction(job, machine, "llvm.fma", 3);
@@ -221,14 +224,33 @@ static void spread_locations(const struct module *mod)
     }
 }
 
-/* LLVM would turn a select between two loads into a load from a selected address. That is slower, and on
- * x86-64 the address may take both registers of the operand, which leaves none for the context's. */
-static void keep_selected_loads(const struct module *mod)
+/* Loads on each way into the pointer's block instead, if the pointer is a phi. */
+static LLVMValueRef load_on_edges(const struct module *mod, LLVMTypeRef type, LLVMValueRef pointer, LLVMBasicBlockRef block)
 {
-    FOR_EACH_INSTRUCTION (i, mod->ir)
-        if (LLVMIsASelectInst(i) && LLVMIsALoadInst(LLVMGetOperand(i, 1)) &&
-            LLVMIsALoadInst(LLVMGetOperand(i, 2)))
+    if (!LLVMIsAPHINode(pointer)) {
+        LLVMPositionBuilderBefore(mod->builder, LLVMGetBasicBlockTerminator(block));
+        return LLVMBuildLoad2(mod->builder, type, pointer, "");
+    }
+    LLVMPositionBuilderBefore(mod->builder, pointer);
+    LLVMValueRef phi = LLVMBuildPhi(mod->builder, type, "");
+    for (unsigned k = 0; k < LLVMCountIncoming(pointer); k++) {
+        LLVMBasicBlockRef from = LLVMGetIncomingBlock(pointer, k);
+        LLVMValueRef loaded = load_on_edges(mod, type, LLVMGetIncomingValue(pointer, k), from);
+        LLVMAddIncoming(phi, &loaded, &from, 1);
+    }
+    return phi;
+}
+
+/* Each access to the context needs a constant offset. The optimiser has turned a phi of loads into a load from a
+ * phi of addresses, and the back end would do the same with a select. */
+static void keep_loads_apart(const struct module *mod)
+{
+    FOR_EACH_INSTRUCTION (i, mod->ir) {
+        if (LLVMIsALoadInst(i) && !LLVMGetVolatile(i) && LLVMIsAPHINode(LLVMGetOperand(i, 0)))
+            LLVMReplaceAllUsesWith(i, load_on_edges(mod, LLVMTypeOf(i), LLVMGetOperand(i, 0), NULL));
+        if (LLVMIsASelectInst(i) && LLVMIsALoadInst(LLVMGetOperand(i, 1)) && LLVMIsALoadInst(LLVMGetOperand(i, 2)))
             LLVMSetVolatile(LLVMGetOperand(i, 1), true);
+    }
 }
 
 static rvbox_status assemble(const struct module *mod, LLVMTargetMachineRef machine, struct buffer text,
@@ -253,9 +275,9 @@ rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, s
         LLVMDisposeMessage(ir);
         goto done;
     }
+    keep_loads_apart(mod);
     expand_placeholders(mod);
-    if (mod->job->host->mask_accesses) mod->job->host->mask_accesses(mod);
-    keep_selected_loads(mod);
+    mod->job->host->prepare_accesses(mod);
     spread_locations(mod);
     if ((st = emit(machine, mod->ir, LLVMAssemblyFile, &emitted)) ||
         (st = assembly_rewrite(mod, (char *)emitted.bytes, emitted.size, &text)))

@@ -64,22 +64,6 @@ static value expand_context(struct module *mod, __attribute__((unused)) value ca
     return LLVMConstIntToPtr(const_i64(mod, -CONTEXT_BIAS), LLVMPointerTypeInContext(mod->llvm, SPACE_FS));
 }
 
-/* Whether an address is a symbol from module_address(), which is inside the sandbox and needs no mask. */
-static bool is_symbol(struct module *mod, value address)
-{
-    if (!LLVMIsAConstantExpr(address) || LLVMGetConstOpcode(address) != LLVMPtrToInt) return false;
-    value variable = LLVMIsAGlobalVariable(LLVMGetOperand(address, 0));
-    return variable && !LLVMABISizeOfType(LLVMGetModuleDataLayout(mod->ir), LLVMGlobalGetValueType(variable));
-}
-
-static value expand_guest_pointer(struct module *mod, value call)
-{
-    value address = LLVMGetOperand(call, 0);
-    if (LLVMIsAConstantInt(address))
-        address = const_i64(mod, LLVMConstIntGetZExtValue(address) & (mod->job->options->memory_size - 1));
-    return LLVMBuildIntToPtr(mod->builder, address, LLVMTypeOf(call), "");
-}
-
 static int from_rbp(size_t offset) { return (int)offset - CONTEXT_BIAS; }
 #define FROM_RBP(field) from_rbp(offsetof(struct context, field))
 
@@ -120,14 +104,6 @@ struct masked {
     value pointer, address;
 };
 
-static bool needs_mask(struct module *mod, value pointer)
-{
-    if (LLVMIsNull(pointer)) return false;
-    if (!LLVMIsAConstantExpr(pointer) || LLVMGetConstOpcode(pointer) != LLVMIntToPtr) return true;
-    value address = LLVMGetOperand(pointer, 0);
-    return LLVMIsAConstantInt(address) ? LLVMConstIntGetZExtValue(address) > INT32_MAX - NATIVE_MAX_OFFSET : !is_symbol(mod, address);
-}
-
 static void mask_accesses(struct module *mod)
 {
     enum { SHARED = 4 };
@@ -143,7 +119,6 @@ static void mask_accesses(struct module *mod)
             offset = LLVMGetOperand(pointer, 1);
             pointer = LLVMGetOperand(pointer, 0);
         }
-        if (!needs_mask(mod, pointer)) continue;
 
         LLVMBasicBlockRef block = LLVMGetInstructionParent(i);
         LLVMPositionBuilderBefore(mod->builder, i);
@@ -369,7 +344,7 @@ const struct host x86_64_host = {
                                               { MXCSR_NAME, expand_mxcsr },
                                               { CONTEXT_NAME, expand_context },
                                               { 0 } },
-    .mask_accesses = mask_accesses,
+    .prepare_accesses = mask_accesses,
     .put_prologue = put_prologue,
     .table_mark = "ud2",
     .table_entry = ".quad",

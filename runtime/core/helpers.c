@@ -1,5 +1,6 @@
 /* The C functions that translated code calls, on its native stack; native.h lists them. Their arguments
  * may be anything. */
+#include "abi/page.h"
 #include "core/hart.h"
 #include "support/host_cpu.h"
 
@@ -30,7 +31,8 @@ uint64_t native_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c)
 
 uint64_t native_fflags(void) { return hart_fflags(this_thread.hart); }
 
-void native_set_fflags(uint64_t flags) { hart_set_fflags(this_thread.hart, flags); }
+/* Like each helper it has a result, since the register would otherwise keep whatever the C code left there. */
+uint64_t native_set_fflags(uint64_t flags) { return hart_set_fflags(this_thread.hart, flags), 0; }
 
 uint64_t native_counter(uint64_t which) { return counter_read(which); }
 
@@ -56,13 +58,43 @@ static void probe_pages(void *argument)
 /* A page of a file may still raise SIGBUS, so the record of mappings is not enough. */
 uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms)
 {
-    rvbox_sandbox *box = this_thread.hart->box;
+    rvbox_hart *hart = this_thread.hart;
+    rvbox_sandbox *box = hart->box;
     struct probe probe = { box, address, length, perms & PERM_W };
     struct host_fault fault;
-    if (length > NATIVE_MAX_PROBE) return false;
+    if (length > NATIVE_MAX_PROBE || hart_has_request(hart)) return false;
+    hart->may_copy_pages = true;
     if (probe.writes && box->alias_mask != box->mask && sandbox_shares(box, address & box->mask, length))
         return false;
     return fault_guard(probe.box, probe_pages, &probe, &fault);
+}
+
+struct copy {
+    uint8_t *base;
+    uint64_t to, source, length, fills;
+};
+
+static void copy_or_fill(void *argument)
+{
+    const struct copy *c = argument;
+    if (c->fills)
+        memset(c->base + c->to, (uint8_t)c->source, c->length);
+    else
+        memmove(c->base + c->to, c->base + c->source, c->length);
+}
+
+/* Finishes a model's loop whose safepoint has failed. A request waits for one long copy at most. */
+uint64_t native_copy(uint64_t to, uint64_t source, uint64_t length, uint64_t fills)
+{
+    rvbox_hart *hart = this_thread.hart;
+    const rvbox_sandbox *box = hart->box;
+    struct copy copy = { box->base, to & box->mask, source & box->mask, length, fills };
+    struct host_fault fault;
+    if (length > (hart->may_copy_pages ? NATIVE_MAX_PROBE : RVBOX_PAGE_SIZE) || !span_fits(copy.to, length, box->config.size) ||
+        (!fills && !span_fits(copy.source, length, box->config.size)))
+        return false;
+    hart->may_copy_pages = false;
+    return fault_guard(box, copy_or_fill, &copy, &fault);
 }
 
 void helpers_install(struct context *context)
@@ -78,6 +110,7 @@ void helpers_install(struct context *context)
         [HELPER_SET_FFLAGS] = platform_set_fflags,
         [HELPER_COUNTER] = platform_counter,
         [HELPER_ALLOWS] = platform_allows,
+        [HELPER_COPY] = platform_copy,
     };
     memcpy(context->helpers, helpers, sizeof helpers);
     context->prologue_helper = platform_prologue;

@@ -10,8 +10,8 @@
 #define CONTEXT_HOST_SP 568
 #define CONTEXT_STACK_TOP 576
 #define CONTEXT_BASE 584
-#define CONTEXT_JUMP_TARGET 680
-#define CONTEXT_HAS_AVX 688
+#define CONTEXT_JUMP_TARGET 688
+#define CONTEXT_HAS_AVX 696
 #define CONTEXT_TARGETS 704
 #define TARGET_COUNT 4096
 
@@ -53,6 +53,7 @@ enum helper {
     HELPER_SET_FFLAGS, /* (flags) */
     HELPER_COUNTER,    /* (csr) */
     HELPER_ALLOWS, /* (address, length, permissions): false if that access may fault or write shared pages */
+    HELPER_COPY, /* (to, from or a byte, length, fills): within a page, or what HELPER_ALLOWS has just allowed */
     HELPER_COUNT,
 };
 

@@ -186,7 +186,7 @@ function platform_ecall
 function platform_step
     service native_step
 
-.irp name, float, fflags, set_fflags, counter, allows
+.irp name, float, fflags, set_fflags, counter, allows, copy
 function platform_\name
     lea native_\name(%rip), %r11
     jmp call_preserving

@@ -13,9 +13,16 @@ _Static_assert(NATIVE_ABI_VERSION == VERSION_MINOR + 1, "each native ABI has a m
 
 const char *rvbox_version(void) { return VERSION; }
 
-static bool table_fits(const rvbox_unit *unit, struct unit_table table, size_t item_size)
+static bool table_fits(struct unit_table table, size_t item_size, size_t size)
 {
-    return table.offset % 4 == 0 && span_fits(table.offset, table.count * item_size, unit->size);
+    return table.offset % 4 == 0 && span_fits(table.offset, table.count * item_size, size);
+}
+
+bool unit_tables_fit(const struct unit_header *h, size_t size)
+{
+    return size >= sizeof *h && size <= UINT32_MAX && table_fits(h->code, 1, size) && table_fits(h->functions, sizeof(struct unit_function), size) &&
+           table_fits(h->entries, sizeof(struct unit_entry), size) && table_fits(h->extents, sizeof(struct unit_extent), size) &&
+           table_fits(h->marks, sizeof(struct unit_mark), size) && table_fits(h->lines, 1, size);
 }
 
 rvbox_status unit_check_abi(const void *bytes, size_t size)
@@ -34,9 +41,7 @@ static rvbox_status check_header(const rvbox_unit *unit)
     if (unit_check_abi(h, unit->size)) return RVBOX_ERR_FORMAT;
     if (unit->size < sizeof *h || h->machine != PLATFORM_MACHINE)
         return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is for another machine");
-    if (!table_fits(unit, h->code, 1) || !table_fits(unit, h->functions, sizeof(struct unit_function)) || !table_fits(unit, h->entries, sizeof(struct unit_entry)) ||
-        !table_fits(unit, h->extents, sizeof(struct unit_extent)) ||
-        !table_fits(unit, h->marks, sizeof(struct unit_mark)) || !table_fits(unit, h->lines, 1))
+    if (!unit_tables_fit(h, unit->size))
         return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is damaged");
     return RVBOX_OK;
 }

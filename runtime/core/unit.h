@@ -23,6 +23,9 @@ static inline const void *unit_table(const rvbox_unit *unit, struct unit_table t
 /* Errors: RVBOX_ERR_FORMAT unless the bytes are a unit of this runtime's native ABI. */
 rvbox_status unit_check_abi(const void *bytes, size_t size);
 
+/* Whether `size` bytes hold the header and its tables. */
+bool unit_tables_fit(const struct unit_header *h, size_t size);
+
 /* A new reference to this unit, or to a copy if it already runs at another bias. */
 rvbox_status unit_place(rvbox_unit *unit, uint64_t bias, rvbox_unit **out);
 

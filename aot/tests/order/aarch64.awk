@@ -5,6 +5,7 @@
 # of it.
 
 function begin_path() {
+    jump("f00000000")
     place["x0"] = X; place["x1"] = Y; place["x2"] = Z
     depends["x5"] = access("R", V, 1)
     IS_ALONE = -1 # as a place, it marks a register that holds is_alone
