@@ -109,6 +109,15 @@ struct buffer artifact_write(const struct packed_artifact *artifact)
             shared ? records[i - 1].elf : append_blob(&file, images[i].elf, artifact->compress, 64);
         records[i].unit = append_blob(&file, images[i].unit, artifact->compress, ARTIFACT_STORED_ALIGN);
     }
+    uint64_t unpacked = 0;
+    for (uint32_t i = 0; i < count; i++) unpacked += images[i].elf.size + images[i].unit.size;
+    if (artifact->compress && unpacked > artifact_unpacked_limit(file.size)) {
+        struct packed_artifact plain = *artifact;
+        plain.compress = false;
+        free(records);
+        free(file.bytes);
+        return artifact_write(&plain);
+    }
     header.file_size = file.size;
     memcpy(file.bytes, &header, sizeof header);
     memcpy(file.bytes + sizeof header, records, count * sizeof *records);

@@ -72,7 +72,8 @@ static void write_inputs(const struct job *job, struct partition *partitions, FI
     fprintf(script,
             "SECTIONS { .text %#x : { HIDDEN(\"" BIAS_NAME "\" = . - 8); BYTE(0); . = ALIGN(%d);\n"
             "*(.text .text.*) HIDDEN(\"" CODE_END_NAME "\" = .);\n"
-            "*(.rodata .rodata.*) . = ALIGN(8); HIDDEN(\"" MASK_NAME "\" = .); QUAD(%#" PRIx64 "); } =%#x }\n",
+            "*(.rodata .rodata.*) . = ALIGN(8); HIDDEN(\"" MASK_NAME "\" = .); QUAD(%#" PRIx64
+            "); } =%#x }\n",
             LINK_BASE, LINK_HEADER_ROOM, job->options->memory_size - 1, job->host->padding);
 }
 

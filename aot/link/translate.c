@@ -8,7 +8,6 @@
 #include "verify/verify.h"
 
 #include <pthread.h>
-#include <stdio.h> // TEMP
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,7 +81,8 @@ static rvbox_status compile_all(const struct job *job, struct partition *partiti
 }
 
 /* Gives each function that the verifier refuses a failure, and takes away its partition's output. */
-static rvbox_status leave_out_refused(const struct job *job, struct partition *partitions, struct buffer unit, bool *is_verified)
+static rvbox_status leave_out_refused(const struct job *job, struct partition *partitions, struct buffer unit,
+                                      bool *is_verified)
 {
     struct verify_code code;
     struct verify_scratch scratch = { 0 };
@@ -93,7 +93,6 @@ static rvbox_status leave_out_refused(const struct job *job, struct partition *p
         struct function *f = function_at(job->functions, job->program->origin + code.functions[k].guest);
         if (st != RVBOX_ERR_FORMAT || f->failure) break;
         f->failure = strdup(rvbox_last_error());
-        if (getenv("VDUMP")) { FILE *d = fopen(getenv("VDUMP"), "w"); fwrite(unit.bytes, 1, unit.size, d); fclose(d); } // TEMP
         FOR_EACH (p, partitions) {
             if (f < p->functions || f >= p->functions + p->count) continue;
             free(p->output.bytes);

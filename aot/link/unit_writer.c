@@ -35,7 +35,8 @@ static struct unit_function *list_functions(struct buffer linked, uint32_t *code
     for (size_t k = 0; k < symbols.count; k++) {
         if (!symbols_get(&symbols, k, &s)) continue;
         if (s.name[0] == SYMBOL_FUNCTION)
-            arrput(functions, ((struct unit_function){ strtoul(s.name + 1, NULL, 16), s.address - LINK_BASE }));
+            arrput(functions,
+                   ((struct unit_function){ strtoul(s.name + 1, NULL, 16), s.address - LINK_BASE }));
         if (!strcmp(s.name, CODE_END_NAME)) *code_end = s.address - LINK_BASE;
     }
     if (functions) qsort(functions, arrlenu(functions), sizeof *functions, by_native);

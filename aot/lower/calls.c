@@ -27,8 +27,7 @@ static value call_translated(machine *m, value callee, registers live, value (*n
     add_attribute(call, "nounwind", NULL);
     add_attribute(call, "no_callee_saved_registers", NULL);
     /* LLVM wants one on a call between functions that have them. */
-    LLVMInstructionSetDebugLoc(call,
-                                   LLVMDIBuilderCreateDebugLocation(m->mod->llvm, 0, 0, m->scope, NULL));
+    LLVMInstructionSetDebugLoc(call, LLVMDIBuilderCreateDebugLocation(m->mod->llvm, 0, 0, m->scope, NULL));
     return call;
 }
 
@@ -95,7 +94,8 @@ static value callee_for(machine *m, uint64_t target, value computed)
 {
     uint64_t reach = m->job->host->direct_reach;
     bool is_near = !reach || target - m->graph->entry + reach < 2 * reach;
-    if (target != COMPUTED && is_near && function_at(m->job->functions, target)) return module_function(m->mod, target);
+    if (target != COMPUTED && is_near && function_at(m->job->functions, target))
+        return module_function(m->mod, target);
     set_pc(m, target == COMPUTED ? computed : guest_address(m, target));
     return helper_function(m, HELPER_ENTER);
 }

@@ -33,7 +33,9 @@ value call_helper(machine *m, enum helper which, value a, value b, value c, valu
     LLVMTypeRef i64 = m->mod->i64, types[] = { i64, i64, i64, i64 };
     unsigned count = !a ? 0 : !b ? 1 : !c ? 2 : !d ? 3 : 4;
     unsigned convention = m->job->host->helper_convention;
-    value call = build_call(m->mod, declare_helper(m, which, LLVMFunctionType(i64, types, count, false), convention), arguments, count);
+    value call =
+        build_call(m->mod, declare_helper(m, which, LLVMFunctionType(i64, types, count, false), convention),
+                   arguments, count);
     LLVMSetInstructionCallConv(call, convention);
     add_attribute(call, "nounwind", NULL);
     return call;

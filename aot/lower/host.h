@@ -50,10 +50,11 @@ struct host {
                                 LLVMValueRef nan); /* keeping the dependency */
 
     /* After the optimiser. */
-    const struct expansion *expansions;                   /* up to one with no placeholder */
+    const struct expansion *expansions;           /* up to one with no placeholder */
     void (*prepare_accesses)(struct module *mod); /* so that they come out in forms that can be verified */
     void (*put_prologue)(struct rewriter *r, const char *label, size_t limit_offset);
-    const char *table_mark, *table_entry; /* the assembly that starts a jump table, and its entries' directive */
+    const char *table_mark,
+        *table_entry; /* the assembly that starts a jump table, and its entries' directive */
     unsigned table_entry_size;
     uint32_t padding; /* instructions that do nothing, as a linker script has them */
     bool (*rewrite_line)(struct rewriter *r, char *line); /* of assembly; false refuses it */

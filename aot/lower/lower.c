@@ -98,7 +98,8 @@ static void lower_latch(struct lowering *l, int32_t header)
     registers_begin_block(m, b);
     LLVMBasicBlockRef stopped = new_block(m);
     value stop = LLVMBuildLoad2(m->ir, m->mod->i64, loop->stop, "");
-    branch_with_odds(m, truth(m, compare(m, EQUAL, x(m, vector->counter), stop)), stopped, loop->body, STOP_ODDS);
+    branch_with_odds(m, truth(m, compare(m, EQUAL, x(m, vector->counter), stop)), stopped, loop->body,
+                     STOP_ODDS);
     LLVMPositionBuilderAtEnd(m->ir, stopped);
     LLVMBuildStore(m->ir, vector_loop_run(m, vector), loop->stop);
     registers_prepare_for(m, b);

@@ -113,8 +113,8 @@ value load_acquire(machine *m, unsigned bits, value address)
 /* Gives the old value and whether it was replaced. With exclusive accesses that can fail for no reason. */
 static value try_exchange(machine *m, unsigned bits, value address, value expected, value v)
 {
-    value access = LLVMBuildAtomicCmpXchg(m->ir, guest_pointer(m, address, 0), low_part(m, bits, expected), low_part(m, bits, v),
-                                          LLVMAtomicOrderingSequentiallyConsistent,
+    value access = LLVMBuildAtomicCmpXchg(m->ir, guest_pointer(m, address, 0), low_part(m, bits, expected),
+                                          low_part(m, bits, v), LLVMAtomicOrderingSequentiallyConsistent,
                                           LLVMAtomicOrderingSequentiallyConsistent, false);
     LLVMSetWeak(access, true);
     return finish_access(m, access, bits / 8, COLUMN_ATOMIC_STORE);
@@ -193,7 +193,8 @@ value compare_exchange(machine *m, unsigned bits, value address, value expected,
     if (m->job->host->failed_exchange_is_load) update_with_lock(m, bits, AMO_ADD, address, constant(m, 0));
     LLVMBasicBlockRef attempt = begin_attempt(m);
     value result = try_exchange(m, bits, address, expected, v);
-    value old = LLVMBuildExtractValue(m->ir, result, 0, ""), stored = LLVMBuildExtractValue(m->ir, result, 1, "");
+    value old = LLVMBuildExtractValue(m->ir, result, 0, ""),
+          stored = LLVMBuildExtractValue(m->ir, result, 1, "");
     if (!m->job->direct_amos) {
         value matched = LLVMBuildICmp(m->ir, LLVMIntEQ, old, low_part(m, bits, expected), "");
         repeat_if(m, LLVMBuildXor(m->ir, matched, stored, ""), attempt);

@@ -74,8 +74,8 @@ static value lanes_where(machine *m, value a, LLVMIntPredicate how, value b)
  * those. */
 static value scan(machine *m, value first, value (*stops)(machine *, value offset))
 {
-    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), NULL }, loop = new_block(m), again = new_block(m),
-                      done = new_block(m);
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), NULL }, loop = new_block(m),
+                      again = new_block(m), done = new_block(m);
     LLVMBuildBr(m->ir, loop);
     LLVMPositionBuilderAtEnd(m->ir, loop);
     value offset = LLVMBuildPhi(m->ir, m->mod->i64, ""), found = stops(m, offset),

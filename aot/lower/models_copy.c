@@ -121,7 +121,8 @@ static void write_blocks(machine *m, value to, value source, value n)
 {
     /* After the first block, stores are aligned. */
     write_piece(m, BLOCK, to, source, constant(m, 0));
-    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, loop = new_block(m), stopped = new_block(m), last = new_block(m);
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, loop = new_block(m),
+                      stopped = new_block(m), last = new_block(m);
     value end = plus(m, n, -BLOCK), second = sub(m, constant(m, BLOCK), masked(m, to, BLOCK - 1));
     branch_with_odds(m, truth(m, compare(m, BELOW, constant(m, 2 * BLOCK), n)), loop, last, .6);
     LLVMPositionBuilderAtEnd(m->ir, loop);
@@ -257,7 +258,8 @@ static value copy_vectors(machine *m, value to, value from, value size, bool goe
 {
     int step = goes_down ? -(int)m->job->vector_size : (int)m->job->vector_size,
         count = 8 * UNROLLED / m->job->vector_size;
-    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, loop = new_block(m), done = new_block(m);
+    LLVMBasicBlockRef blocks[] = { LLVMGetInsertBlock(m->ir), new_block(m) }, loop = new_block(m),
+                      done = new_block(m);
     value zero = constant(m, 0), end = goes_down ? sub(m, zero, size) : size;
     LLVMBuildBr(m->ir, loop);
     LLVMPositionBuilderAtEnd(m->ir, loop);

@@ -33,7 +33,8 @@ struct bindings {
 #define BIAS_NAME "rvbox.bias"
 #define MASK_NAME "rvbox.mask"
 
-/* For the last pass: a function that stands for the helper whose number follows, and a function's attribute. */
+/* For the last pass: a function that stands for the helper whose number follows, and a function's attribute.
+ */
 #define HELPER_PREFIX "rvbox.helper"
 #define USES_FPU_ATTRIBUTE "rvbox-uses-fpu"
 

@@ -234,8 +234,8 @@ static value run_vector_form(machine *m, struct vector_form *l, value room, cons
     const struct vector_loop *loop = l->loop;
     value zero = constant(m, 0), end = bit_and(m, room, constant(m, -(int)l->count)), before[FIRST_F],
           after[FIRST_F];
-    LLVMBasicBlockRef entry = LLVMGetInsertBlock(m->ir), head = new_block(m), sure = new_block(m), again = new_block(m),
-                      done = new_block(m);
+    LLVMBasicBlockRef entry = LLVMGetInsertBlock(m->ir), head = new_block(m), sure = new_block(m),
+                      again = new_block(m), done = new_block(m);
     machine vector = *m, *v = &vector;
     v->lanes = l->count;
     FOR_EACH_REGISTER (r, loop->accumulators) before[r] = neutral(v, loop->reductions[r], initial[r]);
@@ -266,7 +266,8 @@ static value run_vector_form(machine *m, struct vector_form *l, value room, cons
     value count = phi(m, (value[]){ l->iteration, next, next }, ways, 3);
     value none = LLVMConstNull(LLVMTypeOf(slow));
     slow = phi(m, (value[]){ slow, none, none }, ways, 3);
-    FOR_EACH_REGISTER (r, loop->accumulators) totals[r] = phi(m, (value[]){ before[r], after[r], after[r] }, ways, 3);
+    FOR_EACH_REGISTER (r, loop->accumulators)
+        totals[r] = phi(m, (value[]){ before[r], after[r], after[r] }, ways, 3);
     FOR_EACH_REGISTER (r, loop->accumulators)
         totals[r] = reduced(m, loop->reductions[r], initial[r], totals[r]);
     if (!loop->is_search) return count;

@@ -1,5 +1,5 @@
-/* AArch64. Guest memory is at x27, and the context at x28. LLVM sees guest addresses as pointers; the last pass
- * masks them and adds the base, with x25 and x26. */
+/* AArch64. Guest memory is at x27, and the context at x28. LLVM sees guest addresses as pointers; the last
+ * pass masks them and adds the base, with x25 and x26. */
 #include "aot/lower/context.h"
 #include "aot/target/assembly.h"
 
@@ -78,8 +78,8 @@ static value expand_branch(struct module *mod, value call)
                           &v, 1, true);
 }
 
-/* A load into a lane or a store from one takes no offset, so for a field of the context LLVM would compute the
- * host's address. This hides each scalar on its way into a vector or out of one. */
+/* A load into a lane or a store from one takes no offset, so for a field of the context LLVM would compute
+ * the host's address. This hides each scalar on its way into a vector or out of one. */
 static void keep_lanes_from_memory(struct module *mod)
 {
     FOR_EACH_INSTRUCTION (i, mod->ir) {
@@ -106,7 +106,8 @@ static uint32_t registers_named(const char *line)
 {
     uint32_t set = 0;
     for (const char *at = line + 1; *at && *at != '['; at++)
-        if (isspace(at[-1]) && (*at == 'x' || *at == 'w') && isdigit(at[1])) set |= 1u << strtoul(at + 1, NULL, 10);
+        if (isspace(at[-1]) && (*at == 'x' || *at == 'w') && isdigit(at[1]))
+            set |= 1u << strtoul(at + 1, NULL, 10);
     return set;
 }
 
@@ -119,7 +120,8 @@ static void put_prologue(struct rewriter *r, const char *label, size_t limit_off
 {
     fprintf(r->out, ".L%s:\n", label);
     call_through_context(r, offsetof(struct context, prologue_helper));
-    fprintf(r->out, "%1$s:\n\tldr\tx26, [x28, #%2$zu]\n\tcmp\tsp, x26\n\tb.lo\t.L%1$s\n", label, limit_offset);
+    fprintf(r->out, "%1$s:\n\tldr\tx26, [x28, #%2$zu]\n\tcmp\tsp, x26\n\tb.lo\t.L%1$s\n", label,
+            limit_offset);
 }
 
 static bool rewrite_call(struct rewriter *r, const char *line, const char *target)
@@ -127,7 +129,8 @@ static bool rewrite_call(struct rewriter *r, const char *line, const char *targe
     r->masked = 0;
     if (helper_offset(target)) return call_through_context(r, helper_offset(target));
     /* Where a CPU lacks an instruction, LLVM calls a function of a library, which no unit is linked with. */
-    if (*target != SYMBOL_FUNCTION || strspn(target + 1, "0123456789abcdef") != SYMBOL_NAME_SIZE - 2) return false;
+    if (*target != SYMBOL_FUNCTION || strspn(target + 1, "0123456789abcdef") != SYMBOL_NAME_SIZE - 2)
+        return false;
     return fprintf(r->out, SAVE_LINK "%s\n" RESTORE_LINK, line);
 }
 
@@ -135,8 +138,10 @@ static bool jump_through_table(struct rewriter *r, const char *table)
 {
     r->in_table_jump = true;
     return fprintf(r->out,
-                   "\tadrp\tx26, %1$s\n\tadd\tx26, x26, :lo12:%1$s\n\tldur\tw25, [x26, #-4]\n\tcmp\tx16, x25\n\tb.hs\t.+16\n"
-                   "\tldrsw\tx25, [x26, x16, lsl #2]\n\tadd\tx26, x26, x25\n\tbr\tx26\n\tudf\t#0\n", table);
+                   "\tadrp\tx26, %1$s\n\tadd\tx26, x26, :lo12:%1$s\n\tldur\tw25, [x26, #-4]\n\tcmp\tx16, "
+                   "x25\n\tb.hs\t.+16\n"
+                   "\tldrsw\tx25, [x26, x16, lsl #2]\n\tadd\tx26, x26, x25\n\tbr\tx26\n\tudf\t#0\n",
+                   table);
 }
 
 /* An access, taken apart: OPERATION [BASE, OFFSET] and what follows. */
@@ -222,7 +227,8 @@ static bool rewrite_constant_load(struct rewriter *r, char *line)
     if (!strchr(line, '[')) return false;
     struct access a = parse_access(line);
     r->masked = 0;
-    return fprintf(r->out, "\tadrp\tx26, %s\n%s[x26, %s]\n", a.offset + strlen(":lo12:"), a.operation, a.offset);
+    return fprintf(r->out, "\tadrp\tx26, %s\n%s[x26, %s]\n", a.offset + strlen(":lo12:"), a.operation,
+                   a.offset);
 }
 
 static bool rewrite_instruction(struct rewriter *r, char *line)
@@ -230,7 +236,8 @@ static bool rewrite_instruction(struct rewriter *r, char *line)
     const char *operands = line + 1 + strcspn(line + 1, "\t");
     operands += *operands != 0;
     if (starts(line, "\tbl\t")) return rewrite_call(r, line, operands);
-    if (helper_offset(operands)) return fprintf(r->out, "\tldr\tx26, [x28, #%zu]\n\tbr\tx26\n", helper_offset(operands));
+    if (helper_offset(operands))
+        return fprintf(r->out, "\tldr\tx26, [x28, #%zu]\n\tbr\tx26\n", helper_offset(operands));
     if (starts(line, "\tadrp\tx17, .LJTI")) return jump_through_table(r, strchr(line, '.'));
     if (starts(line, "\tadrp\t")) return true;
     if (strstr(line, ":lo12:")) return rewrite_constant_load(r, line);
@@ -247,9 +254,12 @@ static bool rewrite_line(struct rewriter *r, char *line)
     if (*line != '\t' || !line[1]) return true;
     if (line[1] == '.') return put_line(r, line);
     uint32_t named = registers_named(line);
-    if (r->held && (named & registers_named(r->held) || starts(line, "\tb\t") || starts(line, "\tb.") || starts(line, "\tcb") || starts(line, "\ttb"))) release_held(r);
+    if (r->held && (named & registers_named(r->held) || starts(line, "\tb\t") || starts(line, "\tb.") ||
+                    starts(line, "\tcb") || starts(line, "\ttb")))
+        release_held(r);
     _Static_assert(offsetof(struct context, limit.bytes[LIMIT_REQUEST_BYTE]) == 527, "");
-    bool is_held = !r->held && starts(line, "\tldrb\t") && strstr(line, "[x28, #527]"), is_store = starts(line, "\tst") && !strstr(line, "xr\t");
+    bool is_held = !r->held && starts(line, "\tldrb\t") && strstr(line, "[x28, #527]"),
+         is_store = starts(line, "\tst") && !strstr(line, "xr\t");
     if (is_held) r->held = line;
     bool succeeded = is_held || rewrite_instruction(r, line);
     if (!is_store) r->masked &= ~named;

@@ -25,7 +25,8 @@ void release_held(struct rewriter *r)
 size_t helper_offset(const char *operand)
 {
     if (!starts(operand, HELPER_PREFIX)) return 0;
-    return offsetof(struct context, helpers) + strtoul(operand + strlen(HELPER_PREFIX), NULL, 10) * sizeof(uint64_t);
+    return offsetof(struct context, helpers) +
+           strtoul(operand + strlen(HELPER_PREFIX), NULL, 10) * sizeof(uint64_t);
 }
 
 /* A jump table follows its function in the code: a mark, a count, and offsets from the first of them. Returns
@@ -34,11 +35,13 @@ static bool rewrite_table(struct rewriter *r, char *line)
 {
     const struct host *host = r->job->host;
     char *entry = r->table ? strstr(line, "\t.LBB") : NULL;
-    if (entry) return fprintf(r->out, "\t%s%.*s-%s\n", host->table_entry, (int)strcspn(entry, "-"), entry, r->table);
+    if (entry)
+        return fprintf(r->out, "\t%s%.*s-%s\n", host->table_entry, (int)strcspn(entry, "-"), entry, r->table);
     if (r->table) fprintf(r->out, "%s_end:\n", r->table);
     r->table = starts(line, ".LJTI") ? strsep(&line, ":") : NULL;
     if (r->table)
-        fprintf(r->out, "\t.text\n\t%1$s\n\t%2$s\t(%3$s_end-%3$s)/%4$u\n%3$s:\n", host->table_mark, host->table_entry, r->table, host->table_entry_size);
+        fprintf(r->out, "\t.text\n\t%1$s\n\t%2$s\t(%3$s_end-%3$s)/%4$u\n%3$s:\n", host->table_mark,
+                host->table_entry, r->table, host->table_entry_size);
     return r->table;
 }
 
@@ -50,8 +53,10 @@ static bool rewrite_label(struct rewriter *r, const struct module *mod, char *li
     line[strcspn(line, ":")] = 0;
     LLVMValueRef function = LLVMGetNamedFunction(mod->ir, line);
     if (!function) return fprintf(r->out, "%s:\n", line);
-    bool uses_fpu = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, USES_FPU_ATTRIBUTE, strlen(USES_FPU_ATTRIBUTE));
-    r->job->host->put_prologue(r, line, uses_fpu ? offsetof(struct context, fp_limit) : offsetof(struct context, limit));
+    bool uses_fpu = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, USES_FPU_ATTRIBUTE,
+                                                  strlen(USES_FPU_ATTRIBUTE));
+    r->job->host->put_prologue(
+        r, line, uses_fpu ? offsetof(struct context, fp_limit) : offsetof(struct context, limit));
     return true;
 }
 
@@ -68,7 +73,8 @@ static bool rewrite_line(struct rewriter *r, const struct module *mod, char *lin
         return true;
     }
     if (r->in_debug_section || starts(line, "\t.cfi_") || starts(line, "\t.file") || !*line) return true;
-    return *line != '\t' && strchr(line, ':') ? rewrite_label(r, mod, line) : r->job->host->rewrite_line(r, line);
+    return *line != '\t' && strchr(line, ':') ? rewrite_label(r, mod, line)
+                                              : r->job->host->rewrite_line(r, line);
 }
 
 rvbox_status assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out)

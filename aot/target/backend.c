@@ -1,8 +1,8 @@
 #include "aot/target/backend.h"
 
 #include "aot/list.h"
-#include "aot/target/assembly.h"
 #include "aot/lower/ir.h"
+#include "aot/target/assembly.h"
 #include "support/error.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -85,7 +85,8 @@ static void initialize(void)
     while (options[count]) count++;
     for (size_t k = 0; is_hurried && k < sizeof hurried_options / sizeof *hurried_options; k++)
         options[count++] = hurried_options[k];
-    if (has_masks) options[count++] = "-enable-tail-merge=false"; /* which would part an access from its mask */
+    if (has_masks)
+        options[count++] = "-enable-tail-merge=false"; /* which would part an access from its mask */
     LLVMParseCommandLineOptions(count, options, NULL);
 }
 
@@ -97,7 +98,8 @@ LLVMTargetMachineRef backend_new(const struct job *job)
     if (LLVMGetTargetFromTriple(job->host->triple, &target, NULL) ||
         asprintf(&features, "%s%s%s", given, *given ? "," : "", job->host->features) < 0)
         abort();
-    /* Static, so that a jump through a table is one instruction. The last pass makes it position-independent. */
+    /* Static, so that a jump through a table is one instruction. The last pass makes it position-independent.
+     */
     LLVMTargetMachineRef machine =
         LLVMCreateTargetMachine(target, job->host->triple, job->options->cpu, features,
                                 LLVMCodeGenLevelDefault, LLVMRelocStatic, LLVMCodeModelSmall);
@@ -225,7 +227,8 @@ static void spread_locations(const struct module *mod)
 }
 
 /* Loads on each way into the pointer's block instead, if the pointer is a phi. */
-static LLVMValueRef load_on_edges(const struct module *mod, LLVMTypeRef type, LLVMValueRef pointer, LLVMBasicBlockRef block)
+static LLVMValueRef load_on_edges(const struct module *mod, LLVMTypeRef type, LLVMValueRef pointer,
+                                  LLVMBasicBlockRef block)
 {
     if (!LLVMIsAPHINode(pointer)) {
         LLVMPositionBuilderBefore(mod->builder, LLVMGetBasicBlockTerminator(block));
@@ -241,14 +244,15 @@ static LLVMValueRef load_on_edges(const struct module *mod, LLVMTypeRef type, LL
     return phi;
 }
 
-/* Each access to the context needs a constant offset. The optimiser has turned a phi of loads into a load from a
- * phi of addresses, and the back end would do the same with a select. */
+/* Each access to the context needs a constant offset. The optimiser has turned a phi of loads into a load
+ * from a phi of addresses, and the back end would do the same with a select. */
 static void keep_loads_apart(const struct module *mod)
 {
     FOR_EACH_INSTRUCTION (i, mod->ir) {
         if (LLVMIsALoadInst(i) && !LLVMGetVolatile(i) && LLVMIsAPHINode(LLVMGetOperand(i, 0)))
             LLVMReplaceAllUsesWith(i, load_on_edges(mod, LLVMTypeOf(i), LLVMGetOperand(i, 0), NULL));
-        if (LLVMIsASelectInst(i) && LLVMIsALoadInst(LLVMGetOperand(i, 1)) && LLVMIsALoadInst(LLVMGetOperand(i, 2)))
+        if (LLVMIsASelectInst(i) && LLVMIsALoadInst(LLVMGetOperand(i, 1)) &&
+            LLVMIsALoadInst(LLVMGetOperand(i, 2)))
             LLVMSetVolatile(LLVMGetOperand(i, 1), true);
     }
 }

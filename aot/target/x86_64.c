@@ -37,7 +37,8 @@ static value symbol_value(struct module *mod, value symbol) { return LLVMConstPt
 
 static value safepoint_fails(machine *m)
 {
-    value sp = build_read_register(m->mod, "rsp"), limit = context_load(m, m->mod->i64, CONTEXT_FIELD(m, limit));
+    value sp = build_read_register(m->mod, "rsp"),
+          limit = context_load(m, m->mod->i64, CONTEXT_FIELD(m, limit));
     LLVMSetVolatile(limit, true);
     return LLVMBuildICmp(m->ir, LLVMIntULT, sp, limit, "");
 }
@@ -112,7 +113,8 @@ static void mask_accesses(struct module *mod)
     if (mod->job->masks_by_prefix) return;
     FOR_EACH_INSTRUCTION (i, mod->ir) {
         unsigned which = LLVMIsAStoreInst(i) != NULL;
-        if (!which && !LLVMIsALoadInst(i) && !LLVMIsAAtomicRMWInst(i) && !LLVMIsAAtomicCmpXchgInst(i)) continue;
+        if (!which && !LLVMIsALoadInst(i) && !LLVMIsAAtomicRMWInst(i) && !LLVMIsAAtomicCmpXchgInst(i))
+            continue;
         value pointer = LLVMGetOperand(i, which), offset = const_i64(mod, 0);
         if (LLVMGetPointerAddressSpace(LLVMTypeOf(pointer)) != SPACE_GS) continue;
         if (LLVMIsAGetElementPtrInst(pointer) && LLVMIsAConstantInt(LLVMGetOperand(pointer, 1))) {
@@ -126,17 +128,21 @@ static void mask_accesses(struct module *mod)
         while (m < recent + SHARED && (m->block != block || m->pointer != pointer)) m++;
         bool is_first = m == recent + SHARED;
         if (is_first)
-            *(m = &recent[count++ % SHARED]) = (struct masked){ block, pointer, LLVMBuildPtrToInt(mod->builder, pointer, mod->i64, "") };
-        m->address = build_assembly(mod, mod->i64, is_first ? MASK_OPERAND "$0" : SECOND_MASK_OPERAND "$0", "=r,0,~{flags}", &m->address, 1, true);
-        LLVMSetOperand(i, which, build_offset(mod, LLVMBuildIntToPtr(mod->builder, m->address, LLVMTypeOf(pointer), ""), offset));
+            *(m = &recent[count++ % SHARED]) =
+                (struct masked){ block, pointer, LLVMBuildPtrToInt(mod->builder, pointer, mod->i64, "") };
+        m->address = build_assembly(mod, mod->i64, is_first ? MASK_OPERAND "$0" : SECOND_MASK_OPERAND "$0",
+                                    "=r,0,~{flags}", &m->address, 1, true);
+        LLVMSetOperand(
+            i, which,
+            build_offset(mod, LLVMBuildIntToPtr(mod->builder, m->address, LLVMTypeOf(pointer), ""), offset));
         LLVMSetVolatile(i, true); /* so that it stays beside its mask */
     }
 }
 
 /* ---- Assembly ----
  *
- * In a 4 GiB sandbox, each access through gs gets a 32-bit address, so that the CPU applies the mask after all
- * of its address arithmetic, at no cost. */
+ * In a 4 GiB sandbox, each access through gs gets a 32-bit address, so that the CPU applies the mask after
+ * all of its address arithmetic, at no cost. */
 
 /* A memory operand: SEGMENT:displacement(base,index,scale), in which any part may be missing. */
 struct operand_text {
@@ -241,7 +247,8 @@ static void keep_addresses_absolute(char *line)
 /* A bit for each 64-bit register that is an operand by itself. */
 static uint32_t registers_named(const char *line)
 {
-    static const char *const names[] = { "ax", "cx", "dx", "bx", "si", "di", "8", "9", "10", "11", "12", "13", "14", "15" };
+    static const char *const names[] = { "ax", "cx", "dx", "bx", "si", "di", "8",
+                                         "9",  "10", "11", "12", "13", "14", "15" };
     uint32_t set = 0;
     for (const char *at = line; (at = strstr(at + 1, "%r"));)
         for (size_t k = 0; at[-1] != '(' && k < sizeof names / sizeof *names; k++)
@@ -265,7 +272,8 @@ static bool rewrite_mask(struct rewriter *r, const char *line)
 static void put_prologue(struct rewriter *r, const char *label, size_t limit_offset)
 {
     /* The padding keeps the function aligned. */
-    fprintf(r->out, "\t.nops\t10\n0:\tcallq\t*%d(%%rbp)\n%s:\n\tcmpq\t%d(%%rbp), %%rsp\n\tjb\t0b\n", FROM_RBP(prologue_helper), label, from_rbp(limit_offset));
+    fprintf(r->out, "\t.nops\t10\n0:\tcallq\t*%d(%%rbp)\n%s:\n\tcmpq\t%d(%%rbp), %%rsp\n\tjb\t0b\n",
+            FROM_RBP(prologue_helper), label, from_rbp(limit_offset));
 }
 
 /* Pushing leaves nothing of an earlier call in the frame. */
@@ -282,13 +290,15 @@ static bool jump_through_table(struct rewriter *r, const char *operand)
     if (!parse_operand(operand, &o) || *o.base || !*o.index) return false;
     return fprintf(r->out,
                    "\tpushq\t%1$s\n\tleaq\t%2$s(%%rip), %1$s\n\tcmpq\t-8(%1$s), %3$s\n\tjae\t1f\n"
-                   "\taddq\t(%1$s,%3$s,8), %1$s\n\tmovq\t%1$s, %4$d(%%rbp)\n\tpopq\t%1$s\n\tjmpq\t*%4$d(%%rbp)\n1:\tud2\n",
+                   "\taddq\t(%1$s,%3$s,8), %1$s\n\tmovq\t%1$s, "
+                   "%4$d(%%rbp)\n\tpopq\t%1$s\n\tjmpq\t*%4$d(%%rbp)\n1:\tud2\n",
                    strcmp(o.index, "%rax") ? "%rax" : "%rcx", o.displacement, o.index, FROM_RBP(jump_target));
 }
 
 static bool uses_flags(const char *line)
 {
-    return line[1] == 'j' || starts(line, "\tcmov") || starts(line, "\tset") || starts(line, "\tadc") || starts(line, "\tsbb");
+    return line[1] == 'j' || starts(line, "\tcmov") || starts(line, "\tset") || starts(line, "\tadc") ||
+           starts(line, "\tsbb");
 }
 
 static bool rewrite_line(struct rewriter *r, char *line)
@@ -302,7 +312,8 @@ static bool rewrite_line(struct rewriter *r, char *line)
     const char *operands = line + 1 + strcspn(line + 1, "\t");
     operands += *operands != 0;
     if (helper_offset(operands))
-        return fprintf(r->out, "%.*s*%d(%%rbp)\n", (int)(operands - line), line, from_rbp(helper_offset(operands)));
+        return fprintf(r->out, "%.*s*%d(%%rbp)\n", (int)(operands - line), line,
+                       from_rbp(helper_offset(operands)));
     if (starts(line, "\tjmpq\t*.LJTI")) return jump_through_table(r, operands + 1);
     if (strstr(line, ", %rsp")) {
         if (!starts(line, "\tcmpq\t%fs:")) return move_stack_pointer(r, line);

@@ -153,7 +153,7 @@ static bool entry_matches(const struct artifact *entry, const struct elf_file *g
         return false;
     for (uint32_t i = 0; i < entry->image_count; i++) {
         struct artifact_extent unit = artifact_image(entry, i).unit;
-        if (unit.stored_size != unit.size || artifact_verify(entry, &unit)) return false;
+        if (unit.stored_size != unit.size || artifact_check_blob(entry, &unit)) return false;
     }
     return true;
 }

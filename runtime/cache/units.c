@@ -78,7 +78,7 @@ static rvbox_unit *entry_unit(const struct cache_entry *entry, uint32_t index)
     struct artifact_extent blob = artifact_image(&entry->artifact, index).unit;
     /* perf reads its map only for anonymous memory, and a noexec mount refuses the mapping. */
     if (options->native_symbols || rvbox_unit_map(entry->fd, blob.offset, blob.size, &unit))
-        artifact_load_unit(&entry->artifact, index, &unit);
+        artifact_load_unit(&entry->artifact, index, NULL, &unit);
     unit_counts.cached += unit != NULL;
     return unit;
 }

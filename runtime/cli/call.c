@@ -120,7 +120,7 @@ static rvbox_module *load(struct options *options)
     rvbox_module_parts parts;
     if (options->artifact) {
         if (options->has_memory_size) die("--memory is fixed when an artifact is compiled");
-        struct shipped shipped = shipped_load(shipped_open(path, false), path, !options->interpret);
+        struct shipped shipped = shipped_load(shipped_open(path, false), path, options);
         if (!options->stack_size) options->stack_size = shipped.artifact.stack_size;
         parts =
             (rvbox_module_parts){ shipped.files[0].bytes, shipped.files[0].size, shipped.artifact.memory_size,

@@ -8,6 +8,7 @@ int exec_main(int argc, char **argv);
 int resume_main(int argc, char **argv);
 int call_main(int argc, char **argv);
 int inspect_main(int argc, char **argv);
+int verify_main(int argc, char **argv);
 int cache_main(int argc, char **argv);
 
 /* `rvbox run`, once its options are parsed. `fd` is the program, or -1 to open `path`. */

@@ -107,10 +107,11 @@ static void show_artifact(struct outline *out, const struct artifact *artifact)
     show_images(out, artifact);
 }
 
-/* Verifies all of the artifact, and replaces the guest's bytes with those of its program. */
+/* Checks all of the artifact, and replaces the guest's bytes with those of its program. */
 static void open_artifact(struct elf_file *guest, struct artifact *artifact)
 {
-    if (artifact_parse(guest->bytes, guest->size, artifact) || artifact_verify_all(artifact))
+    if (artifact_parse(guest->bytes, guest->size, artifact) || artifact_check_limits(artifact) ||
+        artifact_check_all(artifact))
         die("%s: %s", guest->path, rvbox_last_error());
     struct artifact_extent elf = artifact_image(artifact, 0).elf;
     uint8_t *bytes = must(malloc(elf.size));

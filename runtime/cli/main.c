@@ -33,11 +33,11 @@ static const struct {
     char name[12];
     int (*main)(int argc, char **argv);
 } commands[] = {
-    { "run", run_main },         { "exec", exec_main },       { "resume", resume_main },
-    { "call", call_main },       { "compile", compile_main }, { "inspect", inspect_main },
-    { "cache", cache_main },     { "boot", boot_main },       { "help", help_main },
-    { "--help", help_main },     { "-h", help_main },         { "--version", version_main },
-    { "version", version_main },
+    { "run", run_main },           { "exec", exec_main },       { "resume", resume_main },
+    { "call", call_main },         { "compile", compile_main }, { "inspect", inspect_main },
+    { "verify", verify_main },     { "cache", cache_main },     { "boot", boot_main },
+    { "help", help_main },         { "--help", help_main },     { "-h", help_main },
+    { "--version", version_main }, { "version", version_main },
 };
 
 static int dispatch(int argc, char **argv)

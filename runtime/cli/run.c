@@ -105,6 +105,7 @@ static const char *const *resume_argv(void)
     if (options.cpu) strings_add(&argv, text_of("--cpu=%s", options.cpu));
     if (options.features & RVBOX_UNIT_PRECISE) strings_add(&argv, "--precise");
     if (options.wait) strings_add(&argv, "--wait");
+    if (options.trusted) strings_add(&argv, "--trusted");
     if (options.interpret) strings_add(&argv, "--interpret");
     if (options.native_symbols) strings_add(&argv, "--native-symbols");
     if (options.stats) strings_add(&argv, "--stats");
@@ -193,7 +194,7 @@ int exec_main(int argc, char **argv)
     struct grants grants = grants_parse(&options);
     const char *path = options.operands.items[0];
     options.artifact_fd = shipped_open(path, grants.count && !options.host);
-    shipped = shipped_load((int)options.artifact_fd, path, !options.interpret);
+    shipped = shipped_load((int)options.artifact_fd, path, &options);
     options.memory_size = shipped.artifact.memory_size;
     options.features = shipped.artifact.features;
     if (!options.stack_size) options.stack_size = shipped.artifact.stack_size;
@@ -208,7 +209,7 @@ int exec_main(int argc, char **argv)
 int resume_main(int argc, char **argv)
 {
     options = options_parse(COMMAND_RESUME, argc, argv);
-    if (options.artifact_fd) shipped = shipped_load((int)options.artifact_fd, NULL, !options.interpret);
+    if (options.artifact_fd) shipped = shipped_load((int)options.artifact_fd, NULL, &options);
     units_init(&options);
     rvbox_linux_config config = lasting_config();
     rvbox_linux_resume(options.operands.items[0], &config);

@@ -5,6 +5,7 @@
 #include "support/memory_file.h"
 #include "support/message.h"
 #include "support/thread.h"
+#include "verify/verify.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -17,7 +18,7 @@ enum { WORTH_A_THREAD = 256 << 10 };
 
 static struct artifact artifact;
 static const char *name;
-static bool is_first_load;
+static bool is_first_load, is_trusted;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t one_more_ready = PTHREAD_COND_INITIALIZER;
@@ -61,7 +62,8 @@ static void *unpack_units(void *unused)
 {
     for (uint32_t i = 0; i < artifact.image_count; i++) {
         rvbox_unit *unit;
-        if (artifact_load_unit(&artifact, i, &unit)) die("%s: %s", name, rvbox_last_error());
+        if (artifact_load_unit(&artifact, i, is_trusted ? NULL : verify_unit, &unit))
+            die("%s: %s", name, rvbox_last_error());
         if (!unit && !i && is_first_load)
             say("%s: its native code is not used: %s", name, rvbox_last_error());
         let_go(artifact_image(&artifact, i).unit);
@@ -75,12 +77,15 @@ static void *unpack_units(void *unused)
     return unused;
 }
 
-struct shipped shipped_load(int fd, const char *path, bool native)
+struct shipped shipped_load(int fd, const char *path, const struct options *options)
 {
+    bool native = !options->interpret;
+    is_trusted = options->trusted;
     is_first_load = path;
     name = path ?: "the running artifact";
     size_t size = lseek(fd, 0, SEEK_END);
-    if (artifact_parse(map_or_die(size, PROT_READ, 0, fd), size, &artifact) || artifact_verify_all(&artifact))
+    if (artifact_parse(map_or_die(size, PROT_READ, 0, fd), size, &artifact) ||
+        (!is_trusted && artifact_check_limits(&artifact)) || artifact_check_all(&artifact))
         die("%s: %s", name, rvbox_last_error());
 
     slots = native ? must(calloc(artifact.image_count, sizeof *slots)) : NULL;

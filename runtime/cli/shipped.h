@@ -3,6 +3,7 @@
 
 #include "core/artifact.h"
 #include "linux/rvbox_linux.h"
+#include "support/options.h"
 
 struct shipped {
     struct artifact artifact;
@@ -13,10 +14,10 @@ struct shipped {
  * forbids a copy, dies with `seal` and otherwise opens the file itself. */
 int shipped_open(const char *path, bool seal);
 
-/* Verifies and unpacks the artifact; call it once in a process. With `native`, the units are unpacked in
- * order on another thread. Without, any target is accepted. `path` is for messages. It is NULL after a
- * guest's execve, so that the warning about unusable native code is not repeated. */
-struct shipped shipped_load(int fd, const char *path, bool native);
+/* Checks and unpacks the artifact; call it once in a process. The units are unpacked and verified in
+ * order on another thread; with --interpret they are not, and any target is accepted. `path` is for messages.
+ * It is NULL after a guest's execve, so that the warning about unusable native code is not repeated. */
+struct shipped shipped_load(int fd, const char *path, const struct options *options);
 
 /* Waits for a file's unit. NULL if the file needs translating again, or if no native code was loaded. */
 rvbox_unit *shipped_unit(uint32_t index);

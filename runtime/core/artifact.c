@@ -106,27 +106,43 @@ struct artifact_image artifact_image(const struct artifact *artifact, uint32_t i
     return image;
 }
 
-rvbox_status artifact_verify(const struct artifact *artifact, const struct artifact_extent *blob)
+rvbox_status artifact_check_limits(const struct artifact *artifact)
+{
+    uint64_t stored = 0, unpacked = 0;
+    for (uint32_t i = 0; i < artifact->image_count; i++) {
+        struct artifact_image image = artifact_image(artifact, i);
+        stored += image.elf.stored_size + image.unit.stored_size;
+        unpacked += image.elf.size + image.unit.size;
+    }
+    uint64_t limit = artifact_unpacked_limit(artifact->size);
+    if (stored > artifact->size) return rvbox_fail(RVBOX_ERR_LIMIT, "the artifact's blobs overlap");
+    if (unpacked <= limit) return RVBOX_OK;
+    return rvbox_fail(RVBOX_ERR_LIMIT,
+                      "the artifact unpacks to %" PRIu64 " bytes, but the limit for its size is %" PRIu64,
+                      unpacked, limit);
+}
+
+rvbox_status artifact_check_blob(const struct artifact *artifact, const struct artifact_extent *blob)
 {
     if (artifact_checksum(artifact->bytes + blob->offset, blob->stored_size) != blob->checksum)
         return damaged("its contents fail their checksum");
     return RVBOX_OK;
 }
 
-rvbox_status artifact_verify_all(const struct artifact *artifact)
+rvbox_status artifact_check_all(const struct artifact *artifact)
 {
     rvbox_status status = RVBOX_OK;
     for (uint32_t i = 0; !status && i < artifact->image_count; i++) {
         struct artifact_image image = artifact_image(artifact, i);
-        if (!(status = artifact_verify(artifact, &image.elf)))
-            status = artifact_verify(artifact, &image.unit);
+        if (!(status = artifact_check_blob(artifact, &image.elf)))
+            status = artifact_check_blob(artifact, &image.unit);
     }
     return status;
 }
 
 rvbox_status artifact_unpack(const struct artifact *artifact, const struct artifact_extent *blob, void *to)
 {
-    rvbox_status status = artifact_verify(artifact, blob);
+    rvbox_status status = artifact_check_blob(artifact, blob);
     if (status) return status;
     const uint8_t *stored = artifact->bytes + blob->offset;
     if (blob->stored_size == blob->size) {
@@ -156,6 +172,7 @@ static rvbox_status check_cpu(const struct artifact *artifact)
 struct unit_source {
     const struct artifact *artifact;
     struct artifact_extent blob;
+    unit_check_fn *check;
     bool has_other_abi;
 };
 
@@ -166,7 +183,8 @@ static rvbox_status fill_unit(void *to, size_t size, void *user)
     rvbox_status status = artifact_unpack(source->artifact, &source->blob, to);
     if (status) return status;
     source->has_other_abi = unit_check_abi(to, size);
-    return source->has_other_abi ? RVBOX_ERR_FORMAT : check_cpu(source->artifact);
+    if (source->has_other_abi) return RVBOX_ERR_FORMAT;
+    return check_cpu(source->artifact) ?: source->check ? source->check(to, size) : RVBOX_OK;
 }
 
 rvbox_status artifact_check_unit(const struct artifact *artifact, uint32_t index)
@@ -178,9 +196,10 @@ rvbox_status artifact_check_unit(const struct artifact *artifact, uint32_t index
     return status;
 }
 
-rvbox_status artifact_load_unit(const struct artifact *artifact, uint32_t index, rvbox_unit **out)
+rvbox_status artifact_load_unit(const struct artifact *artifact, uint32_t index, unit_check_fn *check,
+                                rvbox_unit **out)
 {
-    struct unit_source source = { .artifact = artifact, .blob = artifact_image(artifact, index).unit };
+    struct unit_source source = { artifact, artifact_image(artifact, index).unit, .check = check };
     rvbox_status status = rvbox_unit_new(source.blob.size, fill_unit, &source, out);
     if (!source.has_other_abi) return status;
     *out = NULL;

@@ -2,7 +2,7 @@
  *
  * An artifact holds IMAGES: first the program, then the libraries bundled with it. Each is an ELF file and
  * its native unit. The reader is safe on any bytes, which it borrows and which need not be aligned. Checksums
- * catch damage, not malice: running a unit trusts it like a shared library. */
+ * catch damage, not malice; that is for the verifier. */
 #pragma once
 
 #include "rvbox_system.h"
@@ -76,20 +76,30 @@ rvbox_status artifact_parse(const void *bytes, size_t size, struct artifact *out
 /* `index` is below `image_count`. */
 struct artifact_image artifact_image(const struct artifact *artifact, uint32_t index);
 
+/* The most that an untrusted file may unpack to. The writer compresses nothing if it would pass this. */
+static inline uint64_t artifact_unpacked_limit(uint64_t file_size) { return (256 << 20) + 64 * file_size; }
+
+/* Bounds the work that an untrusted artifact can cause. Errors: RVBOX_ERR_LIMIT. */
+rvbox_status artifact_check_limits(const struct artifact *artifact);
+
 /* Errors: RVBOX_ERR_FORMAT if the stored bytes of an image's `elf` or `unit` are damaged. */
-rvbox_status artifact_verify(const struct artifact *artifact, const struct artifact_extent *blob);
+rvbox_status artifact_check_blob(const struct artifact *artifact, const struct artifact_extent *blob);
 
 /* The same for every blob. */
-rvbox_status artifact_verify_all(const struct artifact *artifact);
+rvbox_status artifact_check_all(const struct artifact *artifact);
 
-/* Verifies a blob and writes its `size` bytes. Errors: RVBOX_ERR_FORMAT, RVBOX_ERR_NOMEM. */
+/* Checks a blob and writes its `size` bytes. Errors: RVBOX_ERR_FORMAT, RVBOX_ERR_NOMEM. */
 rvbox_status artifact_unpack(const struct artifact *artifact, const struct artifact_extent *blob, void *to);
 
 /* Succeeds if an image's native code can run here, and maps none of it. Errors: those of artifact_unpack();
  * RVBOX_ERR_FORMAT for another native ABI; RVBOX_ERR_CPU, naming what this machine lacks. */
 rvbox_status artifact_check_unit(const struct artifact *artifact, uint32_t index);
 
-/* Loads an image's native code, which does not borrow the artifact. The errors are the same, except that
- * another native ABI is a success with `*out` NULL and the cause in rvbox_last_error(): the image then runs
- * from its ELF file. */
-rvbox_status artifact_load_unit(const struct artifact *artifact, uint32_t index, rvbox_unit **out);
+/* Judges the private copy of a unit, before it becomes executable. */
+typedef rvbox_status unit_check_fn(const void *bytes, size_t size);
+
+/* Loads an image's native code, which does not borrow the artifact. With no `check` it is trusted. The errors
+ * are the same, and those of `check`, except that another native ABI is a success with `*out` NULL and the
+ * cause in rvbox_last_error(): the image then runs from its ELF file. */
+rvbox_status artifact_load_unit(const struct artifact *artifact, uint32_t index, unit_check_fn *check,
+                                rvbox_unit **out);

@@ -77,7 +77,8 @@ bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t fun
         return true;
     }
     /* During on-stack replacement the context has the loop's pc. */
-    if (!context->osr_index) context->cpu.pc = unit_function_pc(code_map_unit_at(hart->code, function), function);
+    if (!context->osr_index)
+        context->cpu.pc = unit_function_pc(code_map_unit_at(hart->code, function), function);
     context->osr_index = 0;
     return false;
 }
@@ -92,9 +93,10 @@ static __attribute__((cold)) void trap_in_native_code(rvbox_hart *hart)
     bool is_store = kind == ACCESS_LOAD_THEN_STORE ? sandbox_allows(hart->box, fault->address, 1, PERM_R)
                                                    : kind == ACCESS_STORE;
     hart_set_trap(hart,
-                  fault->is_illegal ? TRAP_ILLEGAL_INSTRUCTION : fault->is_bus_error ? TRAP_BUS_ERROR
-                  : is_store          ? TRAP_STORE_FAULT
-                                      : TRAP_LOAD_FAULT,
+                  fault->is_illegal     ? TRAP_ILLEGAL_INSTRUCTION
+                  : fault->is_bus_error ? TRAP_BUS_ERROR
+                  : is_store            ? TRAP_STORE_FAULT
+                                        : TRAP_LOAD_FAULT,
                   fault->address, pc, unit->header->features & RVBOX_UNIT_PRECISE);
     hart->fp_on_at_trap = hart->fp_on;
 }

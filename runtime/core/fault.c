@@ -77,7 +77,8 @@ bool rvbox_handle_signal(int number, void *signal_info, void *uc)
     } else if (hart && code_map_unit_at(hart->code, signal_pc(uc))) {
         /* The verifier lets through what the CPU itself refuses, such as a division by zero. */
         bool is_illegal = !is_access || !sandbox_spans(hart->box, address);
-        hart->host_fault = is_illegal ? (struct host_fault){ .native_pc = signal_pc(uc), .is_illegal = true } : describe(hart->box, info, uc);
+        hart->host_fault = is_illegal ? (struct host_fault){ .native_pc = signal_pc(uc), .is_illegal = true }
+                                      : describe(hart->box, info, uc);
         hart->can_reenter = !is_illegal && signal_state_size(uc) <= SAVED_STATE_SIZE;
         if (hart->can_reenter) signal_save(uc, hart_saved_state(hart));
         signal_unwind(uc, hart->context.host_sp);

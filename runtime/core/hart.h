@@ -29,7 +29,7 @@ struct rvbox_hart {
     bool fp_on;       /* the FPU has the guest's rounding mode, and gathers its flags */
     bool can_reenter; /* the saved state and the native stack are those of the last trap */
     bool fp_on_at_trap;
-    bool may_copy_pages; /* see native_copy() */
+    bool may_copy_pages;      /* see native_copy() */
     atomic_bool interpreting; /* for rvbox_sandbox_sample() */
     bool entries_hidden;      /* the interpreter has decoded over native entries that it could not take */
     uint64_t entry_ra;        /* where the outermost native frame returns to */

@@ -31,7 +31,8 @@ uint64_t native_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c)
 
 uint64_t native_fflags(void) { return hart_fflags(this_thread.hart); }
 
-/* Like each helper it has a result, since the register would otherwise keep whatever the C code left there. */
+/* Like each helper it has a result, since the register would otherwise keep whatever the C code left there.
+ */
 uint64_t native_set_fflags(uint64_t flags) { return hart_set_fflags(this_thread.hart, flags), 0; }
 
 uint64_t native_counter(uint64_t which) { return counter_read(which); }
@@ -90,7 +91,8 @@ uint64_t native_copy(uint64_t to, uint64_t source, uint64_t length, uint64_t fil
     const rvbox_sandbox *box = hart->box;
     struct copy copy = { box->base, to & box->mask, source & box->mask, length, fills };
     struct host_fault fault;
-    if (length > (hart->may_copy_pages ? NATIVE_MAX_PROBE : RVBOX_PAGE_SIZE) || !span_fits(copy.to, length, box->config.size) ||
+    if (length > (hart->may_copy_pages ? NATIVE_MAX_PROBE : RVBOX_PAGE_SIZE) ||
+        !span_fits(copy.to, length, box->config.size) ||
         (!fills && !span_fits(copy.source, length, box->config.size)))
         return false;
     hart->may_copy_pages = false;
@@ -101,16 +103,11 @@ void helpers_install(struct context *context)
 {
     typedef void (*any)(void);
     const any helpers[HELPER_COUNT] = {
-        [HELPER_SIDE_EXIT] = platform_side_exit,
-        [HELPER_ENTER] = platform_enter,
-        [HELPER_ECALL] = platform_best_ecall(),
-        [HELPER_STEP] = platform_step,
-        [HELPER_FLOAT] = platform_float,
-        [HELPER_FFLAGS] = platform_fflags,
-        [HELPER_SET_FFLAGS] = platform_set_fflags,
-        [HELPER_COUNTER] = platform_counter,
-        [HELPER_ALLOWS] = platform_allows,
-        [HELPER_COPY] = platform_copy,
+        [HELPER_SIDE_EXIT] = platform_side_exit,   [HELPER_ENTER] = platform_enter,
+        [HELPER_ECALL] = platform_best_ecall(),    [HELPER_STEP] = platform_step,
+        [HELPER_FLOAT] = platform_float,           [HELPER_FFLAGS] = platform_fflags,
+        [HELPER_SET_FFLAGS] = platform_set_fflags, [HELPER_COUNTER] = platform_counter,
+        [HELPER_ALLOWS] = platform_allows,         [HELPER_COPY] = platform_copy,
     };
     memcpy(context->helpers, helpers, sizeof helpers);
     context->prologue_helper = platform_prologue;

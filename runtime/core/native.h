@@ -53,7 +53,8 @@ enum helper {
     HELPER_SET_FFLAGS, /* (flags) */
     HELPER_COUNTER,    /* (csr) */
     HELPER_ALLOWS, /* (address, length, permissions): false if that access may fault or write shared pages */
-    HELPER_COPY, /* (to, from or a byte, length, fills): within a page, or what HELPER_ALLOWS has just allowed */
+    HELPER_COPY, /* (to, from or a byte, length, fills): within a page, or what HELPER_ALLOWS has just allowed
+                  */
     HELPER_COUNT,
 };
 
@@ -82,8 +83,8 @@ struct context {
     union limit limit;
     union limit fp_limit;  /* checked on entry by a function that needs the guest's rounding mode and flags */
     uint64_t reserved_tag; /* what the last lr reserved, or 0 */
-    uint64_t reserved_value; /* and what it read */
-    uint32_t osr_index;      /* nonzero during on-stack replacement: which loop of the function */
+    uint64_t reserved_value;   /* and what it read */
+    uint32_t osr_index;        /* nonzero during on-stack replacement: which loop of the function */
     uint32_t fflags;           /* without those that the host's FPU has gathered */
     int16_t reads_until_watch; /* translated code makes the limits fail when this runs out */
     uint8_t flag_watch;
@@ -103,14 +104,15 @@ _Static_assert(offsetof(struct context, cpu.f) == CONTEXT_F && offsetof(struct c
                    offsetof(struct context, host_sp) == CONTEXT_HOST_SP &&
                    offsetof(struct context, stack_top) == CONTEXT_STACK_TOP &&
                    offsetof(struct context, base) == CONTEXT_BASE &&
- offsetof(struct context, jump_target) == CONTEXT_JUMP_TARGET && offsetof(struct context, has_avx) == CONTEXT_HAS_AVX &&
- offsetof(struct context, targets) == CONTEXT_TARGETS,
+                   offsetof(struct context, jump_target) == CONTEXT_JUMP_TARGET &&
+                   offsetof(struct context, has_avx) == CONTEXT_HAS_AVX &&
+                   offsetof(struct context, targets) == CONTEXT_TARGETS,
                "the stubs and struct context must agree");
 _Static_assert(offsetof(struct context, limit) == sizeof(rvbox_cpu), "the limits follow the registers");
 
-/* A unit is this header, position-independent code, constants and tables. A relocatable one finds its load bias in the
- * eight bytes before the header. Guest addresses in the tables count from `origin`, native ones from the
- * header. */
+/* A unit is this header, position-independent code, constants and tables. A relocatable one finds its load
+ * bias in the eight bytes before the header. Guest addresses in the tables count from `origin`, native ones
+ * from the header. */
 struct unit_table {
     uint32_t offset, count;
 };
@@ -121,13 +123,13 @@ struct unit_header {
     uint16_t features; /* RVBOX_UNIT_ bits */
     uint64_t memory_size;
     uint64_t origin;
-    uint64_t code_hash;        /* unit_hash_code() over the extents */
-    struct unit_table code;    /* bytes */
+    uint64_t code_hash;          /* unit_hash_code() over the extents */
+    struct unit_table code;      /* bytes */
     struct unit_table functions; /* struct unit_function, by native address */
-    struct unit_table entries; /* struct unit_entry, by guest address */
-    struct unit_table extents; /* struct unit_extent, ascending: the guest bytes that were translated */
-    struct unit_table marks;   /* struct unit_mark, ascending */
-    struct unit_table lines;   /* bytes */
+    struct unit_table entries;   /* struct unit_entry, by guest address */
+    struct unit_table extents;   /* struct unit_extent, ascending: the guest bytes that were translated */
+    struct unit_table marks;     /* struct unit_mark, ascending */
+    struct unit_table lines;     /* bytes */
 };
 
 struct unit_function {

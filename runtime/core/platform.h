@@ -27,10 +27,11 @@ extern const char platform_reentry[];
 
 /* The helpers with the convention of translated code. The last four call these on the host's stack. Like
  * platform_call_native(), they leave nothing of the host's in any register that native code can read. */
-void platform_side_exit(void), platform_enter(void), platform_prologue(void), platform_ecall(void), platform_step(void);
+void platform_side_exit(void), platform_enter(void), platform_prologue(void), platform_ecall(void),
+    platform_step(void);
 uintptr_t native_enter(struct context *context); /* where to go on, or 0 for a side exit */
 bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t function);
-bool native_ecall(struct context *context);  /* false for a side exit */
+bool native_ecall(struct context *context); /* false for a side exit */
 bool native_step(struct context *context);
 
 /* The helpers that return to the middle of a function, and the C functions that they call. */

@@ -20,8 +20,10 @@ static bool table_fits(struct unit_table table, size_t item_size, size_t size)
 
 bool unit_tables_fit(const struct unit_header *h, size_t size)
 {
-    return size >= sizeof *h && size <= UINT32_MAX && table_fits(h->code, 1, size) && table_fits(h->functions, sizeof(struct unit_function), size) &&
-           table_fits(h->entries, sizeof(struct unit_entry), size) && table_fits(h->extents, sizeof(struct unit_extent), size) &&
+    return size >= sizeof *h && size <= UINT32_MAX && table_fits(h->code, 1, size) &&
+           table_fits(h->functions, sizeof(struct unit_function), size) &&
+           table_fits(h->entries, sizeof(struct unit_entry), size) &&
+           table_fits(h->extents, sizeof(struct unit_extent), size) &&
            table_fits(h->marks, sizeof(struct unit_mark), size) && table_fits(h->lines, 1, size);
 }
 
@@ -41,8 +43,7 @@ static rvbox_status check_header(const rvbox_unit *unit)
     if (unit_check_abi(h, unit->size)) return RVBOX_ERR_FORMAT;
     if (unit->size < sizeof *h || h->machine != PLATFORM_MACHINE)
         return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is for another machine");
-    if (!unit_tables_fit(h, unit->size))
-        return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is damaged");
+    if (!unit_tables_fit(h, unit->size)) return rvbox_fail(RVBOX_ERR_FORMAT, "the native code is damaged");
     return RVBOX_OK;
 }
 
@@ -141,13 +142,15 @@ static uint32_t count_up_to(const rvbox_unit *unit, struct unit_table table, siz
 size_t rvbox_unit_functions(const rvbox_unit *unit, rvbox_unit_function *out)
 {
     const struct unit_header *h = unit->header;
-    const struct unit_function *functions = unit_table(unit, h->functions), *end = functions + h->functions.count;
+    const struct unit_function *functions = unit_table(unit, h->functions),
+                               *end = functions + h->functions.count;
     size_t count = 0;
     for (const struct unit_function *f = functions; f < end && count < h->entries.count; f++) {
         const struct unit_entry *entry = LAST_UP_TO(unit, entries, struct unit_entry, guest, f->guest);
         uint32_t next = f + 1 < end ? f[1].native : h->code.offset + h->code.count;
         if (entry && entry->native == f->native) /* else it stands in for one that was not translated */
-            out[count++] = (rvbox_unit_function){ h->origin + f->guest, (const char *)h + f->native, next - f->native };
+            out[count++] =
+                (rvbox_unit_function){ h->origin + f->guest, (const char *)h + f->native, next - f->native };
     }
     return count;
 }
@@ -213,7 +216,8 @@ uint64_t unit_guest_pc(const rvbox_unit *unit, uintptr_t native, enum access_kin
     *kind = ACCESS_LOAD;
     if (!mark) return unit_origin(unit);
     struct unit_mark row = *mark;
-    while (row.line_offset < unit->header->lines.count && (row.native += read_leb128(unit, &row.line_offset)) <= offset) {
+    while (row.line_offset < unit->header->lines.count &&
+           (row.native += read_leb128(unit, &row.line_offset)) <= offset) {
         uint32_t step = read_leb128(unit, &row.line_offset);
         row.guest += step >> 1 ^ -(step & 1);
     }

@@ -1,9 +1,11 @@
 #include "embed/module.h"
 
 #include "core/artifact.h"
+#include "core/fault.h"
 #include "support/error.h"
 #include "support/file.h"
 #include "support/text.h"
+#include "verify/verify.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -64,6 +66,7 @@ static rvbox_status adopt(uint8_t *bytes, const rvbox_module_parts *parts, const
                               .page_size = parts->page_size ?: (uint32_t)getpagesize(),
                               .unit = parts->unit };
     if (module->unit) module->unit->references++;
+    if (module->unit) fault_catch_illegal_code();
     snprintf(module->why_interpreted, sizeof module->why_interpreted, "%s", why_interpreted);
     rvbox_status st;
     if ((st = parse(module)) || (st = examine(module)))
@@ -86,16 +89,16 @@ rvbox_status rvbox_module_from_elf(const void *elf, size_t size, uint64_t memory
         &(rvbox_module_parts){ .elf = elf, .size = size, .memory_size = memory_size }, out);
 }
 
-rvbox_status rvbox_module_new(const void *artifact, size_t size, rvbox_module **out)
+static rvbox_status from_artifact(const void *artifact, size_t size, bool is_trusted, rvbox_module **out)
 {
     struct artifact parsed;
     rvbox_status st = artifact_parse(artifact, size, &parsed);
-    if (st) return st;
+    if (st || (!is_trusted && (st = artifact_check_limits(&parsed)))) return st;
     struct artifact_extent elf = artifact_image(&parsed, 0).elf;
     rvbox_module_parts parts = { .size = elf.size,
                                  .memory_size = parsed.memory_size,
                                  .stack_size = parsed.stack_size };
-    if ((st = artifact_load_unit(&parsed, 0, &parts.unit))) return st;
+    if ((st = artifact_load_unit(&parsed, 0, is_trusted ? NULL : verify_unit, &parts.unit))) return st;
     uint8_t *bytes = malloc(elf.size);
     if (bytes && (st = artifact_unpack(&parsed, &elf, bytes)))
         free(bytes);
@@ -105,15 +108,32 @@ rvbox_status rvbox_module_new(const void *artifact, size_t size, rvbox_module **
     return st;
 }
 
-rvbox_status rvbox_module_open(const char *path, rvbox_module **out)
+static rvbox_status from_file(const char *path, bool is_trusted, rvbox_module **out)
 {
     uint8_t *bytes = NULL;
     size_t size;
     rvbox_status st = file_read(path, &bytes, &size);
-    if (!st) st = rvbox_module_new(bytes, size, out);
+    if (!st) st = from_artifact(bytes, size, is_trusted, out);
     free(bytes);
     char name[MAX_NAME];
     return st ? rvbox_fail(st, "%s: %s", text_escape(name, sizeof name, path), rvbox_last_error()) : RVBOX_OK;
+}
+
+rvbox_status rvbox_module_open(const char *path, rvbox_module **out) { return from_file(path, false, out); }
+
+rvbox_status rvbox_module_open_trusted(const char *path, rvbox_module **out)
+{
+    return from_file(path, true, out);
+}
+
+rvbox_status rvbox_module_new(const void *artifact, size_t size, rvbox_module **out)
+{
+    return from_artifact(artifact, size, false, out);
+}
+
+rvbox_status rvbox_module_new_trusted(const void *artifact, size_t size, rvbox_module **out)
+{
+    return from_artifact(artifact, size, true, out);
 }
 
 void rvbox_module_free(rvbox_module *module)

@@ -22,8 +22,9 @@
  * Threads: any number may use a module or a snapshot at once. An instance belongs to one thread at a time,
  * which may change between calls; only rvbox_interrupt() may come from another.
  *
- * Signals: the first module installs handlers for SIGSEGV and SIGBUS, which pass on whatever is not a guest's
- * fault. A thread that calls a plugin must not block the two. See rvbox_handle_signal().
+ * Signals: the first module installs handlers for SIGSEGV and SIGBUS, and the first with native code for
+ * SIGILL and SIGFPE. They pass on whatever is not a guest's fault. A thread that calls a plugin must not
+ * block the four. See rvbox_handle_signal().
  *
  * Forks: the child may use all objects, except the instances that other threads were using.
  *
@@ -81,11 +82,14 @@ RVBOX_API const char *rvbox_last_error(void);
 
 /* ---- Modules ---- */
 
-/* Loads an artifact of `rvbox compile`, from a file or from memory. An artifact holds native code and is
- * TRUSTED like a shared library: compile untrusted ELF files yourself.
- * Errors: RVBOX_ERR_SYSTEM, RVBOX_ERR_FORMAT, RVBOX_ERR_CPU, RVBOX_ERR_NOMEM. */
+/* Loads an artifact of `rvbox compile`, from a file or from memory, and verifies its native code.
+ * Errors: RVBOX_ERR_SYSTEM, RVBOX_ERR_FORMAT, RVBOX_ERR_LIMIT, RVBOX_ERR_CPU, RVBOX_ERR_NOMEM. */
 RVBOX_API rvbox_status rvbox_module_open(const char *path, rvbox_module **out);
 RVBOX_API rvbox_status rvbox_module_new(const void *artifact, size_t size, rvbox_module **out);
+
+/* The same without verification, so the artifact is TRUSTED like a shared library. */
+RVBOX_API rvbox_status rvbox_module_open_trusted(const char *path, rvbox_module **out);
+RVBOX_API rvbox_status rvbox_module_new_trusted(const void *artifact, size_t size, rvbox_module **out);
 
 /* Loads an untrusted ELF file, to run in the interpreter.
  * `memory_size` is a power of two from 64 KiB to 1 TiB, or 0 for 4 GiB. */
@@ -442,7 +446,7 @@ RVBOX_API void rvbox_hide_memory(const rvbox_instance *instance, bool hidden);
 /* Whether an object lies wholly outside the instance's reservation, as each trusted one must. */
 RVBOX_API bool rvbox_is_outside(const rvbox_instance *instance, const void *object, size_t size);
 
-/* A handler for SIGSEGV or SIGBUS that is installed after the first module must call the one that it
+/* A handler for one of those four signals that is installed after the library's must call the one that it
  * replaced, or else call this with its own three arguments and return at once if the answer is true. Install
  * it with SA_SIGINFO | SA_ONSTACK. */
 RVBOX_API bool rvbox_handle_signal(int number, void *info, void *context);

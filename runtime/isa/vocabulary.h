@@ -95,7 +95,8 @@ OPERATION value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum roun
 OPERATION fvalue f_from_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, value v);
 
 /* What an AMO stores. */
-static inline __attribute__((always_inline)) value combine(machine *m, unsigned bits, enum amo how, value old, value v)
+static inline __attribute__((always_inline)) value combine(machine *m, unsigned bits, enum amo how, value old,
+                                                           value v)
 {
     switch (how) {
     case AMO_SWAP: return v;
@@ -105,6 +106,7 @@ static inline __attribute__((always_inline)) value combine(machine *m, unsigned 
     case AMO_OR: return bit_or(m, old, v);
     default: break;
     }
-    value is_less = compare(m, how == AMO_MIN || how == AMO_MAX ? LESS : BELOW, sext(m, bits, old), sext(m, bits, v));
+    value is_less =
+        compare(m, how == AMO_MIN || how == AMO_MAX ? LESS : BELOW, sext(m, bits, old), sext(m, bits, v));
     return how == AMO_MIN || how == AMO_MINU ? choose(m, is_less, old, v) : choose(m, is_less, v, old);
 }

@@ -15,14 +15,14 @@ struct feature {
 #include <sys/platform/x86.h>
 
 static const struct feature features[] = {
-    { "sse2", x86_cpu_SSE2 },         { "sse3", x86_cpu_SSE3 },
-    { "ssse3", x86_cpu_SSSE3 },       { "sse4.1", x86_cpu_SSE4_1 },
-    { "sse4.2", x86_cpu_SSE4_2 },     { "popcnt", x86_cpu_POPCNT },
-    { "cx16", x86_cpu_CMPXCHG16B },   { "sahf", x86_cpu_LAHF64_SAHF64 },
-    { "avx", x86_cpu_AVX },           { "avx2", x86_cpu_AVX2 },
-    { "bmi", x86_cpu_BMI1 },          { "bmi2", x86_cpu_BMI2 },
-    { "f16c", x86_cpu_F16C },         { "fma", x86_cpu_FMA },
-    { "lzcnt", x86_cpu_LZCNT },       { "movbe", x86_cpu_MOVBE },
+    { "sse2", x86_cpu_SSE2 },       { "sse3", x86_cpu_SSE3 },
+    { "ssse3", x86_cpu_SSSE3 },     { "sse4.1", x86_cpu_SSE4_1 },
+    { "sse4.2", x86_cpu_SSE4_2 },   { "popcnt", x86_cpu_POPCNT },
+    { "cx16", x86_cpu_CMPXCHG16B }, { "sahf", x86_cpu_LAHF64_SAHF64 },
+    { "avx", x86_cpu_AVX },         { "avx2", x86_cpu_AVX2 },
+    { "bmi", x86_cpu_BMI1 },        { "bmi2", x86_cpu_BMI2 },
+    { "f16c", x86_cpu_F16C },       { "fma", x86_cpu_FMA },
+    { "lzcnt", x86_cpu_LZCNT },     { "movbe", x86_cpu_MOVBE },
 };
 
 static bool is_active(unsigned flag) { return x86_cpu_active(flag); }

@@ -24,7 +24,7 @@ static const struct usage {
     [COMMAND_COMPILE] = { "compile", "GUEST.elf -o OUT", "translate a program into an artifact", 1, 1,
                           "The artifact holds the program, the libraries it needs and their native code." },
     [COMMAND_EXEC] = { "exec", "ARTIFACT [args]", "run an artifact; needs neither LLVM nor the ELF file", 1,
-                       0, "An artifact is native code: trust it as you would a shared library." },
+                       0, "Its native code is verified before it runs." },
     [COMMAND_CALL] = { "call", "GUEST.elf FUNCTION [args]", "call one function and print its result", 2, 0,
                        "The guest is initialised as a plugin first.\n"
                        "An argument is an integer (42, -0x10), a double (1.5), a float (1.5f), @FILE for a "
@@ -36,6 +36,8 @@ static const struct usage {
     [COMMAND_BOOT] = { "boot", "GUEST.elf [args]", "run a program on rvbox's RISC-V kernel under QEMU", 1, 0,
                        "The guest is a static program. Its standard streams and exit status are this "
                        "command's." },
+    [COMMAND_VERIFY] = { "verify", "ARTIFACT", "check that an artifact's native code is confined", 1, 1,
+                         "The status is 0 if it is, and otherwise 125. The artifact may be for any target." },
     [COMMAND_CACHE] = { "cache", "dir | list | warm ELF... | prune | clear",
                         "manage the cache of native code", 1, 1,
                         "  dir    print its folder\n"
@@ -106,6 +108,8 @@ static const struct option {
     { "no-bundle", 0, NULL, COMPILE, INTO(FLAG, no_bundle), "leave the libraries in the sysroot" },
     { "depfile", 0, "FILE", COMPILE, INTO(TEXT, depfile), "list the inputs, for Make and Ninja" },
     { "artifact", 0, NULL, CALL, INTO(FLAG, artifact), "the guest is an artifact" },
+    { "trusted", 0, NULL, EXEC | CALL | RESUME, INTO(FLAG, trusted),
+      "do not verify the artifact: trust it like a shared library" },
     { "returns", 0, "TYPE", CALL, INTO(TEXT, returns),
       "long, int, unsigned, hex, double, float, string or void (as the first FP argument, or long)" },
     { "wait", 0, NULL, RUNNING | RESUME, INTO(FLAG, wait),

@@ -12,6 +12,7 @@ enum command {
     COMMAND_CALL,
     COMMAND_INSPECT,
     COMMAND_BOOT,
+    COMMAND_VERIFY,
     COMMAND_CACHE,
     COMMAND_WARM,
     COMMAND_UNIT,   /* internal: rvbox asks rvbox-aot for one unit */
@@ -44,7 +45,7 @@ struct options {
     bool no_bundle;
 
     struct strings dirs, env;
-    bool host, stats, native_symbols, strace, interpret, wait, artifact;
+    bool host, stats, native_symbols, strace, interpret, wait, artifact, trusted;
     uint64_t timeout_ns, page_size;
     const char *argv0, *returns, *root;
 

@@ -21,8 +21,12 @@ static int64_t signed_field(uint32_t word, unsigned low, unsigned bits)
 
 /* Which fields name general registers, and whether 31 is sp there. */
 enum {
-    RD = 1, RN = 2, RM = 4, RA = 8, /* at bits 0, 5, 16 and 10 */
-    RD_SP = 16 | RD, RN_SP = 32 | RN,
+    RD = 1,
+    RN = 2,
+    RM = 4,
+    RA = 8, /* at bits 0, 5, 16 and 10 */
+    RD_SP = 16 | RD,
+    RN_SP = 32 | RN,
     FPU = 64, /* reads FPCR or writes FPSR */
 };
 
@@ -132,11 +136,13 @@ static const struct row immediates[] = {
 static const struct row *find_row(uint32_t word)
 {
     static const struct row *const lists[16] = {
-        [4] = accesses,   [6] = accesses,   [12] = accesses, [14] = accesses, [5] = registers, [13] = registers,
-        [8] = immediates, [9] = immediates, [10] = controls, [11] = controls, [7] = vectors,   [15] = vectors,
+        [4] = accesses,  [6] = accesses,   [12] = accesses,  [14] = accesses,
+        [5] = registers, [13] = registers, [8] = immediates, [9] = immediates,
+        [10] = controls, [11] = controls,  [7] = vectors,    [15] = vectors,
     };
     for (const struct row *row = lists[field(word, 25, 4)]; row && row->mask; row++)
-        if ((word & row->mask) == row->match && (!row->opcodes || row->opcodes >> field(word, row->opcode_low, 5) & 1))
+        if ((word & row->mask) == row->match &&
+            (!row->opcodes || row->opcodes >> field(word, row->opcode_low, 5) & 1))
             return row;
     return NULL;
 }
@@ -144,7 +150,9 @@ static const struct row *find_row(uint32_t word)
 static void check_registers(struct check *c, uint32_t word, unsigned operands)
 {
     uint32_t rd = 1u << field(word, 0, 5), rn = 1u << field(word, 5, 5);
-    uint32_t named = (operands & RD ? rd : 0) | (operands & RN ? rn : 0) | (operands & RM ? 1u << field(word, 16, 5) : 0) | (operands & RA ? 1u << field(word, 10, 5) : 0);
+    uint32_t named = (operands & RD ? rd : 0) | (operands & RN ? rn : 0) |
+                     (operands & RM ? 1u << field(word, 16, 5) : 0) |
+                     (operands & RA ? 1u << field(word, 10, 5) : 0);
     uint32_t may_be_sp = ((operands & RD_SP) == RD_SP ? rd : 0) | ((operands & RN_SP) == RN_SP ? rn : 0);
     require(c, !(named & RESERVED) && !(may_be_sp >> SP), RULE_REGISTER);
 }
@@ -179,8 +187,10 @@ static void check_access(struct check *c, uint32_t word, enum role role)
 /* ---- Fixed sequences. Each returns its length in words, or 0 if it is not there. ---- */
 
 #define FIELD(name) ((uint32_t)offsetof(struct context, name))
-#define LOAD_POINTER(base, offset) (0xf9400000 | (offset) / 8 << 10 | (base) << 5 | POINTER) /* ldr x26, [base, #offset] */
-#define STARTS_WITH(at, ...) (!memcmp(at, (const uint32_t[]){ __VA_ARGS__ }, sizeof((const uint32_t[]){ __VA_ARGS__ })))
+#define LOAD_POINTER(base, offset)                                                                           \
+    (0xf9400000 | (offset) / 8 << 10 | (base) << 5 | POINTER) /* ldr x26, [base, #offset] */
+#define STARTS_WITH(at, ...)                                                                                 \
+    (!memcmp(at, (const uint32_t[]){ __VA_ARGS__ }, sizeof((const uint32_t[]){ __VA_ARGS__ })))
 
 #define SAVE_LINK 0xf81f0ffe    /* str x30, [sp, #-16]! */
 #define RESTORE_LINK 0xf84107fe /* ldr x30, [sp], #16 */
@@ -195,8 +205,11 @@ static uint32_t prologue(struct check *c, const uint8_t *lead_in)
 {
     c->has_fpu = word_at(c->bytes, 0) == LOAD_POINTER(CONTEXT, FIELD(fp_limit));
     uint32_t load = LOAD_POINTER(CONTEXT, c->has_fpu ? FIELD(fp_limit) : FIELD(limit));
-    require(c, STARTS_WITH(lead_in, SAVE_LINK, LOAD_POINTER(CONTEXT, FIELD(prologue_helper)), CALL_POINTER, RESTORE_LINK) &&
-                STARTS_WITH(c->bytes, load, 0xeb3a63ff, 0x54ffff43), RULE_PROLOGUE);
+    require(c,
+            STARTS_WITH(lead_in, SAVE_LINK, LOAD_POINTER(CONTEXT, FIELD(prologue_helper)), CALL_POINTER,
+                        RESTORE_LINK) &&
+                STARTS_WITH(c->bytes, load, 0xeb3a63ff, 0x54ffff43),
+            RULE_PROLOGUE);
     return 3 * WORD;
 }
 
@@ -204,14 +217,17 @@ static uint32_t prologue(struct check *c, const uint8_t *lead_in)
 static unsigned safepoint(struct check *c, const uint8_t *at)
 {
     uint32_t load = word_at(at, 0), branch = word_at(at, 1), r = field(load, 0, 5);
-    if (load != (0x39400000 | FIELD(limit.bytes[LIMIT_REQUEST_BYTE]) << 10 | CONTEXT << 5 | r) || r == SP || (branch & 0xfe00001f) != (0x34000000 | r))
+    if (load != (0x39400000 | FIELD(limit.bytes[LIMIT_REQUEST_BYTE]) << 10 | CONTEXT << 5 | r) || r == SP ||
+        (branch & 0xfe00001f) != (0x34000000 | r))
         return 0;
     check_registers(c, load, RD);
-    check_branch(c, field(branch, 24, 1) ? BRANCH_IF_REQUEST : BRANCH_IF_NO_REQUEST, c->at + WORD + WORD * signed_field(branch, 5, 19));
+    check_branch(c, field(branch, 24, 1) ? BRANCH_IF_REQUEST : BRANCH_IF_NO_REQUEST,
+                 c->at + WORD + WORD * signed_field(branch, 5, 19));
     return 2;
 }
 
-/* add x26, x27, wN, uxtw; a load or store at [x27, wN, uxtw]; or `and x26, xN, #mask` and `add x26, x27, x26`. */
+/* add x26, x27, wN, uxtw; a load or store at [x27, wN, uxtw]; or `and x26, xN, #mask` and `add x26, x27,
+ * x26`. */
 static unsigned guest_address(struct check *c, const uint8_t *at)
 {
     uint32_t word = word_at(at, 0);
@@ -244,7 +260,9 @@ static unsigned through_slot(struct check *c, const uint8_t *at, uint32_t transf
     int64_t page;
     bool is_helper = !is_page(c, at, &page);
     uint32_t load = word_at(at, !is_helper), offset = field(load, 10, 12) * 8;
-    if (load != LOAD_POINTER(is_helper ? CONTEXT : POINTER, offset) || word_at(at, !is_helper + 1) != transfer) return 0;
+    if (load != LOAD_POINTER(is_helper ? CONTEXT : POINTER, offset) ||
+        word_at(at, !is_helper + 1) != transfer)
+        return 0;
     if (is_helper)
         check_helper(c, offset);
     else
@@ -252,7 +270,8 @@ static unsigned through_slot(struct check *c, const uint8_t *at, uint32_t transf
     return !is_helper + 2;
 }
 
-/* A call comes between a save and a restore of x30, so that register always has the function's return address. */
+/* A call comes between a save and a restore of x30, so that register always has the function's return
+ * address. */
 static unsigned call(struct check *c, const uint8_t *at)
 {
     if (word_at(at, 0) != SAVE_LINK) return 0;

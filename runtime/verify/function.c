@@ -34,14 +34,17 @@ void check_guest(struct check *c, unsigned base, struct access a)
 
 void check_context(struct check *c, struct access a)
 {
-    bool is_writable = within(a, FIELD(cpu), FIELD(limit)) || within(a, FIELD(reserved_tag), FIELD(flag_watch));
-    bool is_readable = within(a, FIELD(reserved_tag), FIELD(host_sp)) || within(a, FIELD(alias_mask), FIELD(helpers));
+    bool is_writable =
+        within(a, FIELD(cpu), FIELD(limit)) || within(a, FIELD(reserved_tag), FIELD(flag_watch));
+    bool is_readable =
+        within(a, FIELD(reserved_tag), FIELD(host_sp)) || within(a, FIELD(alias_mask), FIELD(helpers));
     require(c, is_writable || (is_readable && !a.writes), RULE_CONTEXT);
 }
 
 bool check_constant(struct check *c, struct access a)
 {
-    return require(c, !a.writes && within(a, -(int64_t)c->code->readable_before, c->code->size), RULE_CONSTANT);
+    return require(c, !a.writes && within(a, -(int64_t)c->code->readable_before, c->code->size),
+                   RULE_CONSTANT);
 }
 
 static bool is_slot(int64_t offset, int64_t first, uint32_t count)
@@ -49,9 +52,15 @@ static bool is_slot(int64_t offset, int64_t first, uint32_t count)
     return (uint64_t)(offset - first) / sizeof(uint64_t) < count && (offset - first) % sizeof(uint64_t) == 0;
 }
 
-void check_helper(struct check *c, int64_t offset) { require(c, is_slot(offset, FIELD(helpers), HELPER_COUNT), RULE_SLOT); }
+void check_helper(struct check *c, int64_t offset)
+{
+    require(c, is_slot(offset, FIELD(helpers), HELPER_COUNT), RULE_SLOT);
+}
 
-void check_slot(struct check *c, int64_t offset) { require(c, is_slot(offset, c->code->slots, c->code->slot_count), RULE_SLOT); }
+void check_slot(struct check *c, int64_t offset)
+{
+    require(c, is_slot(offset, c->code->slots, c->code->slot_count), RULE_SLOT);
+}
 
 /* ---- Steps ---- */
 
@@ -120,7 +129,8 @@ uint32_t check_table(struct check *c, unsigned mark_size, unsigned entry_size)
     uint32_t first = c->at + mark_size + entry_size;
     uint64_t count = read_signed(c->bytes + c->at + mark_size, entry_size);
     add_step(c, (struct step){ .is_table = true });
-    if (!require(c, first <= c->size && count <= (c->size - first) / entry_size, RULE_JUMP_TABLE)) return c->size - c->at;
+    if (!require(c, first <= c->size && count <= (c->size - first) / entry_size, RULE_JUMP_TABLE))
+        return c->size - c->at;
     for (uint64_t k = 0, previous = 0; k < count; k++) {
         uint64_t offset = read_signed(c->bytes + first + k * entry_size, entry_size);
         if (!k || offset != previous) add_edge(c, EDGE_JUMP, (int64_t)(first + offset), false);
@@ -131,7 +141,7 @@ uint32_t check_table(struct check *c, unsigned mark_size, unsigned entry_size)
 
 /* ---- The graph ---- */
 
-#define FOR_EACH_EDGE(e, c, step) \
+#define FOR_EACH_EDGE(e, c, step)                                                                            \
     for (struct edge *e = (c)->edges + (step)->first_edge; e < (c)->edges + (step)[1].first_edge; e++)
 
 /* The last step stands for the end of the function. It has no edges. */
@@ -158,7 +168,8 @@ static uint32_t walk_frames(struct check *c)
         require(c, s->reach <= (uint32_t)s->depth, RULE_FRAME);
         require(c, !s->leaves || !depth, RULE_RETURN);
         if (!require(c, depth >= 0 && depth <= NATIVE_MAX_FRAME, RULE_DEPTH)) depth = 0;
-        FOR_EACH_EDGE (e, c, s) {
+        FOR_EACH_EDGE(e, c, s)
+        {
             struct step *to = &c->steps[e->to = follow(c, c->queue[k], *e)];
             if (to->depth == UNREACHED) {
                 to->depth = (int32_t)depth;
@@ -177,9 +188,8 @@ static void check_cycles(struct check *c, uint32_t reached)
     uint32_t count = 0;
     for (uint32_t k = 0; k < reached; k++)
         if (!c->steps[c->queue[k]].waiting) c->queue[count++] = c->queue[k];
-    for (uint32_t k = 0; k < count; k++)
-        FOR_EACH_EDGE (e, c, &c->steps[c->queue[k]])
-            if (!e->passes_safepoint && !--c->steps[e->to].waiting) c->queue[count++] = e->to;
+    for (uint32_t k = 0; k < count; k++) FOR_EACH_EDGE(e, c, &c->steps[c->queue[k]])
+    if (!e->passes_safepoint && !--c->steps[e->to].waiting) c->queue[count++] = e->to;
     for (uint32_t k = 0; count < reached && k < c->step_count; k++)
         if (!require(c, !c->steps[k].waiting, RULE_SAFEPOINT)) {
             c->at = c->steps[k].at;
@@ -233,12 +243,13 @@ rvbox_status verify_function(const struct verify_code *code, uint32_t index, str
     const struct unit_function *f = &code->functions[index];
     int64_t end = index + 1 < code->function_count ? (int64_t)f[1].native - decoder->lead_in : code->code_end;
     struct check c = { .code = code, .entry = f->native, .size = end - f->native };
-    bool is_in_place = f->native >= decoder->lead_in && f->native % decoder->alignment == 0 && f->native < end &&
-                       end <= code->size && c.size <= VERIFY_MAX_FUNCTION_SIZE;
+    bool is_in_place = f->native >= decoder->lead_in && f->native % decoder->alignment == 0 &&
+                       f->native < end && end <= code->size && c.size <= VERIFY_MAX_FUNCTION_SIZE;
     if (require(&c, is_in_place, RULE_FUNCTION)) {
         if (!make_room(&c, scratch)) return fail_out_of_memory();
         check_function(&c, decoder);
     }
     if (!c.broken) return RVBOX_OK;
-    return rvbox_fail(RVBOX_ERR_FORMAT, "the native code fails verification at offset %#x: %s", c.entry + c.at, rule_text(c.broken));
+    return rvbox_fail(RVBOX_ERR_FORMAT, "the native code fails verification at offset %#x: %s",
+                      c.entry + c.at, rule_text(c.broken));
 }

@@ -39,7 +39,7 @@ struct check {
     bool has_fpu; /* the prologue has switched the FPU to the guest */
     enum rule broken;
 
-    uint32_t masked;       /* a bit for each register that may be the base of a guest access */
+    uint32_t masked;        /* a bit for each register that may be the base of a guest access */
     uint32_t masked_at[16]; /* which holds if control has come straight from there */
 
     uint32_t *landings; /* for each byte: 0 if no jump may go there, or else 1 + the next step */
@@ -59,7 +59,10 @@ struct decoder {
 
 extern const struct decoder x86_64_decoder, aarch64_decoder;
 
-static inline bool require(struct check *c, bool holds, enum rule rule) { return rule_require(&c->broken, holds, rule); }
+static inline bool require(struct check *c, bool holds, enum rule rule)
+{
+    return rule_require(&c->broken, holds, rule);
+}
 
 /* A little-endian number, sign-extended from `size` bytes. */
 static inline int64_t read_signed(const uint8_t *at, unsigned size)
@@ -92,7 +95,7 @@ void check_slot(struct check *c, int64_t offset);
 enum branch {
     BRANCH_ALWAYS,
     BRANCH_IF,
-    BRANCH_IF_REQUEST,    /* the two ways to write a safepoint */
+    BRANCH_IF_REQUEST, /* the two ways to write a safepoint */
     BRANCH_IF_NO_REQUEST,
 };
 

@@ -1,7 +1,7 @@
 /* A unit's header and tables. The line table is not checked: its reader takes any bytes. */
+#include "core/unit.h"
 #include "abi/page.h"
 #include "abi/plan.h"
-#include "core/unit.h"
 #include "support/error.h"
 #include "verify/function.h"
 
@@ -13,7 +13,8 @@ static enum rule check_tables(const uint8_t *bytes, size_t size, struct verify_c
     const struct unit_header *h = (const void *)bytes;
     enum rule broken = RULE_NONE;
     if (!rule_require(&broken, unit_tables_fit(h, size), RULE_TABLE_PLACE)) return broken;
-    bool has_size = is_power_of_two(h->memory_size) && h->memory_size >= PLAN_MIN_SIZE && h->memory_size <= PLAN_MAX_SIZE;
+    bool has_size =
+        is_power_of_two(h->memory_size) && h->memory_size >= PLAN_MIN_SIZE && h->memory_size <= PLAN_MAX_SIZE;
     rule_require(&broken, has_size && (h->machine == EM_X86_64 || h->machine == EM_AARCH64), RULE_MACHINE);
     *code = (struct verify_code){ .machine = h->machine,
                                   .memory_size = h->memory_size,
@@ -40,7 +41,8 @@ rvbox_status verify_tables(const void *bytes, size_t size, struct verify_code *o
     *out = (struct verify_code){ 0 };
     if (unit_check_abi(bytes, size)) return RVBOX_ERR_FORMAT;
     enum rule broken = check_tables(bytes, size, out);
-    return broken ? rvbox_fail(RVBOX_ERR_FORMAT, "the native code fails verification: %s", rule_text(broken)) : RVBOX_OK;
+    return broken ? rvbox_fail(RVBOX_ERR_FORMAT, "the native code fails verification: %s", rule_text(broken))
+                  : RVBOX_OK;
 }
 
 rvbox_status verify_unit(const void *bytes, size_t size)

@@ -6,18 +6,18 @@
 
 enum { VERIFY_MAX_FUNCTION_SIZE = 8 << 20 };
 
-/* Code as it will lie in memory, in which it must never change. Offsets count from `bytes`, whose place there is a
- * multiple of 4096. */
+/* Code as it will lie in memory, in which it must never change. Offsets count from `bytes`, whose place there
+ * is a multiple of 4096. */
 struct verify_code {
     uint16_t machine; /* EM_X86_64 or EM_AARCH64 */
     uint64_t memory_size;
     const uint8_t *bytes;
-    uint32_t size;          /* the code may read all of these */
-    uint32_t readable_before; /* and this many before them */
+    uint32_t size;                         /* the code may read all of these */
+    uint32_t readable_before;              /* and this many before them */
     const struct unit_function *functions; /* ascending; each ends where the next one's prologue starts */
     uint32_t function_count, code_end;
-    /* Pointers that the code may call but not read, so they lie outside all of the above. The runtime keeps in
-     * each a helper, or a function that has been verified. */
+    /* Pointers that the code may call but not read, so they lie outside all of the above. The runtime keeps
+     * in each a helper, or a function that has been verified. */
     int64_t slots;
     uint32_t slot_count;
 };

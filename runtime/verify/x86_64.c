@@ -9,8 +9,9 @@ enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 enum { MAX_LENGTH = 15 };
 
 enum prefix { OPERAND_SIZE = 1, ADDRESS_SIZE = 2, GS = 4, CS = 8, LOCK = 16, REP = 32, REPNE = 64 };
-static const uint8_t prefix_bits[256] = { [0x66] = OPERAND_SIZE, [0x67] = ADDRESS_SIZE, [0x65] = GS, [0x2e] = CS,
-                                          [0xf0] = LOCK, [0xf3] = REP, [0xf2] = REPNE };
+static const uint8_t prefix_bits[256] = { [0x66] = OPERAND_SIZE, [0x67] = ADDRESS_SIZE, [0x65] = GS,
+                                          [0x2e] = CS,           [0xf0] = LOCK,         [0xf3] = REP,
+                                          [0xf2] = REPNE };
 
 struct instruction {
     uint32_t form, length;
@@ -26,7 +27,8 @@ struct instruction {
 
 #define FROM_RBP(field) ((int)offsetof(struct context, field) - CONTEXT_BIAS)
 #define LE32(n) (uint8_t)(n), (uint8_t)((n) >> 8), (uint8_t)((n) >> 16), (uint8_t)((n) >> 24)
-#define STARTS_WITH(at, ...) (!memcmp(at, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ })))
+#define STARTS_WITH(at, ...)                                                                                 \
+    (!memcmp(at, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ })))
 
 #define COMPARE_RSP(limit) 0x48, 0x3b, 0x65, FROM_RBP(limit)
 #define SET_REQUEST(limit) 0xc6, 0x45, FROM_RBP(limit.bytes[LIMIT_REQUEST_BYTE]), 1
@@ -39,8 +41,10 @@ static uint32_t prologue(struct check *c, const uint8_t *lead_in)
 {
     enum { SIZE = COMPARE_SIZE + 2, BACK = 256 - SIZE - LEAD_IN };
     c->has_fpu = STARTS_WITH(c->bytes, COMPARE_RSP(fp_limit), JB, BACK);
-    require(c, STARTS_WITH(lead_in, 0xff, 0x95, LE32(FROM_RBP(prologue_helper))) &&
-                (c->has_fpu || STARTS_WITH(c->bytes, COMPARE_RSP(limit), JB, BACK)), RULE_PROLOGUE);
+    require(c,
+            STARTS_WITH(lead_in, 0xff, 0x95, LE32(FROM_RBP(prologue_helper))) &&
+                (c->has_fpu || STARTS_WITH(c->bytes, COMPARE_RSP(limit), JB, BACK)),
+            RULE_PROLOGUE);
     return SIZE;
 }
 
@@ -50,9 +54,11 @@ static uint32_t safepoint(struct check *c, const uint8_t *at)
     if (!STARTS_WITH(at, COMPARE_RSP(limit))) return 0;
     const uint8_t *branch = at + COMPARE_SIZE;
     bool is_long = *branch == 0x0f;
-    unsigned opcode = is_long ? branch[1] - 0x10u : *branch, size = is_long ? 4 : 1, length = COMPARE_SIZE + 1 + is_long + size;
+    unsigned opcode = is_long ? branch[1] - 0x10u : *branch, size = is_long ? 4 : 1,
+             length = COMPARE_SIZE + 1 + is_long + size;
     if (opcode != JB && opcode != JAE) return 0;
-    check_branch(c, opcode == JB ? BRANCH_IF_REQUEST : BRANCH_IF_NO_REQUEST, c->at + length + read_signed(at + length - size, size));
+    check_branch(c, opcode == JB ? BRANCH_IF_REQUEST : BRANCH_IF_NO_REQUEST,
+                 c->at + length + read_signed(at + length - size, size));
     return length;
 }
 
@@ -88,7 +94,10 @@ static const uint8_t *decode_opcode(const uint8_t *at, struct instruction *i)
 {
     const uint8_t *limit = at + MAX_LENGTH;
     for (; prefix_bits[*at] && at < limit; at++) i->prefixes |= prefix_bits[*at];
-    unsigned map = MAP_NONE, prefix = i->prefixes & REP ? PF3 : i->prefixes & REPNE ? PF2 : i->prefixes & OPERAND_SIZE ? P66 : NP;
+    unsigned map = MAP_NONE, prefix = i->prefixes & REP            ? PF3
+                                      : i->prefixes & REPNE        ? PF2
+                                      : i->prefixes & OPERAND_SIZE ? P66
+                                                                   : NP;
     unsigned choosers = i->prefixes & (OPERAND_SIZE | REP | REPNE);
     i->is_vex = (*at & ~1u) == 0xc4;
     if (i->is_vex) {
@@ -234,12 +243,15 @@ static void check_lea(struct check *c, const struct instruction *i)
 /* lea N(%rsp), %rsp. It only drops bytes, since a frame grows by pushes alone. */
 static bool releases_frame(const struct instruction *i)
 {
-    return i->reg == RSP && i->has_memory && i->base == RSP && i->index == NO_REGISTER && i->rex & REX_W && i->displacement >= 0;
+    return i->reg == RSP && i->has_memory && i->base == RSP && i->index == NO_REGISTER && i->rex & REX_W &&
+           i->displacement >= 0;
 }
 
 static void check_pointer(struct check *c, const struct instruction *i)
 {
-    if (!require(c, i->has_memory && i->index == NO_REGISTER && (i->base == RBP || i->base == RIP), RULE_SLOT)) return;
+    if (!require(c, i->has_memory && i->index == NO_REGISTER && (i->base == RBP || i->base == RIP),
+                 RULE_SLOT))
+        return;
     if (i->base == RBP) check_helper(c, i->displacement + CONTEXT_BIAS);
     if (i->base == RIP) check_slot(c, place_in_code(c, i));
 }
@@ -285,7 +297,8 @@ static uint32_t instruction(struct check *c, const uint8_t *at)
     case BRANCH: check_branch(c, BRANCH_IF, target); break;
     case CALL_THROUGH: check_pointer(c, &i); break;
     case JUMP_THROUGH: check_pointer(c, &i), check_leaves(c); break;
-    case TABLE: return require(c, !i.rex, RULE_INSTRUCTION) ? check_table(c, UD2_SIZE, sizeof(uint64_t)) : i.length;
+    case TABLE:
+        return require(c, !i.rex, RULE_INSTRUCTION) ? check_table(c, UD2_SIZE, sizeof(uint64_t)) : i.length;
     }
     return i.length;
 }

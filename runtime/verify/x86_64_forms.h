@@ -5,11 +5,18 @@
 
 /* How many bytes a memory operand has. The short names keep a row on one line. */
 enum width {
-    B = 1, W, D, Q, O, /* 1, 2, 4, 8 and 16 */
-    V,                 /* the operand size: 2, 4 or 8 */
-    Y,                 /* 4, or 8 with REX.W or VEX.W */
-    X, X2, X4, X8,     /* the vector's 16 or 32, and a half, a quarter and an eighth of that */
-    DUP,               /* 8 or 32 */
+    B = 1,
+    W,
+    D,
+    Q,
+    O, /* 1, 2, 4, 8 and 16 */
+    V, /* the operand size: 2, 4 or 8 */
+    Y, /* 4, or 8 with REX.W or VEX.W */
+    X,
+    X2,
+    X4,
+    X8,  /* the vector's 16 or 32, and a half, a quarter and an eighth of that */
+    DUP, /* 8 or 32 */
     NO_MEMORY,
 };
 
@@ -41,10 +48,38 @@ enum {
     GROUP_SHIFT = 22, /* its reg field chooses a row of `groups`, which is added */
 };
 
-enum role { COMPUTES, ANDS, NOP, LEA, PUSH, POP, RETURN, CALL, JUMP, BRANCH, CALL_THROUGH, JUMP_THROUGH, TABLE };
+enum role {
+    COMPUTES,
+    ANDS,
+    NOP,
+    LEA,
+    PUSH,
+    POP,
+    RETURN,
+    CALL,
+    JUMP,
+    BRANCH,
+    CALL_THROUGH,
+    JUMP_THROUGH,
+    TABLE
+};
 #define ROLE(name) ((name) << ROLE_SHIFT)
 
-enum group { NO_GROUP, ALU, SHIFT, MOVE, UNARY8, UNARY, STEP8, STEP, BIT, STATE, LOWEST_BIT, HINT, VECTOR_SHIFT };
+enum group {
+    NO_GROUP,
+    ALU,
+    SHIFT,
+    MOVE,
+    UNARY8,
+    UNARY,
+    STEP8,
+    STEP,
+    BIT,
+    STATE,
+    LOWEST_BIT,
+    HINT,
+    VECTOR_SHIFT
+};
 #define GROUP(name) ((name) << GROUP_SHIFT)
 
 /* The opcode maps, and the prefixes that are part of an opcode, as VEX numbers them. */

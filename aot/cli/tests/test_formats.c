@@ -75,7 +75,7 @@ static void artifacts_round_trip(void **state)
     assert_memory_equal(elf, noise, sizeof noise);
 
     rvbox_unit *unit = (rvbox_unit *)&unit;
-    assert_int_equal(artifact_load_unit(&artifact, 1, &unit), RVBOX_OK);
+    assert_int_equal(artifact_load_unit(&artifact, 1, NULL, &unit), RVBOX_OK);
     assert_null(unit); /* zeroes name no native ABI */
     free(file.bytes);
 }

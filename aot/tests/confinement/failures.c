@@ -1,8 +1,8 @@
 /* However the translation of one function fails, it costs only that function's speed. */
 #include "aot/link/translate.h"
 #include "aot/list.h"
-#include "aot/target/assembly.h"
 #include "aot/lower/ir.h"
+#include "aot/target/assembly.h"
 #include "elf/symbols.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -39,9 +39,12 @@ static rvbox_status give_up(const struct module *mod)
 
 static rvbox_status (*sabotage)(const struct module *);
 
-rvbox_status __real_assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out);
-rvbox_status __wrap_assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out);
-rvbox_status __wrap_assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out)
+rvbox_status __real_assembly_rewrite(const struct module *mod, const char *text, size_t size,
+                                     struct buffer *out);
+rvbox_status __wrap_assembly_rewrite(const struct module *mod, const char *text, size_t size,
+                                     struct buffer *out);
+rvbox_status __wrap_assembly_rewrite(const struct module *mod, const char *text, size_t size,
+                                     struct buffer *out)
 {
     FOR_EACH_INSTRUCTION (i, mod->ir) {
         LLVMValueRef operand = LLVMGetInstructionOpcode(i) == LLVMXor ? LLVMGetOperand(i, 1) : NULL;

@@ -66,7 +66,7 @@ rvbox_unit *translate_program(const struct program *program, const char *rvbox, 
     rvbox_unit *unit;
     must(file_read(output, &bytes, &length), output);
     must(artifact_parse(bytes, length, &artifact), output);
-    must(artifact_load_unit(&artifact, 0, &unit), output);
+    must(artifact_load_unit(&artifact, 0, NULL, &unit), output);
     free(bytes);
     unlink(output);
     return unit;

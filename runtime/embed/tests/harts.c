@@ -29,7 +29,7 @@ static struct program program_open(const char *name)
     uint8_t *bytes = read_guest(name, "rvbox", &size);
     struct artifact artifact;
     assert_ok(artifact_parse(bytes, size, &artifact));
-    assert_ok(artifact_load_unit(&artifact, 0, &program.unit));
+    assert_ok(artifact_load_unit(&artifact, 0, NULL, &program.unit));
     free(bytes);
     return program;
 }

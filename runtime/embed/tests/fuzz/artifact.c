@@ -35,7 +35,7 @@ static void read_all(const uint8_t *bytes, size_t size)
         artifact_unpack(&artifact, &image.elf, elf);
         free(elf);
         rvbox_unit *unit = NULL;
-        if (artifact_load_unit(&artifact, k, &unit) || !unit)
+        if (artifact_load_unit(&artifact, k, NULL, &unit) || !unit)
             require_plain_text(rvbox_last_error());
         else
             require(rvbox_unit_info_of(unit).code_size <= image.unit.size);
