@@ -99,7 +99,7 @@ load_guest() {
     interpreted) launch=("${rvbox_runtime[@]}" run --interpret "${options[@]}") guest=$2 ;;
     precise) options+=(--precise) ;&
     translated)
-        launch=("${rvbox_runtime[@]}" exec) guest=$scratch/guest.rvbox
+        launch=("${rvbox_runtime[@]}" exec --wait) guest=$scratch/guest.rvbox
         rvbox_compile -j "$jobs" "${options[@]}" "$2" -o "$guest"
         ;;
     *) die "no mode is named '$1'" ;;

@@ -26,17 +26,18 @@ static rvbox_unit *ready_unit(const rvbox_linux_image *image)
     return image->is_program ? program_unit : NULL;
 }
 
-/* Whether to interpret a bundled library until its unit is unpacked, which takes longer than a short run
- * spends in it. */
-static bool can_start_without(const rvbox_linux_image *image)
+/* Whether to go on without a file's unit until it is unpacked and verified, which takes longer than a short run. */
+static bool starts_without_unit(rvbox_sandbox *box, const rvbox_linux_image *image)
 {
-    return image->bundled >= 0 && !options.wait && !options.native_symbols && shipped_unit(0);
+    if (options.wait || options.native_symbols) return false;
+    if (image->bundled >= 0) return shipped_attach_later(image->bundled + 1, box, image->bias);
+    return image->bundled == RVBOX_LINUX_FIRST_PROGRAM && shipped_attach_later(0, box, image->bias);
 }
 
 static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image *image)
 {
     (void)user;
-    if (can_start_without(image) && shipped_attach_later(image->bundled + 1, box, image->bias)) return;
+    if (starts_without_unit(box, image)) return;
     rvbox_unit *unit = ready_unit(image);
     struct elf_file guest = { .path = image->path, .bytes = image->bytes, .size = image->size };
     if (unit) {

@@ -4,6 +4,7 @@
 #include "support/file.h"
 #include "support/memory_file.h"
 #include "support/message.h"
+#include "support/quantity.h"
 #include "support/thread.h"
 #include "verify/verify.h"
 
@@ -14,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WORTH_A_THREAD = 256 << 10 };
+enum { WORTH_A_THREAD = 256 << 10, HEAD_START_NS = 2000000, NS_PER_SECOND = 1000000000 };
 
 static struct artifact artifact;
 static const char *name;
@@ -22,6 +23,8 @@ static bool is_first_load, is_trusted;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t one_more_ready = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t awaited = PTHREAD_COND_INITIALIZER;
+static bool is_awaited;
 static uint32_t ready_count;
 static struct slot {
     rvbox_unit *unit;
@@ -77,6 +80,17 @@ static void *unpack_units(void *unused)
     return unused;
 }
 
+/* A short run is over before this starts, unless it asks for a unit. */
+static void *unpack_units_soon(void *unused)
+{
+    uint64_t end = monotonic_ns() + HEAD_START_NS;
+    struct timespec deadline = { end / NS_PER_SECOND, end % NS_PER_SECOND };
+    pthread_mutex_lock(&lock);
+    while (!is_awaited && !pthread_cond_clockwait(&awaited, &lock, CLOCK_MONOTONIC, &deadline)) continue;
+    pthread_mutex_unlock(&lock);
+    return unpack_units(unused);
+}
+
 struct shipped shipped_load(int fd, const char *path, const struct options *options)
 {
     bool native = !options->interpret;
@@ -89,7 +103,8 @@ struct shipped shipped_load(int fd, const char *path, const struct options *opti
         die("%s: %s", name, rvbox_last_error());
 
     slots = native ? must(calloc(artifact.image_count, sizeof *slots)) : NULL;
-    if (native && (size < WORTH_A_THREAD || !thread_start(unpack_units, NULL))) unpack_units(NULL);
+    bool can_wait = size >= WORTH_A_THREAD && artifact_suits_host(&artifact);
+    if (native && !(can_wait && thread_start(unpack_units_soon, NULL))) unpack_units(NULL);
     rvbox_linux_file *files = must(calloc(artifact.image_count, sizeof *files));
     for (uint32_t i = 0; i < artifact.image_count; i++) {
         struct artifact_image image = artifact_image(&artifact, i);
@@ -105,6 +120,8 @@ rvbox_unit *shipped_unit(uint32_t index)
 {
     if (!slots) return NULL;
     pthread_mutex_lock(&lock);
+    is_awaited = true;
+    pthread_cond_signal(&awaited);
     while (ready_count <= index) pthread_cond_wait(&one_more_ready, &lock);
     pthread_mutex_unlock(&lock);
     return slots[index].unit;

@@ -8,6 +8,7 @@
 
 #include <elf.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -167,6 +168,13 @@ static rvbox_status check_cpu(const struct artifact *artifact)
                           "compiled for %s, but this CPU lacks %s; compile it with a lower --cpu",
                           text_escape(target, sizeof target, artifact->cpu), missing);
     return RVBOX_OK;
+}
+
+bool artifact_suits_host(const struct artifact *artifact)
+{
+    char release[32];
+    int length = snprintf(release, sizeof release, "rvbox %.*s", (int)(strrchr(rvbox_version(), '.') + 1 - rvbox_version()), rvbox_version());
+    return !strncmp(artifact->translator, release, length) && !check_cpu(artifact);
 }
 
 struct unit_source {

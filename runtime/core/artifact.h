@@ -91,6 +91,9 @@ rvbox_status artifact_check_all(const struct artifact *artifact);
 /* Checks a blob and writes its `size` bytes. Errors: RVBOX_ERR_FORMAT, RVBOX_ERR_NOMEM. */
 rvbox_status artifact_unpack(const struct artifact *artifact, const struct artifact_extent *blob, void *to);
 
+/* Whether the index says that the native code is of this runtime's ABI, and for this CPU. */
+bool artifact_suits_host(const struct artifact *artifact);
+
 /* Succeeds if an image's native code can run here, and maps none of it. Errors: those of artifact_unpack();
  * RVBOX_ERR_FORMAT for another native ABI; RVBOX_ERR_CPU, naming what this machine lacks. */
 rvbox_status artifact_check_unit(const struct artifact *artifact, uint32_t index);

@@ -113,7 +113,7 @@ static const struct option {
     { "returns", 0, "TYPE", CALL, INTO(TEXT, returns),
       "long, int, unsigned, hex, double, float, string or void (as the first FP argument, or long)" },
     { "wait", 0, NULL, RUNNING | RESUME, INTO(FLAG, wait),
-      "translate before running, not in the background" },
+      "have the native code ready before running, not in the background" },
     { "interpret", 0, NULL, RUNNING | RESUME, INTO(FLAG, interpret), "use no native code" },
     { "jobs", 'j', "N", TRANSLATING | RESUME, INTO(COUNT, jobs), "threads that translate (all cores)" },
     { "cache", 0, "DIR", TRANSLATING | EXEC | CACHE | RESUME, INTO(TEXT, cache),
