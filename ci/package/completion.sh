@@ -5,7 +5,7 @@ _rvbox() {
     local word=$2 previous=$3 command=("${COMP_WORDS[1]}") choices=
     [[ ${command[0]} != cache || ${COMP_WORDS[2]-} != warm ]] || command+=(warm)
     if ((COMP_CWORD == 1)); then
-        choices='run compile exec call inspect cache boot help --help --version'
+        choices='run compile exec call inspect verify cache boot help --help --version'
     elif [[ $word == -* ]]; then
         choices=$("$1" "${command[@]}" --help 2>/dev/null | sed -n 's/^ \+\(-., \)\?\(--[-a-z0-9]*\).*/\2/p')
     else

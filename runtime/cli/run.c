@@ -26,7 +26,8 @@ static rvbox_unit *ready_unit(const rvbox_linux_image *image)
     return image->is_program ? program_unit : NULL;
 }
 
-/* Whether to go on without a file's unit until it is unpacked and verified, which takes longer than a short run. */
+/* Whether to go on without a file's unit until it is unpacked and verified, which takes longer than a short
+ * run. */
 static bool starts_without_unit(rvbox_sandbox *box, const rvbox_linux_image *image)
 {
     if (options.wait || options.native_symbols) return false;

@@ -173,7 +173,8 @@ static rvbox_status check_cpu(const struct artifact *artifact)
 bool artifact_suits_host(const struct artifact *artifact)
 {
     char release[32];
-    int length = snprintf(release, sizeof release, "rvbox %.*s", (int)(strrchr(rvbox_version(), '.') + 1 - rvbox_version()), rvbox_version());
+    int length = snprintf(release, sizeof release, "rvbox %.*s",
+                          (int)(strrchr(rvbox_version(), '.') + 1 - rvbox_version()), rvbox_version());
     return !strncmp(artifact->translator, release, length) && !check_cpu(artifact);
 }
 
