@@ -83,11 +83,16 @@ TEST(audit_finds_a_reissued_asid, PROBE, SMP, "flush audit: hart . runs ASID 4 w
     for (int i = 0; i < 1000; i++) await(spawn(own_asid, 0, NO_HANDLE));
 }
 
-static void run_new_code(void)
+/* Leaves the page with no access, so that making it executable owes other harts only a fence. */
+static void write_code(void)
 {
     MUST(map_fixed(SCRATCH, PAGE_SIZE, RW));
     *(uint32_t *)SCRATCH = 0x00008067;      /* ret */
-    MUST(set_flags(SCRATCH, PAGE_SIZE, 0)); /* so that the next change owes other harts only a fence */
+    MUST(set_flags(SCRATCH, PAGE_SIZE, 0));
+}
+
+static void run_code(void)
+{
     MUST(set_flags(SCRATCH, PAGE_SIZE, RX));
     jump_to(SCRATCH);
 }
@@ -95,7 +100,8 @@ static void run_new_code(void)
 TEST(audit_finds_a_missing_fence, PROBE, "flush audit: hart . runs ASID 3 with stale instructions")
 {
     probe(PROBE_DROP, DROP_FENCE);
-    run_new_code();
+    write_code();
+    run_code();
 }
 
 static word write_for_ever(word address)
@@ -156,8 +162,9 @@ TEST(new_code_is_fenced_on_every_hart, SMP)
     volatile word *count = new_pages(1);
     start_thread(write_for_ever, (word)count);
     for (int round = 0; round < 20; round++) {
-        for (word seen = *count; *count == seen;) continue;
-        run_new_code();
+        write_code();
+        for (word seen = *count; *count == seen;) continue; /* another hart is in user mode */
+        run_code();
         MUST(unmap(SCRATCH, PAGE_SIZE));
     }
     process_exit(0);
