@@ -1,7 +1,6 @@
 /* The flush audit of the checked build. QEMU empties its whole TLB at any flush and needs no fence.i, so a
  * missing one would never show. The audit keeps its own account of what each hart owes, and halts over a
- * debt.
- */
+ * debt. */
 #pragma once
 
 #include "kernel/shared/pt.h"

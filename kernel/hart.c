@@ -64,13 +64,13 @@ static void wake_dozers(void)
 /* The lock's holder may be waiting for this hart, so waiting for the lock includes serving it. */
 static bool serve_or_lock(void)
 {
-    hart_request *request = this_hart()->request;
+    struct hart *hart = this_hart();
+    hart_request *request = hart->request;
     if (request) {
         request();
-        this_hart()->request = NULL;
+        hart->request = NULL;
         wake_dozers();
     }
-    struct hart *hart = this_hart();
     if (hart->tries < PATIENCE && ++hart->tries == PATIENCE) hart->ticket = next_ticket++;
     bool has_ticket = hart->tries == PATIENCE;
     if (ticket_served != (has_ticket ? hart->ticket : next_ticket) || locked ||
@@ -80,6 +80,7 @@ static bool serve_or_lock(void)
     return true;
 }
 
+/* A stale value costs fairness for one hold, and nothing else. */
 static unsigned glance(const atomic_uint *value) { return atomic_load_explicit(value, memory_order_relaxed); }
 
 void kernel_lock(void)

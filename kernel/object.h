@@ -50,8 +50,7 @@ struct process;
 
 void object_init(struct object *object, enum object_type type, struct object *owner);
 
-/* Ends an object and all that it owns. The calling thread either dies with them or waits until they are free.
- */
+/* Ends an object and all that it owns. The calling thread dies with them, or waits until they are free. */
 void object_destroy(struct object *object);
 
 /* Marks an object as dying, and makes every handle to it dead. */

@@ -13,7 +13,7 @@ static void deliver(struct linux_thread *thread)
     for (unsigned signal; (signal = __builtin_ffsll(thread->pending_signals & ~thread->blocked_signals));) {
         thread->pending_signals &= ~signal_bit(signal);
         word handler = state->actions[signal - 1].handler;
-        if (handler > SIG_IGN) stub_lacks(LINUX_rt_sigreturn);
+        if (handler > SIG_IGN) stub_lacks(LINUX_rt_sigreturn); /* which stands for running a handler */
         /* Those from SIGCHLD to SIGURG stop or continue a job, or are ignored. */
         bool is_harmless = (signal >= SIGCHLD && signal <= SIGURG) || signal == SIGWINCH;
         if (handler != SIG_IGN && !is_harmless) process_exit(STATUS_SIGNAL + signal);

@@ -87,7 +87,7 @@ TEST(audit_finds_a_reissued_asid, PROBE, SMP, "flush audit: hart . runs ASID 4 w
 static void write_code(void)
 {
     MUST(map_fixed(SCRATCH, PAGE_SIZE, RW));
-    *(uint32_t *)SCRATCH = 0x00008067;      /* ret */
+    *(uint32_t *)SCRATCH = 0x00008067; /* ret */
     MUST(set_flags(SCRATCH, PAGE_SIZE, 0));
 }
 

@@ -74,11 +74,12 @@ static word keep_values(word seed)
     static struct values wanted, found;
     uint64_t random = seed;
     for (word round = 0; round < 6; round++) {
-        bool uses_vectors = with_vectors && round >= seed % 3; /* some start while the FP unit is theirs */
+        bool uses_vectors = with_vectors && round >= seed % 3; /* some start with the FP unit alone */
         if (uses_vectors && !wanted.vtype) wanted.vtype = VTYPE_ILLEGAL;
-        if (round || seed % 2) read_fp(&found);
-        if (round == seed % 3 && round) write_fp(&wanted, &random), read_fp(&found);
+        /* The first vector instruction must not lose FP values that are not yet saved. */
+        if (with_vectors && round && round == seed % 3) write_fp(&wanted, &random);
         if (uses_vectors) read_vectors(&found);
+        read_fp(&found);
         CHECK(!memcmp(&found, &wanted, sizeof found));
         if (round % 3 != 2) { /* the state must also survive turns in which it is only read */
             write_fp(&wanted, &random);
