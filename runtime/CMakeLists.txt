@@ -69,7 +69,7 @@ endforeach()
 
 if(BUILD_TESTING)
   rvbox_cmocka_test(isa-table SOURCES isa/tests/table_test.c LIBS rvbox_isa)
-  foreach(tests abi/tests isa/tests/rows embed/tests linux/tests cli/tests)
+  foreach(tests abi/tests isa/tests/rows verify/tests embed/tests linux/tests cli/tests)
     add_subdirectory(${tests})
   endforeach()
 endif()

@@ -118,7 +118,9 @@ static const uint8_t *decode_opcode(const uint8_t *at, struct instruction *i)
     }
     uint32_t form = map <= MAP_0F3A ? forms[map][prefix][*at] : 0;
     bool prefixes_agree = i->is_vex ? !choosers : !(choosers & (choosers - 1));
-    i->form = form & (i->is_vex ? VEX : PLAIN) && prefixes_agree ? form : 0;
+    /* Decoders disagree about REX.W on an SSE instruction that has no general register. */
+    bool has_stray_rex = !i->is_vex && i->rex & REX_W && form & VEX && !(form & (REG | RM));
+    i->form = form & (i->is_vex ? VEX : PLAIN) && prefixes_agree && !has_stray_rex ? form : 0;
     i->rm = (*at & 7) | (i->rex & REX_B ? 8 : 0);
     return at + 1;
 }

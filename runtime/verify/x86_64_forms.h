@@ -98,7 +98,7 @@ static const uint32_t groups[][8] = {
     [BIT]        = { [4] = RM, WRITES, WRITES, WRITES },                       /* bt, bts, btr, btc */
     [STATE]      = { [3] = WRITES | FPU },                                     /* stmxcsr */
     [LOWEST_BIT] = { [1 ... 3] = VVVV },                                       /* blsr, blsmsk, blsi */
-    [HINT]       = { ROLE(NOP) },
+    [HINT]       = { RM | ROLE(NOP) },
     [VECTOR_SHIFT] = { [2] = IB, IB, IB, [6] = IB, IB },
 };
 

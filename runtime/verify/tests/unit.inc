@@ -1,0 +1,50 @@
+/* `unit RULE, "BODY"` makes a unit of one function that breaks only that rule, or none with NONE. Each starts a
+ * page. Its header is at label 0, the function at 8 and a constant at 9. Its line table holds the rule and the
+ * body as text.
+ * The test puts a slot 16 bytes before the header. The including file defines `prologue` and HOST. */
+#include "core/native.h"
+
+#define LIMIT 520
+#define FP_LIMIT 528
+#define FRM 564
+#define HELPERS 600
+#define PROLOGUE_HELPER 680
+
+.macro unit rule, body, bits=32, limit=LIMIT, constant=0, machine=HOST, entry=0, extent=0, functions=1, shift=0, start=prologue
+    .balign 4096, 0
+0:
+.Lunit\@:
+    .long NATIVE_ABI_VERSION
+    .short \machine, 0
+    .quad 1 << \bits, 0, 0
+    .long .Lcode\@ - .Lunit\@, 9f - .Lcode\@
+    .long .Lfunctions\@ - .Lunit\@, \functions
+    .long .Lentries\@ - .Lunit\@, 1
+    .long .Lextents\@ - .Lunit\@, 1
+    .long 0, 0
+    .long .Ltext\@ - .Lunit\@, 0
+.Lfunctions\@:
+    .long 0, 8f + \shift - .Lunit\@
+.Lentries\@:
+    .long 0, 8f + \shift + \entry - .Lunit\@, 0
+.Lextents\@:
+    .long \extent, 0
+.Ltext\@:
+    .asciz "\rule"
+    .asciz "\body"
+    .balign 16, 0
+.Lcode\@:
+    \start \limit
+    \body
+9:  .quad \constant
+.endm
+
+/* The rules for a unit's tables, which are the same on both hosts. */
+.macro table_cases
+    unit NONE, "ret"
+    unit MACHINE, "ret", bits=41
+    unit TABLE_PLACE, "ret", functions=1000
+    unit EXTENT, "ret", extent=2
+    unit ENTRY, "ret", entry=4
+    unit FUNCTION, "ret", shift=4096
+.endm
