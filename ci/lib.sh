@@ -34,9 +34,9 @@ interpreted_percent() {
     sed -n 's/^interpreter share: \(.*\) %$/\1/p'
 }
 
-# Whether the file $1, with what `rvbox --stats` printed, shows a run that stayed in native code.
-never_interpreted() {
-    [[ $(<"$1") == *'interpreter time: 0.000000 s'* ]]
+# Whether the file $1, with what `rvbox --stats` printed, shows a run that stayed in optimised code.
+stayed_optimised() {
+    [[ $(<"$1") == *'interpreter time: 0.000000 s'*$'baseline instructions: 0\n'* ]]
 }
 
 # Prints a short hash of standard input, for naming a cache entry after its inputs.
@@ -91,12 +91,13 @@ make_scratch() {
 }
 
 # load_guest MODE GUEST [COMPILE-OPTION...]: readies a guest, so that "${launch[@]}" [OPTION...] "$guest"
-# [ARGUMENT...] runs it. MODE is translated, precise or interpreted. Translation goes through an artifact in
+# [ARGUMENT...] runs it. MODE is translated, precise, baseline or interpreted. Translation goes through an artifact in
 # $scratch, so that all of the native code is there from the first instruction.
 load_guest() {
     local options=("${@:3}")
     case $1 in
     interpreted) launch=("${rvbox_runtime[@]}" run --interpret "${options[@]}") guest=$2 ;;
+    baseline) launch=("${rvbox_runtime[@]}" run --tier baseline "${options[@]}") guest=$2 ;;
     precise) options+=(--precise) ;&
     translated)
         launch=("${rvbox_runtime[@]}" exec --wait) guest=$scratch/guest.rvbox

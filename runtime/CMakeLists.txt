@@ -21,7 +21,10 @@ layer(abi) # freestanding: the kernel and its bootstrap compile these same sourc
 layer(isa)
 layer(support)
 layer(elf USES rvbox_support rvbox_isa rvbox_abi)
-layer(core ADD core/platform_${CMAKE_SYSTEM_PROCESSOR}.S USES rvbox_elf zstd)
+# The core calls the baseline compiler, through core/baseline.h, so they are one archive.
+set(baseline buffer.c operations.c region.c stretch.c ${CMAKE_SYSTEM_PROCESSOR}.c)
+list(TRANSFORM baseline PREPEND baseline/)
+layer(core ADD core/platform_${CMAKE_SYSTEM_PROCESSOR}.S ${baseline} USES rvbox_elf zstd)
 layer(verify USES rvbox_core)
 layer(embed EXCEPT embed/testing.c USES rvbox_verify)
 layer(linux EXCEPT ${for_plugins} ADD linux/syscall/host_call.S USES rvbox_linux_plugin Threads::Threads)
@@ -33,7 +36,7 @@ set_source_files_properties(core/unit.c PROPERTIES COMPILE_DEFINITIONS
 # The rows of its list leave out what they do not use.
 set_source_files_properties(verify/aarch64.c PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
 # A guest may race on its own memory.
-set_source_files_properties(core/interpreter.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+set_source_files_properties(core/interpreter.c baseline/buffer.c baseline/region.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 # <sys/platform/x86.h> of glibc 2.36 shifts a signed 1 by 31.
 set_source_files_properties(support/host_cpu.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift)
 
@@ -69,7 +72,7 @@ endforeach()
 
 if(BUILD_TESTING)
   rvbox_cmocka_test(isa-table SOURCES isa/tests/table_test.c LIBS rvbox_isa)
-  foreach(tests abi/tests isa/tests/rows verify/tests embed/tests linux/tests cli/tests)
+  foreach(tests abi/tests isa/tests/rows verify/tests baseline/tests embed/tests linux/tests cli/tests)
     add_subdirectory(${tests})
   endforeach()
 endif()

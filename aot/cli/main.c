@@ -46,9 +46,8 @@ static void serve_unit(const struct options *options)
         translation_open(options, cpu_choose(options->target, options->cpu, false));
     if (options->background && translation.root_fd >= 0) /* it is likely to be killed before the end */
         cache_prune(translation.root_fd, cache_limit());
-    struct buffer unit = options->samples
-                             ? translation_hot(&translation, &guest, options->samples, options->done)
-                             : translation_whole(&translation, &guest, NULL);
+    struct buffer unit = options->samples ? translation_hot(&translation, &guest, options)
+                                          : translation_whole(&translation, &guest, NULL);
     output_write("-", unit.bytes, unit.size);
     translation_close(&translation);
 }

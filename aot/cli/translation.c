@@ -2,7 +2,6 @@
 
 #include "aot/cli/artifact_writer.h"
 #include "aot/cli/progress.h"
-#include "core/native.h"
 #include "support/message.h"
 #include "support/output.h"
 
@@ -53,7 +52,8 @@ static void report_left_out(const void *path, uint64_t entry, const char *reason
     progress_end();
     if (getenv("RVBOX_STRICT_TRANSLATION"))
         die("%s: cannot translate the function at 0x%" PRIx64 ": %s", (const char *)path, entry, reason);
-    say("%s: the function at 0x%" PRIx64 " will be interpreted: %s", (const char *)path, entry, reason);
+    say("%s: the function at 0x%" PRIx64 " is left to the baseline compiler: %s", (const char *)path, entry,
+        reason);
 }
 
 static struct buffer translate_with(const struct translation *translation, const struct elf_file *guest,
@@ -132,7 +132,9 @@ struct buffer translation_whole(const struct translation *translation, const str
         unit = translate_with(translation, guest, (struct translate_options){ .emit = EMIT_UNIT });
         image.unit = (struct bytes){ unit.bytes, unit.size };
         is_stored = store(translation, &key.whole, &image, 1);
-        if (is_stored) unlinkat(translation->folder_fd, key.hot.text, 0);
+        if (is_stored)
+            unlinkat(translation->folder_fd, key.hot.text, 0),
+                unlinkat(translation->folder_fd, key.samples.text, 0);
     }
     if (stored) *stored = is_stored;
     return unit;
@@ -150,15 +152,14 @@ static uint64_t *parse_addresses(const char *list, size_t *count)
 }
 
 struct buffer translation_hot(const struct translation *translation, const struct elf_file *guest,
-                              const char *samples, const char *done)
+                              const struct options *given)
 {
-    struct translate_options options = { .emit = EMIT_UNIT };
-    options.samples = parse_addresses(samples, &options.sample_count);
-    options.done = parse_addresses(done ? done : "", &options.done_count);
+    struct translate_options options = { .emit = EMIT_UNIT, .worth = given->worth, .budget = given->budget };
+    options.samples = parse_addresses(given->samples, &options.sample_count);
+    options.done = parse_addresses(given->done ?: "", &options.done_count);
     struct buffer unit = translate_with(translation, guest, options);
     free((void *)options.samples);
     free((void *)options.done);
-    if (!((const struct unit_header *)unit.bytes)->entries.count) return unit;
 
     struct cache_key key = cache_key(guest, &translation->settings);
     struct cache_entry entry;

@@ -22,7 +22,7 @@ struct buffer translation_whole(const struct translation *translation, const str
 /* The unit for the hottest functions, which joins the file's other such units. The lists are those of
  * --samples and --done, which may be NULL. */
 struct buffer translation_hot(const struct translation *translation, const struct elf_file *guest,
-                              const char *samples, const char *done);
+                              const struct options *given);
 
 struct buffer translation_text(const struct translation *translation, const struct elf_file *guest,
                                enum emit emit);

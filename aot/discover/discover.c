@@ -1,4 +1,4 @@
-/* Finds a program's functions. What it misses runs in the interpreter. */
+/* Finds a program's functions. What it misses runs as baseline code. */
 #include "aot/discover/function.h"
 #include "aot/list.h"
 

@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-/* In instructions. The guest waits for a whole round, and each round surveys the file anew. */
-enum { ROUND_SIZE = 1500, FUNCTION_OVERHEAD = 20 };
+enum { FUNCTION_OVERHEAD = 20 }; /* in instructions */
 
 struct candidate {
     size_t index, cost;
@@ -41,7 +40,7 @@ static struct candidate *find_candidates(struct function *functions, const struc
         size_t heat = 0, cost = arrlenu(f->nodes) + FUNCTION_OVERHEAD;
         FOR_EACH (n, f->nodes)
             if (n->insn.length && !n->inlined) heat += hmget(hits, n->pc);
-        if (heat && !is_done[f - functions])
+        if (heat * options->worth >= cost * options->sample_count && !is_done[f - functions])
             arrput(candidates, ((struct candidate){ f - functions, cost, (double)heat / cost }));
     }
     arrfree(is_done);
@@ -54,10 +53,9 @@ void keep_hottest(struct function *functions, const struct translate_options *op
     struct candidate *candidates = find_candidates(functions, options);
     if (candidates) qsort(candidates, arrlenu(candidates), sizeof *candidates, densest_first);
     uint64_t *kept = NULL;
-    size_t total = 0, limit = (size_t)ROUND_SIZE * options->jobs;
+    size_t total = 0;
     FOR_EACH (c, candidates) {
-        /* A large function does not hold up the small ones that are ready, but gets a round of its own. */
-        if (total >= limit / 8 && total + c->cost > limit) break;
+        if (total + c->cost > options->budget) continue;
         total += c->cost;
         arrput(kept, functions[c->index].entry);
     }

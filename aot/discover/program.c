@@ -51,7 +51,7 @@ static void find_code(struct program *p)
          !last && s < p->file.elf.load + p->file.elf.load_count; s++)
         if (s->perms & PERM_X && s->filesz)
             arrput(p->code, ((struct span){ align_up(s->vaddr, 2), s->vaddr + s->filesz }));
-    /* What lies further from the first code than this is left to the interpreter. */
+    /* What lies further from the first code than this is left to the baseline compiler. */
     while (arrlen(p->code) > 1 && arrlast(p->code).end - p->code[0].start > MAX_CODE_SPAN)
         (void)arrpop(p->code);
 }

@@ -59,11 +59,11 @@ endfunction()
 # rvbox_script_test(NAME SCRIPT [MODES mode...] [ARGS word...])
 #
 # Adds the CTest case NAME-MODE, which runs `SCRIPT MODE ARGS...` in the current binary folder, for each mode of
-# load_guest in ci/lib.sh. The default modes are translated and interpreted.
+# load_guest in ci/lib.sh. The default modes are translated, baseline and interpreted.
 function(rvbox_script_test name script)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "MODES;ARGS")
   if(NOT arg_MODES)
-    set(arg_MODES translated interpreted)
+    set(arg_MODES translated baseline interpreted)
   endif()
   cmake_path(ABSOLUTE_PATH script)
   foreach(mode IN LISTS arg_MODES)

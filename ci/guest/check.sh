@@ -41,9 +41,9 @@ expect_success() {
     ((peak_kib < 96 * 1024)) || fail "$1: the host needed $peak_kib KiB"
 }
 
-# expect_native MODE WHAT: unless MODE is interpreted, the last expect_success never entered the interpreter.
+# expect_native MODE WHAT: if MODE translates, the last expect_success ran only optimised code.
 expect_native() {
-    [ "$1" = interpreted ] || never_interpreted "$scratch/err" || fail "$2: not all of it ran as native code"
+    [[ $1 == @(interpreted|baseline) ]] || stayed_optimised "$scratch/err" || fail "$2: not all of it ran as native code"
 }
 
 # expect_like_qemu ELF [ARGUMENT...]: as expect_success, and the output is that of ELF under qemu-riscv64.

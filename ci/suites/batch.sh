@@ -83,7 +83,7 @@ run_batch() {
             </dev/null >"$scratch/output" 2>"$scratch/errors" &&
             { [ "${expected##*/}" = "$prints_addresses" ] || cmp "$expected" "$scratch/output"; }; then
             passed=$((passed + 1))
-            never_interpreted "$scratch/errors" || partly_interpreted+=("${expected##*/}")
+            stayed_optimised "$scratch/errors" || partly_interpreted+=("${expected##*/}")
         else
             failed=$((failed + 1))
             echo "FAILED $suite $1: $2 ${expected##*/}: $(head -n 1 "$scratch/errors")"
@@ -104,7 +104,7 @@ run_suite() {
         passed=0 failed=0 partly_interpreted=() skipped=$(wc -l <"$folder/skipped")
         for batch in "$folder"/batch-*.elf; do run_batch "$configuration" "$batch"; done
         echo "$suite $configuration: $passed passed, $failed failed, $skipped skipped;" \
-            "${#partly_interpreted[@]} used the interpreter: ${partly_interpreted[*]:0:8}"
+            "${#partly_interpreted[@]} left optimised code: ${partly_interpreted[*]:0:8}"
         totals=($((totals[0] + passed)) $((totals[1] + failed)) $((totals[2] + skipped)))
     done
     [ -z "${CONFORMANCE_PREPARE-}" ] || return 0

@@ -140,6 +140,7 @@ struct cache_key cache_key(const struct elf_file *guest, const struct unit_setti
              __builtin_ctzll(settings->memory_size), settings->features);
     snprintf(key.whole.text, sizeof key.whole.text, "%s.whole", stem);
     snprintf(key.hot.text, sizeof key.hot.text, "%s.hot", stem);
+    snprintf(key.samples.text, sizeof key.samples.text, "%s.samples", stem);
     return key;
 }
 

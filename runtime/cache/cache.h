@@ -2,9 +2,10 @@
  *
  *     ROOT/translator-ID/KEY.whole   an uncompressed artifact: the loaded part of one ELF file, and its unit
  *                        KEY.hot     the same with several units, for the functions that ran most
+ *                        KEY.samples where baseline code has spent its time
  *                        others      the translator's partitions
  *
- * KEY is a fast hash, so a hit is confirmed by comparing the ELF bytes. Only rvbox-aot writes here, by
+ * KEY is a fast hash, so a hit is confirmed by comparing the ELF bytes. Only rvbox-aot writes entries, by
  * rename. No failure of the cache is fatal: it then holds nothing. */
 #pragma once
 
@@ -31,7 +32,7 @@ struct cache_name {
 };
 
 struct cache_key {
-    struct cache_name whole, hot;
+    struct cache_name whole, hot, samples;
 };
 
 /* The absolute path of the cache, which need not exist, or NULL if there is none. `option` may be NULL. */

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,28 +109,31 @@ uint32_t units_find_hot(const struct elf_file *guest, const struct cache_key *ke
     return count;
 }
 
+rvbox_unit *units_find_round(const struct elf_file *guest, const struct cache_key *key, uint32_t round)
+{
+    struct cache_entry entry;
+    if (!find_entry(guest, &key->hot, &entry)) return NULL;
+    rvbox_unit *unit = round < entry.artifact.image_count ? entry_unit(&entry, round) : NULL;
+    cache_entry_close(&entry);
+    return unit;
+}
+
 static rvbox_status read_unit(void *to, size_t size, void *fd)
 {
     return pread(*(int *)fd, to, size, 0) == (ssize_t)size ? RVBOX_OK
                                                            : rvbox_fail(RVBOX_ERR_SYSTEM, "short read");
 }
 
-static uint64_t job_count(bool spare_a_core)
-{
-    cpu_set_t cores;
-    if (options->jobs) return options->jobs;
-    int count = sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
-    return count > 1 ? count - spare_a_core : 1;
-}
-
 static int run_compiler(const struct elf_file *guest, struct translation *translation, int output, int errors)
 {
-    char memory[24], jobs[24];
+    char memory[24], jobs[32], worth[32], budget[32];
     snprintf(memory, sizeof memory, "%" PRIu64, settings.memory_size);
-    snprintf(jobs, sizeof jobs, "%" PRIu64, job_count(translation->spares_a_core));
+    snprintf(jobs, sizeof jobs, "--jobs=%" PRIu64, options->jobs);
+    snprintf(worth, sizeof worth, "--worth=%" PRIu64, translation->worth);
+    snprintf(budget, sizeof budget, "--budget=%" PRIu64, translation->budget);
     const char *argv[24] = { compiler_path, "--unit",
                              "--memory",    memory,
-                             "-j",          jobs,
+
                              "--target",    settings.cpu->target,
                              "--cpu",       settings.cpu->name,
                              "--cache",     units_cache_option() };
@@ -143,9 +145,11 @@ static int run_compiler(const struct elf_file *guest, struct translation *transl
         *next++ = translation->samples;
         *next++ = "--done";
         *next++ = translation->done;
-    } else if (translation->is_quiet) {
-        *next++ = "--background";
+        *next++ = worth;
+        *next++ = budget;
     }
+    if (options->jobs) *next++ = jobs;
+    if (translation->is_background) *next++ = "--background";
     *next++ = "--";
     *next = guest->path;
     return subprocess_run(&translation->subprocess,
@@ -157,7 +161,7 @@ rvbox_unit *units_translate(const struct elf_file *guest, struct translation *tr
 {
     if (!units_have_compiler()) return NULL;
     int output = memfd_create("unit", MFD_CLOEXEC);
-    int errors = translation->is_quiet ? -1 : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
+    int errors = translation->is_background ? -1 : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
     if (errors < 0) errors = memfd_create("messages", MFD_CLOEXEC);
     int status = run_compiler(guest, translation, output, errors);
     if (status == STATUS_TIMEOUT && translation->deadline_ns) {
@@ -168,7 +172,7 @@ rvbox_unit *units_translate(const struct elf_file *guest, struct translation *tr
     rvbox_unit *unit = NULL;
     if (!status)
         rvbox_unit_new(lseek(output, 0, SEEK_END), read_unit, &output, &unit);
-    else if (status == STATUS_ERROR && !translation->is_quiet)
+    else if (status == STATUS_ERROR && !translation->is_background)
         _exit(STATUS_ERROR); /* it has said why */
     else if (status > 128)
         rvbox_fail(RVBOX_ERR_SYSTEM, "%s died by signal %d", compiler_path, status - 128);
@@ -185,7 +189,7 @@ rvbox_unit *units_require(const struct elf_file *guest)
 {
     if (is_forgone) return NULL;
     if (!units_have_compiler())
-        die("%s is missing; install rvbox-compiler, or pass --interpret", compiler_path);
+        die("%s is missing; install rvbox-compiler, or pass --tier baseline", compiler_path);
     struct cache_key key = units_key(guest);
     rvbox_unit *unit = units_find_whole(guest, &key);
     if (!unit) unit = units_translate(guest, &(struct translation){ .deadline_ns = options->deadline_ns });

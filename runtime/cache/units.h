@@ -28,14 +28,17 @@ bool units_attach(rvbox_sandbox *box, rvbox_unit *unit, const struct elf_file *g
 uint32_t units_find_hot(const struct elf_file *guest, const struct cache_key *key,
                         rvbox_unit *out[static MAX_HOT_UNITS]);
 
+/* One of those, or NULL. */
+rvbox_unit *units_find_round(const struct elf_file *guest, const struct cache_key *key, uint32_t round);
+
 struct cache_key units_key(const struct elf_file *guest);
 
 struct translation {
-    const char *samples; /* link addresses in hex, with commas between; NULL for all of the file */
-    const char *done;    /* likewise, the functions that are native already */
-    bool is_quiet;       /* prints nothing */
-    bool spares_a_core;
-    uint64_t deadline_ns; /* or 0; the process ends if it passes */
+    const char *samples;    /* link addresses in hex, with commas between; NULL for all of the file */
+    const char *done;       /* likewise, the functions that are native already */
+    uint64_t worth, budget; /* see --worth and --budget */
+    bool is_background;     /* prints nothing, and uses only idle cores */
+    uint64_t deadline_ns;   /* or 0; the process ends if it passes */
     struct subprocess subprocess;
 };
 

@@ -1,9 +1,11 @@
 /* `rvbox call`: one function of a plugin, from the shell. */
+#include "cache/tiering.h"
 #include "cache/units.h"
 #include "cli/commands.h"
 #include "cli/grants.h"
 #include "cli/report.h"
 #include "cli/shipped.h"
+#include "embed/module.h"
 #include "support/file.h"
 #include "support/message.h"
 #include "support/quantity.h"
@@ -114,7 +116,8 @@ static void print_result(enum type type, rvbox_result result, const char *string
     }
 }
 
-static rvbox_module *load(struct options *options)
+/* Fills in `to_tier` if the guest has no optimised code yet, and may get some. */
+static rvbox_module *load(struct options *options, struct elf_file *to_tier)
 {
     const char *path = options->operands.items[0];
     rvbox_module_parts parts;
@@ -135,10 +138,12 @@ static rvbox_module *load(struct options *options)
         if (rvbox_module_from_parts(&parts, &trial) ||
             rvbox_module_find(trial, options->operands.items[1], &address))
             die("%s: %s", path, rvbox_last_error());
-        if (options->interpret) return trial;
-        rvbox_module_free(trial);
+        if (options->tier != TIER_OPTIMISED) return trial;
         units_init(options);
-        parts.unit = units_require(&guest);
+        struct cache_key key = units_key(&guest);
+        parts.unit = options->wait ? units_require(&guest) : units_find_whole(&guest, &key);
+        if (!parts.unit) return *to_tier = guest, trial;
+        rvbox_module_free(trial);
     }
     rvbox_module *module;
     if (rvbox_module_from_parts(&parts, &module)) die("%s: %s", path, rvbox_last_error());
@@ -208,7 +213,9 @@ int call_main(int argc, char **argv)
     struct arguments arguments = { 0 };
     for (size_t k = 2; k < options.operands.count; k++) add_argument(&arguments, options.operands.items[k]);
     enum type type = options.returns ? type_named(options.returns) : arguments.first_fp;
-    rvbox_module *module = load(&options);
+    struct elf_file to_tier = { 0 };
+    rvbox_module *module = load(&options, &to_tier);
+    if (options.tier == TIER_INTERPRETER) rvbox_module_interpret(module);
     uint64_t function, started = monotonic_ns();
     if (rvbox_module_find(module, options.operands.items[1], &function))
         die("%s: %s", options.operands.items[0], rvbox_last_error());
@@ -220,8 +227,11 @@ int call_main(int argc, char **argv)
     rvbox_instance *instance = NULL;
     rvbox_result result;
     rvbox_status status = instantiate(module, &options, &instance);
+    if (!status && to_tier.bytes)
+        tiering_add(rvbox_instance_sandbox(instance), &to_tier, -1, module->image.bias);
     if (!status) status = rvbox_set_timeout(instance, options_time_left(&options));
     if (!status) status = rvbox_call(instance, function, arguments.values, arguments.count, &result);
+    tiering_interrupt();
     if (status) return report_failure(instance, status);
 
     /* The guest's own output comes first, but its exit handlers may free a string. */

@@ -79,12 +79,13 @@ void report_stats(uint64_t run_ns, uint64_t interpreter_ns)
                           "run time: %.6f s\n"
                           "interpreter time: %.6f s\n"
                           "interpreter share: %.2f %%\n"
+                          "baseline instructions: %" PRIu64 "\n"
                           "units from the cache: %u\n"
                           "units translated: %u\n"
                           "failed translations: %u\n"
                           "peak memory: %ld KiB\n",
                           (double)run_ns / 1e9, (double)interpreter_ns / 1e9,
-                          100.0 * (double)interpreter_ns / (double)run_ns, unit_counts.cached,
-                          unit_counts.translated, unit_counts.failed, usage.ru_maxrss);
+                          100.0 * (double)interpreter_ns / (double)run_ns, rvbox_baseline_instructions(),
+                          unit_counts.cached, unit_counts.translated, unit_counts.failed, usage.ru_maxrss);
     write_all(STDERR_FILENO, text, length);
 }

@@ -5,6 +5,7 @@
 #include "cli/grants.h"
 #include "cli/report.h"
 #include "cli/shipped.h"
+#include "core/sandbox.h"
 #include "debug/native_symbols.h"
 #include "support/message.h"
 #include "support/quantity.h"
@@ -14,10 +15,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* These take the interpreter about as long as the baseline compiler would take over a C library's start. */
+enum { START_UP_JUMPS = 100000 };
+
+enum { LONG_RUN_NS = 1000000000 };
+
 static struct options options;
 static struct shipped shipped;
 static rvbox_unit *program_unit; /* translated for --wait before the guest takes over the signals */
 static uint64_t interpreter_ns;
+static const rvbox_sandbox *sandbox;
 
 static rvbox_unit *ready_unit(const rvbox_linux_image *image)
 {
@@ -38,6 +45,10 @@ static bool starts_without_unit(rvbox_sandbox *box, const rvbox_linux_image *ima
 static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image *image)
 {
     (void)user;
+    if (!sandbox && options.tier != TIER_BASELINE)
+        rvbox_sandbox_interpret(box, options.tier == TIER_INTERPRETER ? INT64_MAX : START_UP_JUMPS);
+    sandbox = box;
+    if (options.tier != TIER_OPTIMISED) return;
     if (starts_without_unit(box, image)) return;
     rvbox_unit *unit = ready_unit(image);
     struct elf_file guest = { .path = image->path, .bytes = image->bytes, .size = image->size };
@@ -87,6 +98,9 @@ static void finish(void *user, const rvbox_linux_result *result, bool is_vfork_c
     if (result->end == RVBOX_LINUX_REFUSED) die("%s", rvbox_last_error());
     report_end(result);
     if (options.stats && !result->is_child) report_stats(monotonic_ns() - options.started_ns, interpreter_ns);
+    if (options.tier != TIER_INTERPRETER && !result->is_child && sandbox &&
+        sandbox->jumps_to_interpret > START_UP_JUMPS && monotonic_ns() - options.started_ns > LONG_RUN_NS)
+        say("the guest was interpreted, which is slow, since this host refuses executable memory");
     if (!is_vfork_child) tiering_interrupt();
     if (result->end == RVBOX_LINUX_EXITED) _exit(result->status);
     if (result->end == RVBOX_LINUX_TIMED_OUT) _exit(STATUS_TIMEOUT);
@@ -108,7 +122,7 @@ static const char *const *resume_argv(void)
     if (options.features & RVBOX_UNIT_PRECISE) strings_add(&argv, "--precise");
     if (options.wait) strings_add(&argv, "--wait");
     if (options.trusted) strings_add(&argv, "--trusted");
-    if (options.interpret) strings_add(&argv, "--interpret");
+    if (options.tier_name) strings_add(&argv, text_of("--tier=%s", options.tier_name));
     if (options.native_symbols) strings_add(&argv, "--native-symbols");
     if (options.stats) strings_add(&argv, "--stats");
     add_number(&argv, "--memory", options.memory_size);
@@ -126,7 +140,7 @@ static rvbox_linux_config lasting_config(void)
 {
     static int artifact_fd;
     artifact_fd = (int)options.artifact_fd;
-    if (options.stats && !options.started_ns) options.started_ns = monotonic_ns();
+    if (!options.started_ns) options.started_ns = monotonic_ns();
     return (rvbox_linux_config){
         .bundle = shipped.files ? shipped.files + 1 : NULL,
         .bundle_count = shipped.files ? shipped.artifact.image_count - 1 : 0,
@@ -135,7 +149,7 @@ static rvbox_linux_config lasting_config(void)
         .resume_argv = resume_argv(),
         .resume_fds = &artifact_fd,
         .resume_fd_count = artifact_fd != 0,
-        .hooks = { .code_mapped = options.interpret ? NULL : code_mapped,
+        .hooks = { .code_mapped = code_mapped,
                    .before_fork = before_fork,
                    .after_fork = after_fork,
                    .before_exec = before_exec,
@@ -147,7 +161,8 @@ static rvbox_linux_config lasting_config(void)
 static __attribute__((noreturn)) void start(const struct elf_file *guest, int fd, const struct grants *grants)
 {
     units_init(&options);
-    if (options.wait && !options.interpret && !shipped_unit(0)) program_unit = units_require(guest);
+    if (options.wait && options.tier == TIER_OPTIMISED && !shipped_unit(0))
+        program_unit = units_require(guest);
     if (options.argv0) options.operands.items[0] = options.argv0;
 
     rvbox_linux_config config = lasting_config();

@@ -93,7 +93,7 @@ static void *unpack_units_soon(void *unused)
 
 struct shipped shipped_load(int fd, const char *path, const struct options *options)
 {
-    bool native = !options->interpret;
+    bool native = options->tier == TIER_OPTIMISED;
     is_trusted = options->trusted;
     is_first_load = path;
     name = path ?: "the running artifact";

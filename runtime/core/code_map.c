@@ -19,6 +19,7 @@ void code_map_release(struct code_map *map)
 {
     if (!map || --map->references) return;
     for (uint32_t k = 0; k < map->count; k++) rvbox_unit_free(map->attached[k].unit);
+    baseline_release(map->baseline);
     free(map);
 }
 
@@ -31,6 +32,13 @@ struct entry_point code_map_find(const struct code_map *map, uint64_t pc)
         if (entry) return (struct entry_point){ (uintptr_t)unit->header + entry->native, entry->osr_index };
     }
     return (struct entry_point){ 0 };
+}
+
+bool code_map_overlaps(const struct code_map *map, uint64_t start, uint64_t end)
+{
+    for (uint32_t k = 0; k < map->count; k++)
+        if (unit_overlaps(map->attached[k].unit, start, end)) return true;
+    return false;
 }
 
 const rvbox_unit *code_map_unit_at(const struct code_map *map, uintptr_t native)
@@ -50,7 +58,20 @@ static void publish(rvbox_sandbox *box, struct code_map *map)
 {
     code_map_release(box->code);
     box->code = map;
+    box->has_decoded_mutable = false;
     for (rvbox_hart *hart = box->harts; hart; hart = hart->next) hart_request(hart, REQUEST_NEW_CODE);
+}
+
+/* Gives a new map the sandbox's baseline code, if that may be changed. */
+static struct baseline *inherit(const rvbox_sandbox *box, struct code_map *map)
+{
+    return map->baseline = box->code->is_shared ? NULL : baseline_retain(box->code->baseline);
+}
+
+/* Stale code would be a wrong result, so a lack of memory retires all of it. */
+static void publish_or_retire_all(rvbox_sandbox *box, struct code_map *map)
+{
+    publish(box, map ?: code_map_retain(&code_map_of_last_resort));
 }
 
 struct code_map *code_map_copy(const struct code_map *map)
@@ -65,11 +86,12 @@ struct code_map *code_map_to_share(const rvbox_sandbox *box)
     for (size_t k = 0; k < box->mapped.count; k++) {
         const struct range *r = &box->mapped.items[k];
         if (r->attrs & PERM_X &&
-            (sandbox_page_perms(box, r->start) | sandbox_page_perms(box, r->end - 1)) & PERM_W)
+            (sandbox_page_is_mutable(box, r->start) || sandbox_page_is_mutable(box, r->end - 1)))
             return NULL;
     }
     for (uint32_t k = 0; k < box->code->count; k++)
         if (box->code->attached[k].writable) return NULL;
+    box->code->is_shared = true;
     return code_map_retain(box->code);
 }
 
@@ -88,11 +110,12 @@ rvbox_status code_retire(rvbox_sandbox *box, uint64_t start, uint64_t end, bool 
         a.writable |= becomes_writable && unit_overlaps(a.unit, align_down(start, page), align_up(end, page));
         if (!unit_overlaps(a.unit, start, end)) keep(map, a);
     }
+    if (inherit(box, map)) baseline_forget(map->baseline, box, start, end);
     publish(box, map);
     return RVBOX_OK;
 }
 
-struct comparison {
+struct match {
     const rvbox_sandbox *box;
     struct attachment *attachment;
     bool same;
@@ -100,7 +123,7 @@ struct comparison {
 
 static void compare_code(void *argument)
 {
-    struct comparison *c = argument;
+    struct match *c = argument;
     const rvbox_unit *unit = c->attachment->unit;
     const struct unit_extent *extents = unit_table(unit, unit->header->extents);
     uint64_t hash = 0, origin = unit_origin(unit), checked = 0, page = c->box->config.page_size;
@@ -121,7 +144,7 @@ static void compare_code(void *argument)
 /* Whether the guest's code is what the unit was made from. Also finds out whether it is writable. */
 static bool code_matches(rvbox_sandbox *box, struct attachment *attachment)
 {
-    struct comparison c = { box, attachment, false };
+    struct match c = { box, attachment, false };
     return !rvbox_guard(box, compare_code, &c) && c.same;
 }
 
@@ -147,6 +170,7 @@ rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t
         st = fail_out_of_memory();
     } else {
         keep(map, added);
+        if (inherit(box, map)) baseline_forget_unit(map->baseline, added.unit);
         publish(box, map);
     }
     pthread_mutex_unlock(&box->lock);
@@ -154,26 +178,27 @@ rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t
     return st;
 }
 
-size_t rvbox_sandbox_sample(rvbox_sandbox *box, uint64_t *pcs, size_t room)
-{
-    size_t count = 0;
-    pthread_mutex_lock(&box->lock);
-    for (rvbox_hart *hart = box->harts; hart && count < room; hart = hart->next)
-        if (hart->interpreting) pcs[count++] = __atomic_load_n(&hart->context.cpu.pc, __ATOMIC_RELAXED);
-    pthread_mutex_unlock(&box->lock);
-    return count;
-}
+void code_empty_baseline(rvbox_sandbox *box) { publish_or_retire_all(box, code_map_copy(box->code)); }
 
+/* A JIT flushes often, and mostly after writing code that has never run. That disturbs no hart. */
 void code_recheck(rvbox_sandbox *box, uint64_t start, uint64_t end)
 {
-    /* Stale code would be a wrong result, so a lack of memory retires every unit instead. */
     struct code_map *map = code_map_new(box->code->count);
-    for (uint32_t k = 0; map && k < box->code->count; k++) {
+    if (!map) return publish_or_retire_all(box, NULL);
+    for (uint32_t k = 0; k < box->code->count; k++) {
         struct attachment a = box->code->attached[k];
         if (!(a.writable || (start < end && unit_overlaps(a.unit, start, end))) || code_matches(box, &a))
             keep(map, a);
     }
-    publish(box, map ?: code_map_retain(&code_map_of_last_resort));
+    bool has_changed = start < end || map->count != box->code->count || box->has_decoded_mutable;
+    if (inherit(box, map)) {
+        if (start < end) baseline_forget(map->baseline, box, start, end);
+        has_changed |= baseline_forget_rewritten(map->baseline, box);
+    }
+    if (has_changed)
+        publish(box, map);
+    else
+        code_map_release(map);
 }
 
 void rvbox_sandbox_flush_code(rvbox_sandbox *box)

@@ -1,7 +1,7 @@
 /* Which native code a sandbox runs. */
 #pragma once
 
-#include "core/sandbox.h"
+#include "core/baseline.h"
 #include "core/unit.h"
 
 struct attachment {
@@ -9,12 +9,14 @@ struct attachment {
     bool writable;    /* the guest can rewrite the code without a mapping call */
 };
 
-/* Never changes. A sandbox gets a new one whenever its code may have changed, translated or not, so what a
- * hart has cached holds for as long as it keeps the same map; and so do the units that its frames are in. */
+/* Its units never change. A sandbox gets a new map whenever its code may have changed, so what a hart has
+ * cached holds for as long as it keeps the same map; and so does the code that its frames are in. */
 struct code_map {
     atomic_uint references;
     uint32_t count;
-    struct attachment attached[]; /* oldest first */
+    bool is_shared; /* by several sandboxes, so none may hand its baseline code on to a later map */
+    struct baseline *_Atomic baseline; /* NULL until it is needed */
+    struct attachment attached[];      /* oldest first */
 };
 
 struct code_map *code_map_new(uint32_t capacity);
@@ -32,6 +34,8 @@ struct entry_point {
 };
 
 struct entry_point code_map_find(const struct code_map *map, uint64_t pc);
+
+bool code_map_overlaps(const struct code_map *map, uint64_t start, uint64_t end);
 
 /* The unit that holds a host address, or NULL. Safe in a signal handler. */
 const rvbox_unit *code_map_unit_at(const struct code_map *map, uintptr_t native);
@@ -54,6 +58,9 @@ extern struct code_map code_map_of_last_resort;
  * pages. The caller holds the lock. */
 rvbox_status code_retire(rvbox_sandbox *box, uint64_t start, uint64_t end, bool becomes_writable);
 
-/* Retires the units whose code has changed, of those that are writable or have code in the range. The caller
+/* Starts again with no baseline code. The caller holds the lock. */
+void code_empty_baseline(rvbox_sandbox *box);
+
+/* Retires the code that has changed, of that which is writable or in the range. The caller
  * holds the lock. */
 void code_recheck(rvbox_sandbox *box, uint64_t start, uint64_t end);

@@ -26,7 +26,15 @@ struct slot *decoded_find(rvbox_hart *hart, uint64_t address)
     size_t index = decoded_index(address);
     for (; pages->table[index].slots; index = (index + 1) % (2 * MAX_DECODED_PAGES))
         if (pages->table[index].address == address) return pages->table[index].slots;
-    if (!sandbox_allows(hart->box, address, 1, PERM_X)) return NULL;
+    rvbox_sandbox *box = hart->box;
+    pthread_mutex_lock(&box->lock);
+    bool may_execute = sandbox_page_perms(box, address & box->mask) & PERM_X;
+    /* The page's last instruction may run into the next. */
+    for (uint64_t at = address; may_execute && at <= address + RVBOX_PAGE_SIZE; at += RVBOX_PAGE_SIZE)
+        box->has_decoded_mutable |=
+            sandbox_page_perms(box, at & box->mask) & PERM_X && sandbox_page_is_mutable(box, at & box->mask);
+    pthread_mutex_unlock(&box->lock);
+    if (!may_execute) return NULL;
 
     struct slot *slots = pages->storage[pages->count];
     if (pages->count < pages->touched)

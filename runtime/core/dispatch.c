@@ -1,5 +1,5 @@
-/* The dispatcher: runs a hart in native code where it has an entry, and in the interpreter elsewhere. Native
- * frames hold no guest state across a call, so it may drop them at any side exit. */
+/* The dispatcher: runs a hart in native code where it has an entry, and in baseline code or the interpreter
+ * elsewhere. Native frames hold no guest state across a call, so it may drop them at any side exit. */
 #include "core/dispatch.h"
 
 #include "core/code_map.h"
@@ -10,9 +10,37 @@
  * for. */
 enum { OSR_SHIFT = 48 };
 
+/* A sample stands for RVBOX_SAMPLE_PERIOD instructions on average. A fixed period could keep in step with a
+ * loop. */
+static void take_sample(rvbox_hart *hart)
+{
+    hart->jitter = hart->jitter * 1664525 + 1013904223;
+    hart->context.countdown = RVBOX_SAMPLE_PERIOD / 2 + (hart->jitter >> 8) % RVBOX_SAMPLE_PERIOD;
+    hart_fp_off(hart);
+    if (hart->box->profile) hart->box->profile(hart->box->profile_user, hart->context.cpu.pc);
+}
+
+/* Whether the hart can run baseline code, which this prepares for. */
+static bool has_baseline(rvbox_hart *hart)
+{
+    rvbox_sandbox *box = hart->box;
+    struct code_map *code = hart->code;
+    if (box->jumps_to_interpret > 0 || code == &code_map_of_last_resort) return false;
+    if (!code->baseline) {
+        struct baseline *made = baseline_new(box->baseline_size);
+        if (!made) box->jumps_to_interpret = INT64_MAX;
+        if (!made) return false;
+        if (!atomic_compare_exchange_strong(&code->baseline, &(struct baseline *){ NULL }, made))
+            baseline_release(made);
+    }
+    hart->context.links = baseline_links(code->baseline);
+    return true;
+}
+
 static __attribute__((noinline)) struct entry_point look_up(rvbox_hart *hart, uint64_t pc, size_t index)
 {
     struct entry_point entry = code_map_find(hart->code, pc);
+    if (!entry.native && has_baseline(hart)) entry.native = (uintptr_t)platform_baseline_enter;
     hart->filled_targets |= UINT64_C(1) << index / (TARGET_COUNT / 64);
     hart->context.targets[index] =
         (struct target_slot){ pc | (entry.native && !entry.osr_index),
@@ -59,7 +87,22 @@ bool native_step(struct context *context)
     rvbox_hart *hart = hart_of(context);
     uint64_t next = (context->cpu.pc &= -2) + 4; /* no compressed instruction that goes on is stepped */
     bool fp_was_on = hart->fp_on;
-    return interpret_one(hart) == INTERPRETER_PAUSED && can_return(hart, next, fp_was_on);
+    enum interpreter_exit exit = interpret_one(hart);
+    if (exit == INTERPRETER_ECALL) return native_ecall(context);
+    return exit == INTERPRETER_PAUSED && can_return(hart, next, fp_was_on);
+}
+
+static bool must_leave(const rvbox_hart *hart, uintptr_t native_sp)
+{
+    return hart_has_request(hart) || native_sp < hart->context.stack_top - NATIVE_STACK_SIZE;
+}
+
+bool native_pause(struct context *context, uintptr_t native_sp)
+{
+    rvbox_hart *hart = hart_of(context);
+    if (context->countdown < 0) take_sample(hart);
+    hart_fp_on(hart);
+    return !must_leave(hart, native_sp);
 }
 
 uintptr_t native_enter(struct context *context)
@@ -72,7 +115,7 @@ uintptr_t native_enter(struct context *context)
 bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t function)
 {
     rvbox_hart *hart = hart_of(context);
-    if (!hart_has_request(hart) && native_sp >= context->stack_top - NATIVE_STACK_SIZE) {
+    if (!must_leave(hart, native_sp)) {
         hart_fp_on(hart);
         return true;
     }
@@ -87,6 +130,7 @@ static __attribute__((cold)) void trap_in_native_code(rvbox_hart *hart)
 {
     const struct host_fault *fault = &hart->host_fault;
     const rvbox_unit *unit = code_map_unit_at(hart->code, fault->native_pc);
+    if (!unit) return trap_at_access(hart, fault);
     enum access_kind kind;
     uint64_t pc = unit_guest_pc(unit, fault->native_pc, &kind);
     if (unit->header->features & RVBOX_UNIT_PRECISE) pc = hart->context.cpu.pc;
@@ -124,11 +168,27 @@ static inline void run_native(rvbox_hart *hart, struct entry_point entry)
 static void run_interpreter(rvbox_hart *hart)
 {
     uint64_t start = hart->interpreter_ns ? counter_read(CSR_CYCLE) : 0;
-    atomic_store_explicit(&hart->interpreting, true, memory_order_relaxed);
     enum interpreter_exit exit = interpret(hart);
-    atomic_store_explicit(&hart->interpreting, false, memory_order_relaxed);
     if (start) __atomic_add_fetch(hart->interpreter_ns, counter_read(CSR_CYCLE) - start, __ATOMIC_RELAXED);
     if (exit == INTERPRETER_ECALL) call_host(hart);
+}
+
+bool native_link(struct context *context)
+{
+    rvbox_hart *hart = hart_of(context);
+    rvbox_sandbox *box = hart->box;
+    uint64_t pc = context->cpu.pc;
+    struct entry_point entry = find_entry(hart, pc);
+    if (pc == return_address(box) || !entry.native || entry.osr_index) return false;
+    pthread_mutex_lock(&box->lock);
+    bool is_current = hart->code == box->code;
+    enum link_result result = is_current ? baseline_link(hart->code->baseline, box, pc,
+                                                         entry.native != (uintptr_t)platform_baseline_enter)
+                                         : LINKED;
+    if (result == BUFFER_FULL) code_empty_baseline(box);
+    pthread_mutex_unlock(&box->lock);
+    if (result == NOT_EXECUTABLE) run_interpreter(hart); /* to trap */
+    return is_current && result == LINKED;
 }
 
 /* Returns true if a request ends the run. An interrupt that comes with a stop is kept for the next run. */
@@ -154,10 +214,12 @@ static inline rvbox_run_result dispatch(rvbox_hart *hart)
         uint64_t pc = cpu->pc &= -2;
         if (pc == return_address(hart->box)) return RVBOX_RUN_RETURNED;
         struct entry_point entry = find_entry(hart, pc);
-        if (entry.native && hart_can_run_native(hart))
+        if (entry.native && hart_can_run_native(hart)) {
             run_native(hart, entry);
-        else
+        } else {
+            if (entry.native) hart->entries_hidden = true;
             run_interpreter(hart);
+        }
     }
     return RVBOX_RUN_TRAPPED;
 }

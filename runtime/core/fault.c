@@ -82,6 +82,10 @@ bool rvbox_handle_signal(int number, void *signal_info, void *uc)
         hart->can_reenter = !is_illegal && signal_state_size(uc) <= SAVED_STATE_SIZE;
         if (hart->can_reenter) signal_save(uc, hart_saved_state(hart));
         signal_unwind(uc, hart->context.host_sp);
+    } else if (hart && sandbox_spans(hart->box, address) && hart->code->baseline &&
+               baseline_recover(hart->code->baseline, uc, &hart->context.cpu)) {
+        hart->host_fault = describe(hart->box, info, uc);
+        signal_unwind(uc, hart->context.host_sp);
     } else if (guard && (sandbox_spans(guard->box, address) || number == SIGBUS)) {
         *guard->fault = describe(guard->box, info, uc);
         guard->fault_sp = signal_sp(uc);

@@ -29,10 +29,9 @@ struct rvbox_hart {
     bool fp_on;       /* the FPU has the guest's rounding mode, and gathers its flags */
     bool can_reenter; /* the saved state and the native stack are those of the last trap */
     bool fp_on_at_trap;
-    bool may_copy_pages;      /* see native_copy() */
-    atomic_bool interpreting; /* for rvbox_sandbox_sample() */
-    bool entries_hidden;      /* the interpreter has decoded over native entries that it could not take */
-    uint64_t entry_ra;        /* where the outermost native frame returns to */
+    bool may_copy_pages; /* see native_copy() */
+    bool entries_hidden; /* the interpreter has decoded over native entries that it could not take */
+    uint64_t entry_ra;   /* where the outermost native frame returns to */
 
     struct code_map *code; /* what the target cache and the decoded pages were filled from */
     struct decoded_pages *decoded;
@@ -41,6 +40,7 @@ struct rvbox_hart {
     struct host_fault host_fault;
     rvbox_hart_fault trap; /* TRAP_NONE while it runs */
     uint64_t *interpreter_ns;
+    uint32_t jitter;  /* of the period of samples */
     rvbox_hart *next; /* in the sandbox, under its lock */
 
     _Alignas(16) struct fpu host_fpu; /* while fp_on */
@@ -165,6 +165,7 @@ static inline void hart_bind(rvbox_hart *hart, rvbox_sandbox *box)
 {
     hart->box = box;
     hart->context.base = box->base;
+    hart->context.mask = box->mask;
 }
 
 /* Forgets all that was cached from the old map, and takes over the reference to the new one. */

@@ -11,12 +11,12 @@
 #include "core/code_map.h"
 #include "core/decoded.h"
 #include "core/interpreter_vocabulary.h"
-#include "isa/meaning.h"
 
 struct job {
     rvbox_hart *hart;
     bool single_step;
     bool fetching;
+    int64_t jumps; /* left before it pauses */
     enum interpreter_exit exit;
 };
 
@@ -83,7 +83,7 @@ OPERATION struct insn from_slot(const struct slot *s, enum op op, enum format fo
 #define JUMP_WITHIN_PAGE()                                                                                   \
     {                                                                                                        \
         uint64_t target = m.pc + m.target;                                                                   \
-        if ((target ^ m.pc) >= slots_span || has_request(hart)) {                                            \
+        if ((target ^ m.pc) >= slots_span || has_request(hart) || --jumps < 0) {                             \
             m.target = target;                                                                               \
             goto jump;                                                                                       \
         }                                                                                                    \
@@ -115,6 +115,7 @@ static void run(void *argument)
     struct slot *slot, alone[3];
     const uint64_t slots_span =
         job->single_step ? 0 : RVBOX_PAGE_SIZE; /* the code that `slot` may move over */
+    int64_t jumps = job->jumps;
     uint64_t pc_offset;
     uint32_t word;
 
@@ -143,7 +144,7 @@ decode_as_it_is:
 next_page:
     m.target = PC();
 jump:
-    if (!slots_span || has_request(hart)) goto pause;
+    if (!slots_span || has_request(hart) || --jumps < 0) goto pause;
 go_to_target:
     __atomic_store_n(&hart->context.cpu.pc, m.target, __ATOMIC_RELAXED);
     slot = decoded_page(hart, align_down(m.target, RVBOX_PAGE_SIZE));
@@ -162,6 +163,7 @@ unusual:
     if (m.outcome == ECALL) job->exit = INTERPRETER_ECALL;
     m.target = PC();
 pause:
+    job->jumps = jumps;
     hart->context.cpu.pc = m.target;
     return;
 
@@ -174,18 +176,37 @@ trapped:
     job->exit = INTERPRETER_TRAPPED;
 }
 
-static enum interpreter_exit run_guarded(rvbox_hart *hart, bool single_step)
+void trap_at_access(rvbox_hart *hart, const struct host_fault *fault)
 {
-    struct job job = { hart, single_step, false, INTERPRETER_PAUSED };
-    struct host_fault fault;
-    hart_order_after_loads(hart);
-    if (fault_guard(hart->box, run, &job, &fault)) return job.exit;
     uint64_t pc = hart->context.cpu.pc;
-    enum trap_kind kind = fault.is_bus_error                  ? TRAP_BUS_ERROR
-                          : job.fetching                      ? TRAP_FETCH_FAULT
+    enum trap_kind kind = fault->is_bus_error                 ? TRAP_BUS_ERROR
                           : instruction_stores(hart->box, pc) ? TRAP_STORE_FAULT
                                                               : TRAP_LOAD_FAULT;
-    hart_set_trap(hart, kind, fault.address, pc, true);
+    hart_set_trap(hart, kind, fault->address, pc, true);
+}
+
+/* After the last, each hart must forget that it found no code. */
+static void count_jumps(rvbox_sandbox *box, int64_t count)
+{
+    if ((box->jumps_to_interpret -= count) > 0) return;
+    pthread_mutex_lock(&box->lock);
+    for (rvbox_hart *hart = box->harts; hart; hart = hart->next) hart_request(hart, REQUEST_NEW_CODE);
+    pthread_mutex_unlock(&box->lock);
+}
+
+static enum interpreter_exit run_guarded(rvbox_hart *hart, bool single_step)
+{
+    int64_t jumps = hart->box->jumps_to_interpret;
+    struct job job = { hart, single_step, false, jumps > 0 ? jumps : INT64_MAX, INTERPRETER_PAUSED };
+    struct host_fault fault;
+    hart_order_after_loads(hart);
+    bool returned = fault_guard(hart->box, run, &job, &fault);
+    if (jumps > 0) count_jumps(hart->box, jumps - job.jumps);
+    if (returned) return job.exit;
+    if (job.fetching && !fault.is_bus_error)
+        hart_set_trap(hart, TRAP_FETCH_FAULT, fault.address, hart->context.cpu.pc, true);
+    else
+        trap_at_access(hart, &fault);
     return INTERPRETER_TRAPPED;
 }
 

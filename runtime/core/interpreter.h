@@ -1,4 +1,5 @@
-/* Runs whatever has no native code. */
+/* The reference tier: runs a start, single instructions for the other tiers, and all where code cannot be
+ * made. */
 #pragma once
 
 #include "core/hart.h"
@@ -12,3 +13,6 @@ enum interpreter_exit {
 /* These leave all state in the context. */
 enum interpreter_exit interpret(rvbox_hart *hart);
 enum interpreter_exit interpret_one(rvbox_hart *hart);
+
+/* Names the trap of the instruction at the pc, whose access has faulted with all state in the context. */
+void trap_at_access(rvbox_hart *hart, const struct host_fault *fault);

@@ -17,7 +17,7 @@ typedef struct {
 typedef uint64_t value, fvalue;
 
 #define OPERATION static inline __attribute__((always_inline))
-#include "isa/vocabulary.h"
+#include "isa/meaning.h"
 
 /* Most operations do not need the machine. */
 #pragma GCC diagnostic push
@@ -191,7 +191,7 @@ OPERATION value atomic_update(machine *m, unsigned bits, enum amo how, value add
 {
     for (;;) {
         value old = load_acquire(m, bits, address);
-        if (exchange_if(bits, reach(m, address), old, combine(m, bits, how, old, v))) return old;
+        if (exchange_if(bits, reach(m, address), old, amo_result(m, bits, how, old, v))) return old;
     }
 }
 

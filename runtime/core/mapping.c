@@ -3,10 +3,13 @@
 #include "core/pages.h"
 #include "support/error.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 _Static_assert((int)RVBOX_READ == PERM_R && (int)RVBOX_WRITE == PERM_W && (int)RVBOX_EXEC == PERM_X, "");
 
@@ -168,7 +171,11 @@ static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placem
                         uint64_t offset)
 {
     rvbox_mapping m = *mapping;
-    m.flags = (m.flags & ~RVBOX_FILE) | (fd >= 0 ? RVBOX_FILE : 0);
+    m.flags = (m.flags & ~(RVBOX_FILE | MAPS_ELF_FILE)) | (fd >= 0 ? RVBOX_FILE : 0);
+    char magic[SELFMAG];
+    if (fd >= 0 && m.flags & RVBOX_EXEC && pread(fd, magic, SELFMAG, 0) == SELFMAG &&
+        !memcmp(magic, ELFMAG, SELFMAG))
+        m.flags |= MAPS_ELF_FILE;
     if (m.flags & RVBOX_SHARED && placement != RVBOX_OVER && m.length < box->config.size)
         m.length = align_up(m.length, box->config.page_size);
     rvbox_status st;
@@ -308,7 +315,7 @@ bool rvbox_find_mapping(rvbox_sandbox *box, uint64_t address, rvbox_mapping *out
 {
     pthread_mutex_lock(&box->lock);
     const struct range *r = ranges_next(&box->mapped, address);
-    if (r) *out = (rvbox_mapping){ r->start, r->end - r->start, r->attrs };
+    if (r) *out = (rvbox_mapping){ r->start, r->end - r->start, r->attrs & ~MAPS_ELF_FILE };
     pthread_mutex_unlock(&box->lock);
     return r != NULL;
 }

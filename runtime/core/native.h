@@ -10,9 +10,11 @@
 #define CONTEXT_HOST_SP 568
 #define CONTEXT_STACK_TOP 576
 #define CONTEXT_BASE 584
+#define CONTEXT_ECALL 616
 #define CONTEXT_JUMP_TARGET 688
 #define CONTEXT_HAS_AVX 696
-#define CONTEXT_TARGETS 704
+#define CONTEXT_LINKS 704
+#define CONTEXT_TARGETS 800
 #define TARGET_COUNT 4096
 
 /* The context register points this far into the context, which puts x2 to x31 and the two limits within reach
@@ -97,6 +99,10 @@ struct context {
     void (*prologue_helper)(void); /* serves the safepoint at a function's start */
     uintptr_t jump_target;         /* x86-64 jumps through this, so that no register has a host address */
     bool has_avx;
+    /* For baseline code. */
+    const void *links;
+    uint64_t mask, spills[8];
+    int32_t countdown; /* roughly the instructions until the next sample */
     _Alignas(16) struct target_slot targets[TARGET_COUNT];
 };
 
@@ -104,6 +110,8 @@ _Static_assert(offsetof(struct context, cpu.f) == CONTEXT_F && offsetof(struct c
                    offsetof(struct context, host_sp) == CONTEXT_HOST_SP &&
                    offsetof(struct context, stack_top) == CONTEXT_STACK_TOP &&
                    offsetof(struct context, base) == CONTEXT_BASE &&
+                   offsetof(struct context, helpers[HELPER_ECALL]) == CONTEXT_ECALL &&
+                   offsetof(struct context, links) == CONTEXT_LINKS &&
                    offsetof(struct context, jump_target) == CONTEXT_JUMP_TARGET &&
                    offsetof(struct context, has_avx) == CONTEXT_HAS_AVX &&
                    offsetof(struct context, targets) == CONTEXT_TARGETS,

@@ -25,6 +25,13 @@ uint32_t sandbox_page_perms(const rvbox_sandbox *box, uint64_t address)
     return perms ? perms | PERM_R : 0;
 }
 
+bool sandbox_page_is_mutable(const rvbox_sandbox *box, uint64_t address)
+{
+    const struct range *r = ranges_find(&box->mapped, address);
+    return !r || sandbox_page_perms(box, address) & PERM_W || r->attrs & RVBOX_SHARED ||
+           (r->attrs & (RVBOX_FILE | MAPS_ELF_FILE)) == RVBOX_FILE;
+}
+
 bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t perms)
 {
     bool allowed = true;

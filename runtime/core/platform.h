@@ -34,6 +34,15 @@ bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t fun
 bool native_ecall(struct context *context); /* false for a side exit */
 bool native_step(struct context *context);
 
+/* The ways in and out of baseline code; see baseline.h. The first is a function of the native ABI that runs
+ * whatever is at the pc. The others have the convention of baseline code, and most take a pc. */
+void platform_baseline_enter(void);
+void platform_baseline_find(void), platform_baseline_return(void); /* go to the pc, or to ra */
+void platform_baseline_leave(void); /* goes to a link's pc, which has no baseline code */
+void platform_baseline_step(void), platform_baseline_ecall(void), platform_baseline_pause(void);
+bool native_link(struct context *context); /* makes a link for the pc; false for a side exit */
+bool native_pause(struct context *context, uintptr_t native_sp); /* after a safepoint has failed; likewise */
+
 /* The helpers that return to the middle of a function, and the C functions that they call. */
 void platform_float(void), platform_fflags(void), platform_set_fflags(void), platform_counter(void),
     platform_allows(void), platform_copy(void);

@@ -1,4 +1,5 @@
 /* The ways in and out of translated code; see platform.h. There, x28 is the context and x27 the base. */
+#include "core/baseline.h"
 #include "core/native.h"
 
 #define LOAD_X(guest, host) ldr host, [x28, CONTEXT_X + 8 * guest];
@@ -166,6 +167,104 @@ call_clearing:
     ldr x30, [sp], 16
     clear_scratch 1, 0
     ret
+
+/* ---- Baseline code, which has a pc in x15 and a link in x17 ---- */
+
+#define LOAD_EXTRA_X(guest, host) LOAD_X(guest, x##host)
+#define LOAD_EXTRA_F(guest, host) LOAD_F(guest, d##host)
+#define STORE_EXTRA_X(guest, host) STORE_X(guest, x##host)
+#define STORE_EXTRA_F(guest, host) STORE_F(guest, d##host)
+
+.macro from_baseline
+    AARCH64_EXTRA_X(STORE_EXTRA_X)
+    AARCH64_EXTRA_F(STORE_EXTRA_F)
+.endm
+
+.macro to_baseline
+    AARCH64_EXTRA_X(LOAD_EXTRA_X)
+    AARCH64_EXTRA_F(LOAD_EXTRA_F)
+.endm
+
+function platform_baseline_enter
+    to_baseline
+    stp x30, x7, [sp, -16]!
+    ldr x15, [x28]
+    and x15, x15, -2
+    bl platform_baseline_find
+0:  ldp x30, x16, [sp]
+    cmp x16, x7
+    b.ne 1f
+    add sp, sp, 16
+    from_baseline
+    clear_scratch 8, 4
+    ret
+1:  bl platform_baseline_return
+    b 0b
+
+function platform_baseline_return
+    and x15, x7, -2
+function platform_baseline_find
+    ldr x14, [x28, CONTEXT_LINKS]
+    add x17, x14, w15, uxth 1
+    ldr w17, [x17, LINK_HEADS]
+0:  add x17, x14, x17
+    ldr x16, [x17, LINK_PC]
+    cmp x15, x16
+    b.ne 1f
+    ldr x16, [x17]
+    br x16
+1:  ldr w17, [x17, LINK_NEXT]
+    cbnz w17, 0b
+link:
+    str x30, [sp, -16]!
+    adr x16, platform_link
+    bl call_helper
+    ldr x30, [sp], 16
+    ldr x15, [x28]
+    b platform_baseline_find
+
+/* An optimised function returns only to the ra that it was given, so it serves for a jump as for a call. */
+function platform_baseline_leave
+    ldr x15, [x17, LINK_PC]
+    and x17, x15, 2 * TARGET_COUNT - 2
+    add x17, x28, x17, lsl 3
+    ldr x14, [x17, CONTEXT_TARGETS]
+    ldr x26, [x17, CONTEXT_TARGETS + 8]
+    adr x17, platform_baseline_enter
+    sub x14, x14, x15
+    cmp x14, 1
+    ccmp x26, x17, 4, eq
+    b.eq link
+    from_baseline
+    clear_scratch 8, 4
+    stp x30, x7, [sp, -16]!
+    blr x26
+    ldp x30, x7, [sp], 16
+    to_baseline
+    ret
+
+function platform_baseline_step
+    adr x16, platform_step
+    b call_helper
+function platform_baseline_pause
+    adr x16, platform_pause
+    b call_helper
+function platform_baseline_ecall
+    adr x16, platform_ecall
+call_helper:
+    str x15, [x28]
+    from_baseline
+    str x30, [sp, -16]!
+    blr x16
+    ldr x30, [sp], 16
+    to_baseline
+    ret
+
+platform_link:
+    service native_link
+
+platform_pause:
+    service native_pause
 
 function platform_call
     save_host x0, 0

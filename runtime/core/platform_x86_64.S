@@ -1,4 +1,5 @@
 /* The ways in and out of translated code; see platform.h. There, rbp is the context and no register is saved. */
+#include "core/baseline.h"
 #include "core/native.h"
 #include "core/direct_calls.h"
 
@@ -224,6 +225,104 @@ call_preserving:
     ret
 2:  call_keeping_vectors movaps, xmm
     jmp 1b
+
+/* ---- Baseline code, which has a pc in rdx and a link in rcx ---- */
+
+#define LOAD_EXTRA(guest, host) LOAD_F(guest, xmm##host)
+#define STORE_EXTRA(guest, host) STORE_F(guest, xmm##host)
+
+.macro exchange
+    xchg %rax, %rbx
+    xchg %rcx, %r10
+    xchg %rdx, %r11
+.endm
+
+.macro from_baseline
+    X86_64_EXTRA_F(STORE_EXTRA)
+    exchange
+.endm
+
+.macro to_baseline
+    exchange
+    X86_64_EXTRA_F(LOAD_EXTRA)
+.endm
+
+function platform_baseline_enter
+    to_baseline
+    push %r15
+    mov FIELD(0), %rdx
+    and $-2, %rdx
+    call platform_baseline_find
+0:  cmp %r15, (%rsp)
+    jne 1f
+    pop %rax
+    from_baseline
+    clear_others
+    ret
+1:  call platform_baseline_return
+    jmp 0b
+
+function platform_baseline_return
+    mov %r15, %rdx
+    and $-2, %rdx
+function platform_baseline_find
+    mov FIELD(CONTEXT_LINKS), %rax
+    movzwl %dx, %ecx
+    mov LINK_HEADS(%rax, %rcx, 2), %ecx
+0:  add %rax, %rcx
+    cmp LINK_PC(%rcx), %rdx
+    jne 1f
+    jmp *(%rcx)
+1:  mov LINK_NEXT(%rcx), %ecx
+    test %ecx, %ecx
+    jnz 0b
+link:
+    lea platform_link(%rip), %rax
+    call call_helper
+    mov FIELD(0), %rdx
+    jmp platform_baseline_find
+
+/* An optimised function returns only to the ra that it was given, so it serves for a jump as for a call. */
+function platform_baseline_leave
+    mov LINK_PC(%rcx), %rdx
+    mov %edx, %ecx
+    and $2 * TARGET_COUNT - 2, %ecx
+    lea 1(%rdx), %rax
+    cmp CONTEXT_TARGETS - CONTEXT_BIAS(%rbp, %rcx, 8), %rax
+    jne link
+    mov CONTEXT_TARGETS + 8 - CONTEXT_BIAS(%rbp, %rcx, 8), %rax
+    lea platform_baseline_enter(%rip), %rcx
+    cmp %rcx, %rax
+    je link
+    mov %rax, FIELD(CONTEXT_JUMP_TARGET)
+    from_baseline
+    clear_others
+    push %r15
+    call *FIELD(CONTEXT_JUMP_TARGET)
+    pop %r15
+    to_baseline
+    ret
+
+function platform_baseline_step
+    lea platform_step(%rip), %rax
+    jmp call_helper
+function platform_baseline_pause
+    lea platform_pause(%rip), %rax
+    jmp call_helper
+function platform_baseline_ecall
+    mov FIELD(CONTEXT_ECALL), %rax
+call_helper:
+    mov %rdx, FIELD(0)
+    from_baseline
+    call *%rbx
+    to_baseline
+    ret
+
+platform_link:
+    service native_link
+
+platform_pause:
+    service native_pause
 
 function platform_call
     save_host

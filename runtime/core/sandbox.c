@@ -50,6 +50,14 @@ static uint8_t *reserve(uint64_t size)
     return start + head + OUTER_GUARD;
 }
 
+void sandbox_limit_baseline(rvbox_sandbox *box, uint64_t memory)
+{
+    enum { LEAST = 8 << 20, MOST = 256 << 20 };
+    box->baseline_size = memory / 4 < LEAST  ? LEAST
+                         : memory / 4 > MOST ? MOST
+                                             : align_down(memory / 4, LEAST);
+}
+
 rvbox_status rvbox_sandbox_new(const rvbox_sandbox_config *config, rvbox_sandbox **out)
 {
     rvbox_sandbox_config c = *config;
@@ -83,6 +91,7 @@ rvbox_status rvbox_sandbox_new(const rvbox_sandbox_config *config, rvbox_sandbox
                             .mapping_bound = 1,
                             .alias_mask = c.size - 1,
                             .code = code };
+    sandbox_limit_baseline(box, c.size);
     fault_install_handlers();
     *out = box;
     return RVBOX_OK;
@@ -99,6 +108,14 @@ void rvbox_sandbox_free(rvbox_sandbox *box)
 }
 
 void rvbox_sandbox_promise(rvbox_sandbox *box, uint32_t promises) { box->promises = promises; }
+
+void rvbox_sandbox_interpret(rvbox_sandbox *box, int64_t jumps) { box->jumps_to_interpret = jumps; }
+
+void rvbox_sandbox_profile(rvbox_sandbox *box, rvbox_profile_fn *function, void *user)
+{
+    box->profile = function;
+    box->profile_user = user;
+}
 
 static void end_solitude(rvbox_sandbox *box)
 {

@@ -30,6 +30,11 @@ struct rvbox_sandbox {
     rvbox_hart *harts;
     uint32_t hart_count;
     uint32_t promises, required_features;
+    bool has_decoded_mutable;           /* an interpreter has, since the code map was made */
+    _Atomic int64_t jumps_to_interpret; /* before there is baseline code */
+    uint64_t baseline_size;
+    rvbox_profile_fn *profile;
+    void *profile_user;
     _Atomic uint64_t alias_mask; /* see struct context */
 };
 
@@ -50,6 +55,16 @@ static inline bool sandbox_spans(const rvbox_sandbox *box, uintptr_t address)
 
 /* Whether the host lets the guest access a range in all of these ways. Takes the lock. */
 bool sandbox_allows(rvbox_sandbox *box, uint64_t address, uint64_t length, uint32_t perms);
+
+/* In the record of mappings, beside the public flags: part of an ELF file, which nothing is expected to
+ * write. */
+enum { MAPS_ELF_FILE = 32 };
+
+/* Whether the bytes at `address` can change without a mapping call. The caller holds the lock. */
+bool sandbox_page_is_mutable(const rvbox_sandbox *box, uint64_t address);
+
+/* Makes a buffer of baseline code no larger than suits that much guest memory. */
+void sandbox_limit_baseline(rvbox_sandbox *box, uint64_t memory);
 
 /* The union of the permissions in the host page at `address`. The caller holds the lock. */
 uint32_t sandbox_page_perms(const rvbox_sandbox *box, uint64_t address);

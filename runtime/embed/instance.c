@@ -105,6 +105,13 @@ void instance_destroy(rvbox_instance *instance)
     free(instance);
 }
 
+void instance_limit_code(rvbox_instance *instance)
+{
+    const struct setup *setup = instance->setup;
+    if (setup->module->interprets) rvbox_sandbox_interpret(instance->box, INT64_MAX);
+    sandbox_limit_baseline(instance->box, setup->heap_end - setup->heap_start);
+}
+
 rvbox_status rvbox_instance_new(rvbox_module *module, const rvbox_config *config, rvbox_instance **out)
 {
     static const rvbox_config defaults;

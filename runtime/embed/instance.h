@@ -79,3 +79,6 @@ rvbox_status call_from(rvbox_instance *instance, rvbox_cpu *cpu);
 
 /* Returns the instance to its snapshot's pool, or destroys it. */
 void snapshot_take_back(rvbox_instance *instance);
+
+/* Tells the instance's new sandbox whether it may make baseline code, and how much. */
+void instance_limit_code(rvbox_instance *instance);

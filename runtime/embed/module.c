@@ -36,16 +36,16 @@ static rvbox_status examine(rvbox_module *module)
     if (st) return st;
     module->image = plan.image;
     if ((st = image_load(module, &plan, 0, &box))) return st;
-    struct code_map *interpreted = code_map_retain(box->code);
+    struct code_map *empty = code_map_retain(box->code);
     if ((st = names_read(module, box))) goto done;
     if (module->unit && (st = rvbox_sandbox_attach(box, module->unit, plan.image.bias))) goto done;
     module->code = code_map_to_share(box);
-    code_adopt(box, interpreted);
+    code_adopt(box, empty);
     st = start_find_main(module, &plan, &(rvbox_config){ 0 }, box, &cpu, &main);
     module->has_libc = main;
     if (!st && !main) st = image_check_bare(module);
 done:
-    code_map_release(interpreted);
+    code_map_release(empty);
     rvbox_sandbox_free(box);
     return st;
 }
@@ -80,7 +80,7 @@ rvbox_status rvbox_module_from_parts(const rvbox_module_parts *parts, rvbox_modu
 {
     uint8_t *bytes = malloc(parts->size ?: 1);
     if (bytes && parts->size) memcpy(bytes, parts->elf, parts->size);
-    return adopt(bytes, parts, "loaded from an ELF file; `rvbox compile` makes native code", out);
+    return adopt(bytes, parts, "loaded from an ELF file; `rvbox compile` makes faster code", out);
 }
 
 rvbox_status rvbox_module_from_elf(const void *elf, size_t size, uint64_t memory_size, rvbox_module **out)
@@ -135,6 +135,8 @@ rvbox_status rvbox_module_new_trusted(const void *artifact, size_t size, rvbox_m
 {
     return from_artifact(artifact, size, true, out);
 }
+
+void rvbox_module_interpret(rvbox_module *module) { module->interprets = true; }
 
 void rvbox_module_free(rvbox_module *module)
 {

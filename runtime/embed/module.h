@@ -26,7 +26,7 @@ struct rvbox_module {
     struct names exports, imports;
     uint64_t imports_start, imports_size;
     uint64_t gp; /* or 0 */
-    bool has_libc, soft_float;
+    bool has_libc, soft_float, interprets;
     char why_interpreted[MAX_NAME]; /* if there is no unit */
 };
 

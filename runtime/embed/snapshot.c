@@ -45,7 +45,8 @@ static rvbox_status make_copy(rvbox_snapshot *snapshot, rvbox_instance **out)
     if (!instance) return fail_out_of_memory();
     instance->snapshot = snapshot;
     instance->initialised = true;
-    rvbox_status st = rvbox_sandbox_new(&config, &instance->box) ?: restore(instance);
+    rvbox_status st = rvbox_sandbox_new(&config, &instance->box);
+    if (!st) instance_limit_code(instance), st = restore(instance);
     if (st)
         instance_destroy(instance);
     else

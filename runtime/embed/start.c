@@ -44,9 +44,10 @@ rvbox_status start_find_main(const rvbox_module *module, const struct plan *plan
 static rvbox_status attach_code(rvbox_instance *instance)
 {
     const rvbox_module *module = instance->setup->module;
+    instance_limit_code(instance);
     if (module->code) code_adopt(instance->box, module->code);
     if (module->code || !module->unit) return RVBOX_OK;
-    /* The first instructions may have changed writable code, which then runs in the interpreter. */
+    /* The first instructions may have changed writable code, which the unit then does not match. */
     rvbox_status st = rvbox_sandbox_attach(instance->box, module->unit, module->image.bias);
     return st == RVBOX_ERR_RANGE ? RVBOX_OK : st;
 }

@@ -49,7 +49,7 @@ typedef struct rvbox_snapshot rvbox_snapshot;
 typedef struct rvbox_system rvbox_system;
 
 /* The library's release, such as "0.3.0". It runs the native code of artifacts from releases with the same
- * first two numbers, and interprets other artifacts. */
+ * first two numbers, and runs other artifacts as baseline code. */
 RVBOX_API const char *rvbox_version(void);
 
 /* ---- Errors ---- */
@@ -91,10 +91,14 @@ RVBOX_API rvbox_status rvbox_module_new(const void *artifact, size_t size, rvbox
 RVBOX_API rvbox_status rvbox_module_open_trusted(const char *path, rvbox_module **out);
 RVBOX_API rvbox_status rvbox_module_new_trusted(const void *artifact, size_t size, rvbox_module **out);
 
-/* Loads an untrusted ELF file, to run in the interpreter.
+/* Loads an untrusted ELF file, to run as baseline code: each function is compiled when it is first called.
  * `memory_size` is a power of two from 64 KiB to 1 TiB, or 0 for 4 GiB. */
 RVBOX_API rvbox_status rvbox_module_from_elf(const void *elf, size_t size, uint64_t memory_size,
                                              rvbox_module **out);
+
+/* Has the interpreter take the place of the baseline compiler, so that no code is made at run time. Call it
+ * before there is an instance. */
+RVBOX_API void rvbox_module_interpret(rvbox_module *module);
 
 RVBOX_API void rvbox_module_free(rvbox_module *module);
 
@@ -113,8 +117,8 @@ typedef struct {
 
 RVBOX_API rvbox_module_info rvbox_module_info_of(const rvbox_module *module);
 
-/* NULL if the module runs as native code, else one line for the host's log: interpreting is many times
- * slower. It lasts as long as the module. */
+/* NULL if the module has optimised code, else one line for the host's log that says why it has none. It lasts
+ * as long as the module. */
 RVBOX_API const char *rvbox_module_why_interpreted(const rvbox_module *module);
 
 /* ---- Host functions ---- */

@@ -2,7 +2,7 @@
  * rvbox.h.
  *
  * A SANDBOX is one masked reservation and the record of what is mapped in it. A UNIT is native code for one
- * ELF file; attached to a sandbox, it runs in place of the interpreter. A HART is one guest thread.
+ * ELF file; attached to a sandbox, it runs in place of baseline code. A HART is one guest thread.
  *
  * Threads: any thread may call any sandbox or unit function at any time. A hart belongs to one host thread at
  * a time, but for rvbox_hart_interrupt(). */
@@ -185,8 +185,20 @@ RVBOX_API void rvbox_sandbox_require(rvbox_sandbox *box, uint32_t features);
  * is mapped, executable and what was translated. The guest then runs correctly without it. */
 RVBOX_API rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t bias);
 
-/* Writes roughly where each hart that is in the interpreter right now is, and returns how many it wrote. */
-RVBOX_API size_t rvbox_sandbox_sample(rvbox_sandbox *box, uint64_t *pcs, size_t room);
+/* Code that no unit covers is compiled as it is first run, by the baseline compiler. After this call, made
+ * before there is a hart, it is interpreted for that many jumps first, which suits a run that may be very
+ * short. INT64_MAX stands for always, as on a host that forbids executable memory. */
+RVBOX_API void rvbox_sandbox_interpret(rvbox_sandbox *box, int64_t jumps);
+
+/* Has baseline code call `function` with its pc, at a function's entry or in a loop, once in about this many
+ * instructions. That happens on the hart's thread. Call it while no hart runs; code that was compiled before
+ * takes no samples. */
+enum { RVBOX_SAMPLE_PERIOD = 1 << 21 };
+typedef void rvbox_profile_fn(void *user, uint64_t pc);
+RVBOX_API void rvbox_sandbox_profile(rvbox_sandbox *box, rvbox_profile_fn *function, void *user);
+
+/* How many instructions the baseline compiler has compiled in this process. */
+RVBOX_API uint64_t rvbox_baseline_instructions(void);
 
 /* Makes every hart see code that the guest has written, as fence.i does for one. */
 RVBOX_API void rvbox_sandbox_flush_code(rvbox_sandbox *box);
@@ -260,7 +272,7 @@ typedef struct {
     uint64_t memory_size;
     uint64_t stack_size; /* 0 for the default */
     uint32_t page_size;  /* as in rvbox_sandbox_config */
-    rvbox_unit *unit;    /* NULL to interpret; the module takes its own reference */
+    rvbox_unit *unit;    /* NULL for none; the module takes its own reference */
 } rvbox_module_parts;
 
 RVBOX_API rvbox_status rvbox_module_from_parts(const rvbox_module_parts *parts, rvbox_module **out);

@@ -53,6 +53,9 @@ enum op { OP_illegal, RV_INSNS(AS_OP) OP_COUNT };
 
 enum { X_ZERO, X_RA, X_SP, X_GP, X_TP, X_T0, X_S0 = 8, X_S1, X_A0, X_A7 = 17, X_S2, X_S11 = 27 };
 
+/* Each odd one negates the one before it. */
+enum comparison { EQUAL, NOT_EQUAL, LESS, NOT_LESS, BELOW, NOT_BELOW };
+
 enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP, ROUND_AWAY, ROUND_DYNAMIC = 7 };
 
 enum csr { CSR_FFLAGS = 1, CSR_FRM, CSR_FCSR, CSR_CYCLE = 0xc00, CSR_TIME, CSR_INSTRET };

@@ -12,7 +12,6 @@
 
 #include "isa/softfloat.h"
 
-enum comparison { EQUAL, NOT_EQUAL, LESS, NOT_LESS, BELOW, NOT_BELOW };
 enum amo { AMO_SWAP, AMO_ADD, AMO_XOR, AMO_AND, AMO_OR, AMO_MIN, AMO_MAX, AMO_MINU, AMO_MAXU };
 enum sign_rule { SIGN_COPY, SIGN_NEGATE, SIGN_XOR };
 

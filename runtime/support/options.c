@@ -114,7 +114,9 @@ static const struct option {
       "long, int, unsigned, hex, double, float, string or void (as the first FP argument, or long)" },
     { "wait", 0, NULL, RUNNING | RESUME, INTO(FLAG, wait),
       "have the native code ready before running, not in the background" },
-    { "interpret", 0, NULL, RUNNING | RESUME, INTO(FLAG, interpret), "use no native code" },
+    { "tier", 0, "TIER", RUNNING | RESUME, INTO(TEXT, tier_name),
+      "go no further than baseline, or interpreter" },
+    { "interpret", 0, NULL, RUNNING, INTO(FLAG, interpret), "the same as --tier interpreter" },
     { "jobs", 'j', "N", TRANSLATING | RESUME, INTO(COUNT, jobs), "threads that translate (all cores)" },
     { "cache", 0, "DIR", TRANSLATING | EXEC | CACHE | RESUME, INTO(TEXT, cache),
       "the cache ($RVBOX_CACHE_DIR, ~/.cache/rvbox), or none" },
@@ -137,6 +139,8 @@ static const struct option {
       "replace the loader, kernel, init, stub or console" },
     { "qemu", 0, "ARGUMENT", BOOT, INTO(LIST, qemu), "add an argument to QEMU's command line" },
     { "samples", 0, "PC,...", UNIT, INTO(TEXT, samples), "just the functions where these are densest" },
+    { "worth", 0, "N", UNIT, INTO(COUNT, worth), "all samples together repay translating N instructions" },
+    { "budget", 0, "N", UNIT, INTO(COUNT, budget), "there is time for N instructions" },
     { "done", 0, "PC,...", UNIT, INTO(TEXT, done), "but none that starts at one of these" },
     { "background", 0, NULL, UNIT, INTO(FLAG, background), "yield to all other work" },
     { "artifact-fd", 0, "FD", RESUME, INTO(COUNT, artifact_fd), "the artifact that is running" },
@@ -231,6 +235,14 @@ static void check_sizes(struct options *options)
         die("--page-size must be a power of two from 4 KiB to 64 KiB");
 }
 
+static enum tier parse_tier(const char *name)
+{
+    if (!name || !strcmp(name, "optimised") || !strcmp(name, "optimized")) return TIER_OPTIMISED;
+    if (!strcmp(name, "baseline")) return TIER_BASELINE;
+    if (!strcmp(name, "interpreter")) return TIER_INTERPRETER;
+    die("--tier takes interpreter, baseline or optimised, not '%s'", name);
+}
+
 struct options options_parse(enum command command, int argc, char **argv)
 {
     const struct usage *usage = &usages[command];
@@ -255,6 +267,8 @@ struct options options_parse(enum command command, int argc, char **argv)
     if (options.operands.count < usage->least || (usage->most && options.operands.count > usage->most))
         die("usage: rvbox %s [options] %s", usage->name, usage->operands);
     check_sizes(&options);
+    if (options.interpret) options.tier_name = "interpreter";
+    options.tier = parse_tier(options.tier_name);
     if (options.root && (options.host || options.sysroot)) die("--root excludes --host and --sysroot");
     if (!options.sysroot && !options.root) options.sysroot = secure_getenv("QEMU_LD_PREFIX");
     if (options.sysroot && !*options.sysroot) options.sysroot = NULL;

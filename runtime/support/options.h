@@ -30,6 +30,8 @@ void strings_add(struct strings *strings, const char *string);
 void strings_unset(struct strings *variables, const char *name);
 
 /* What was not given is zero, unless a default is named. */
+enum tier { TIER_OPTIMISED, TIER_BASELINE, TIER_INTERPRETER };
+
 struct options {
     uint64_t memory_size; /* valid; 4 GiB by default */
     bool has_memory_size;
@@ -46,6 +48,8 @@ struct options {
 
     struct strings dirs, env;
     bool host, stats, native_symbols, strace, interpret, wait, artifact, trusted;
+    const char *tier_name;
+    enum tier tier; /* the highest that may be used */
     uint64_t timeout_ns, page_size;
     const char *argv0, *returns, *root;
 
@@ -62,6 +66,7 @@ struct options {
     bool gdb, verbose, checked;
 
     const char *samples, *done;
+    uint64_t worth, budget;
     bool background;
     uint64_t artifact_fd, started_ns;
     uint64_t umask;       /* the user's, whatever a guest has made the process's */

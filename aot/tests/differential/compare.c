@@ -14,15 +14,16 @@ enum { RUNS_UNDER_QEMU = 8, MAX_STEPS = 100000, MAX_STOPS = 24 };
 static const uint64_t AT_TRAP = 1 << X_GP | 1 << X_TP,
                       AT_SAFEPOINT = 0x0ffc03000ffc031e; /* ra, sp, gp, tp, s0 to s11 and fs0 to fs11 */
 
-struct comparison {
+struct trial {
     const struct program *program;
     bool explain;
-    rvbox_sandbox *interpreter, *translation;
+    rvbox_sandbox *interpreter, *baseline, *translation;
+    rvbox_unit *unit;
     struct qemu qemu;
     struct state input, want, got;
 };
 
-static bool differs(const struct comparison *c, const char *what, uint64_t input, uint64_t want, uint64_t got)
+static bool differs(const struct trial *c, const char *what, uint64_t input, uint64_t want, uint64_t got)
 {
     if (c->explain && want != got)
         printf("  %-12s was %16" PRIx64 ", interpreter %16" PRIx64 ", other %16" PRIx64 "\n", what, input,
@@ -32,7 +33,7 @@ static bool differs(const struct comparison *c, const char *what, uint64_t input
 
 #define FIELD_DIFFERS(c, what, field) differs(c, what, (c)->input.field, (c)->want.field, (c)->got.field)
 
-static bool memory_differs(const struct comparison *c, size_t offset, size_t size, uint32_t address)
+static bool memory_differs(const struct trial *c, size_t offset, size_t size, uint32_t address)
 {
     const uint8_t *states[] = { (const uint8_t *)&c->input, (const uint8_t *)&c->want,
                                 (const uint8_t *)&c->got };
@@ -47,7 +48,7 @@ static bool memory_differs(const struct comparison *c, size_t offset, size_t siz
     return true;
 }
 
-static bool registers_differ(const struct comparison *c, uint64_t set)
+static bool registers_differ(const struct trial *c, uint64_t set)
 {
     bool any = false;
     for (int r = 0; r < 32; r++) {
@@ -59,13 +60,13 @@ static bool registers_differ(const struct comparison *c, uint64_t set)
     return FIELD_DIFFERS(c, "fcsr", fcsr) || any;
 }
 
-static bool data_differs(const struct comparison *c)
+static bool data_differs(const struct trial *c)
 {
     bool any = memory_differs(c, offsetof(struct state, data), DATA_SIZE, DATA_START);
     return memory_differs(c, offsetof(struct state, stack), STACK_SIZE, STACK_START) || any;
 }
 
-static bool states_differ(const struct comparison *c, uint64_t registers, bool trap_is_named)
+static bool states_differ(const struct trial *c, uint64_t registers, bool trap_is_named)
 {
     bool any = FIELD_DIFFERS(c, "signal", signal);
     if (trap_is_named) {
@@ -76,13 +77,13 @@ static bool states_differ(const struct comparison *c, uint64_t registers, bool t
     return data_differs(c) || any;
 }
 
-static void read_state(const struct comparison *c, rvbox_hart *hart, struct state *out)
+static void read_state(const struct trial *c, rvbox_hart *hart, struct state *out)
 {
     sandbox_read_registers(hart, out);
     sandbox_read_memory(hart, c->program, out);
 }
 
-static bool is_endless(const struct comparison *c)
+static bool is_endless(const struct trial *c)
 {
     rvbox_hart *hart = sandbox_load(c->interpreter, c->program, &c->input);
     int steps = 0;
@@ -93,11 +94,11 @@ static bool is_endless(const struct comparison *c)
 
 /* Steps the interpreter until it is in the state that translated code has stopped in. If it never is, `want`
  * is its first state at the same pc. */
-static bool catches_up(struct comparison *c, rvbox_hart *reference)
+static bool catches_up(struct trial *c, rvbox_hart *reference, bool is_precise)
 {
     static struct state first;
     bool explain = c->explain, found = false, has_first = false;
-    uint64_t registers = c->program->flavour.precise ? UINT64_MAX : AT_SAFEPOINT;
+    uint64_t registers = is_precise ? UINT64_MAX : AT_SAFEPOINT;
     c->explain = false;
     for (int steps = 0; !found && steps < MAX_STEPS && (!steps || sandbox_step(reference)); steps++) {
         if (rvbox_hart_cpu(reference)->pc != c->got.pc) continue;
@@ -116,39 +117,43 @@ static bool catches_up(struct comparison *c, rvbox_hart *reference)
     return false;
 }
 
-/* Every other run stops at random safepoints. An endless one can be judged by nothing else. A stop ends a
- * reservation, and so may change what sc does. */
-static bool translation_agrees(struct comparison *c, const struct test_case *test, int run, bool endless,
-                               struct totals *totals)
+/* Every other run stops at random safepoints, and every other one of those changes tiers there. An endless
+ * one can be judged by nothing else. A stop ends a reservation, and so may change what sc does. */
+static bool agrees_in(rvbox_sandbox *box, struct trial *c, const struct test_case *test, int run,
+                      bool endless, struct totals *totals)
 {
     static struct state result;
     if (endless && test->has_lr) return true;
     result = c->want;
     struct random random = { test->seed - run };
     bool has_obstacles = !test->has_lr && (endless || run % 2), agrees = true;
-    uint64_t interpreted_ns = 0;
+    bool is_precise = box == c->baseline || c->program->flavour.precise,
+         changes_tiers = box == c->translation && has_obstacles && run % 4 == 3;
+    uint64_t interpreted_ns = 0, compiled = rvbox_baseline_instructions();
     rvbox_hart *reference = sandbox_load(c->interpreter, c->program, &c->input),
-               *hart = sandbox_load(c->translation, c->program, &c->input);
+               *hart = sandbox_load(box, c->program, &c->input);
     rvbox_hart_time_interpreter(hart, &interpreted_ns);
     enum run_end end = RUN_AT_SAFEPOINT;
     for (int stops = 0; agrees && end == RUN_AT_SAFEPOINT && stops < MAX_STOPS + !endless; stops++) {
+        if (changes_tiers) sandbox_set_unit(box, c->program, percent(&random, 50) ? c->unit : NULL);
         end = sandbox_run(hart, c->program, has_obstacles && stops < MAX_STOPS ? &random : NULL,
                           endless ? 100 : 70);
         read_state(c, hart, &c->got);
         totals->safepoints += end == RUN_AT_SAFEPOINT;
-        if (end == RUN_AT_SAFEPOINT) agrees = catches_up(c, reference);
+        if (end == RUN_AT_SAFEPOINT) agrees = catches_up(c, reference, is_precise);
     }
     rvbox_hart_free(reference);
     rvbox_hart_free(hart);
+    if (changes_tiers) sandbox_set_unit(box, c->program, c->unit);
+    if (agrees) c->want = result;
     if (endless || !agrees) return agrees;
-    totals->all_native += !interpreted_ns;
-    c->want = result;
+    totals->all_native +=
+        box == c->translation && !interpreted_ns && compiled == rvbox_baseline_instructions();
     return !differs(c, "ended", 0, true, end == RUN_FINISHED) &&
-           !states_differ(c, !result.signal || c->program->flavour.precise ? UINT64_MAX : AT_TRAP, true);
+           !states_differ(c, !result.signal || is_precise ? UINT64_MAX : AT_TRAP, true);
 }
 
-static enum verdict compare_run(struct comparison *c, const struct test_case *test, int run,
-                                struct totals *totals)
+static enum verdict compare_run(struct trial *c, const struct test_case *test, int run, struct totals *totals)
 {
     program_input(c->program, test, run, &c->input);
     bool endless = is_endless(c);
@@ -168,17 +173,19 @@ static enum verdict compare_run(struct comparison *c, const struct test_case *te
         qemu_run(&c->qemu, &c->got);
         if (states_differ(c, UINT64_MAX, false)) return QEMU_DIFFERS;
     }
-    return !c->translation || translation_agrees(c, test, run, endless, totals) ? AGREES
+    if (!agrees_in(c->baseline, c, test, run, endless, totals)) return BASELINE_DIFFERS;
+    return !c->unit || agrees_in(c->translation, c, test, run, endless, totals) ? AGREES
                                                                                 : TRANSLATION_DIFFERS;
 }
 
-static void explain_run(const struct comparison *c, const struct test_case *test, int run,
-                        enum verdict verdict)
+static void explain_run(const struct trial *c, const struct test_case *test, int run, enum verdict verdict)
 {
     const struct flavour *flavour = &c->program->flavour;
     printf("  The other is %s. Run %d ends at %" PRIx64 " with %s. Memory %" PRIx64 ", bias %" PRIx64 "%s.\n",
-           verdict == QEMU_DIFFERS ? "qemu-riscv64" : "translated code", run, c->want.pc - flavour->bias,
-           trap_name(c->want.trap_kind), flavour->memory_size, flavour->bias,
+           verdict == QEMU_DIFFERS       ? "qemu-riscv64"
+           : verdict == BASELINE_DIFFERS ? "baseline code"
+                                         : "translated code",
+           run, c->want.pc - flavour->bias, trap_name(c->want.trap_kind), flavour->memory_size, flavour->bias,
            flavour->precise ? ", precise" : "");
     program_print_case(c->program, test);
     printf("  It starts with fcsr=%" PRIx64, c->input.fcsr);
@@ -190,17 +197,16 @@ static void explain_run(const struct comparison *c, const struct test_case *test
 struct outcome compare_program(const struct program *program, const struct settings *settings, bool explain,
                                struct totals *totals)
 {
-    struct comparison c = { .program = program, .explain = explain };
+    struct trial c = { .program = program, .explain = explain };
     if (settings->rvbox) {
-        rvbox_unit *unit = translate_program(program, settings->rvbox, settings->folder);
-        if (!unit) {
+        if (!(c.unit = translate_program(program, settings->rvbox, settings->folder))) {
             if (explain && program->case_count == 1) program_print_case(program, program->cases);
             return (struct outcome){ TRANSLATOR_FAILS, 0 };
         }
-        c.translation = sandbox_start(program, unit);
-        rvbox_unit_free(unit);
+        sandbox_set_unit(c.translation = sandbox_start(program), program, c.unit);
     }
-    c.interpreter = sandbox_start(program, NULL);
+    rvbox_sandbox_interpret(c.interpreter = sandbox_start(program), INT64_MAX);
+    c.baseline = sandbox_start(program);
     if (settings->reference_guest && program->flavour.ordinary)
         c.qemu = qemu_start(program, settings->reference_guest);
 
@@ -215,6 +221,8 @@ struct outcome compare_program(const struct program *program, const struct setti
     }
     if (c.qemu.pid) qemu_stop(&c.qemu);
     rvbox_sandbox_free(c.interpreter);
+    rvbox_sandbox_free(c.baseline);
     rvbox_sandbox_free(c.translation);
+    rvbox_unit_free(c.unit);
     return outcome;
 }

@@ -15,7 +15,7 @@ struct totals {
     uint64_t runs, trapped, endless, all_native, under_qemu, safepoints;
 };
 
-enum verdict { AGREES, TRANSLATOR_FAILS, TRANSLATION_DIFFERS, QEMU_DIFFERS };
+enum verdict { AGREES, TRANSLATOR_FAILS, TRANSLATION_DIFFERS, BASELINE_DIFFERS, QEMU_DIFFERS };
 
 struct outcome {
     enum verdict verdict;

@@ -1,5 +1,5 @@
-/* The three ways to run a case: translated, interpreted and under qemu-riscv64. A failure of the tester's own
- * ends the process with status 2. */
+/* The ways to run a case: translated, as baseline code, interpreted and under qemu-riscv64. A failure of the
+ * tester's own ends the process with status 2. */
 #pragma once
 
 #include "program.h"
@@ -11,8 +11,10 @@
 /* Returns NULL if the translator fails, which it should never do. */
 rvbox_unit *translate_program(const struct program *program, const char *rvbox, const char *folder);
 
-/* With no unit, the sandbox interprets. */
-rvbox_sandbox *sandbox_start(const struct program *program, rvbox_unit *unit);
+rvbox_sandbox *sandbox_start(const struct program *program);
+
+/* Attaches the unit, or with NULL leaves all to the baseline compiler. */
+void sandbox_set_unit(rvbox_sandbox *box, const struct program *program, rvbox_unit *unit);
 
 /* A hart that is about to run a case. A sandbox has one at a time. */
 rvbox_hart *sandbox_load(rvbox_sandbox *box, const struct program *program, const struct state *state);

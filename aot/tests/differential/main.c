@@ -1,4 +1,4 @@
-/* The differential tester: runs random programs translated, interpreted and under qemu-riscv64, and shrinks
+/* The differential tester: runs random programs in each tier and under qemu-riscv64, and shrinks
  * the first on which they disagree. */
 #include "compare.h"
 
@@ -17,8 +17,8 @@ static const char usage[] =
     "  --instructions N   go on until this many instructions have been executed\n"
     "  --runs N           inputs for each case of a program (default 24)\n"
     "  --rvbox COMMAND    translate with this rvbox (default: the one of this build)\n"
-    "  --no-translation   compare only the interpreter and qemu-riscv64\n"
-    "  --no-qemu          compare only the interpreter and translated code\n"
+    "  --no-translation   leave translated code out\n"
+    "  --no-qemu          leave qemu-riscv64 out\n"
     "  --no-shrinking     report a failure as it is\n";
 
 static struct program program;
@@ -43,10 +43,8 @@ static bool try_without(const uint64_t *seeds, int count, const struct settings 
 
 static void shrink(struct settings settings, struct outcome failure)
 {
-    if (failure.verdict == QEMU_DIFFERS)
-        settings.rvbox = NULL;
-    else
-        settings.reference_guest = NULL;
+    if (failure.verdict == QEMU_DIFFERS || failure.verdict == BASELINE_DIFFERS) settings.rvbox = NULL;
+    if (failure.verdict != QEMU_DIFFERS) settings.reference_guest = NULL;
 
     uint64_t others[CASES];
     int count = 0;
@@ -73,7 +71,7 @@ static void print_totals(uint64_t programs, const struct totals *totals)
 {
     printf("%" PRIu64 " programs agree: %" PRIu64 " instructions generated, at least %" PRIu64 " executed\n",
            programs, totals->generated, totals->executed);
-    printf("%" PRIu64 " runs: %" PRIu64 " trapped, %" PRIu64 " never left native code, %" PRIu64
+    printf("%" PRIu64 " runs: %" PRIu64 " trapped, %" PRIu64 " needed no new baseline code, %" PRIu64
            " also ran under qemu-riscv64; %" PRIu64 " more were endless\n",
            totals->runs, totals->trapped, totals->all_native, totals->under_qemu, totals->endless);
     printf("%" PRIu64 " stops at a safepoint\n", totals->safepoints);

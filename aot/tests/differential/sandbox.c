@@ -85,7 +85,7 @@ static void on_new_flag(int number, siginfo_t *info, void *context)
     if (!rvbox_handle_signal(number, info, context)) abort();
 }
 
-rvbox_sandbox *sandbox_start(const struct program *program, rvbox_unit *unit)
+rvbox_sandbox *sandbox_start(const struct program *program)
 {
     rvbox_sandbox *box;
     uint64_t bias = program->flavour.bias;
@@ -97,8 +97,16 @@ rvbox_sandbox *sandbox_start(const struct program *program, rvbox_unit *unit)
     load(box, bias + TABLES_START, program->image.tables, TABLES_SIZE, RVBOX_READ);
     load(box, bias + DATA_START, NULL, DATA_SIZE, RVBOX_READ | RVBOX_WRITE);
     load(box, bias + STACK_START, NULL, STACK_SIZE, RVBOX_READ | RVBOX_WRITE);
-    if (unit) must(rvbox_sandbox_attach(box, unit, bias), "attaching");
     return box;
+}
+
+void sandbox_set_unit(rvbox_sandbox *box, const struct program *program, rvbox_unit *unit)
+{
+    uint64_t code = program->flavour.bias + CODE_START, size = align_up(program->code_size, RVBOX_PAGE_SIZE);
+    must(rvbox_protect(box, code, size, RVBOX_READ)
+             ?: rvbox_protect(box, code, size, RVBOX_READ | RVBOX_EXEC),
+         "retiring the code");
+    if (unit) must(rvbox_sandbox_attach(box, unit, program->flavour.bias), "attaching");
 }
 
 /* Every register goes into the result, so a stale one shows. */

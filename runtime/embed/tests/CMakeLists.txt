@@ -21,7 +21,7 @@ target_link_libraries(test-plugins PRIVATE rvbox_testing rvbox_test_support m)
 add_executable(test-sandbox test_sandbox.c harts.c mappings.c)
 target_link_libraries(test-sandbox PRIVATE rvbox_test_support)
 
-set(modes interpreted)
+set(modes interpreted baseline)
 if(RVBOX_COMPILER)
   list(APPEND modes translated)
 endif()

@@ -1,4 +1,4 @@
-/* Harts and units. Each hart's time in the interpreter tells which code ran. */
+/* Harts and units. Samples, and the time in the interpreter, tell which code ran. */
 #include "abi/plan.h"
 #include "abi/trap.h"
 #include "core/artifact.h"
@@ -16,7 +16,7 @@ struct program {
     uint8_t *bytes;
     size_t size;
     struct elf_program elf;
-    rvbox_unit *unit; /* NULL when interpreted */
+    rvbox_unit *unit; /* NULL unless translated */
 };
 
 static struct program program_open(const char *name)
@@ -34,10 +34,17 @@ static struct program program_open(const char *name)
     return program;
 }
 
+static _Atomic unsigned samples;
+
+static void count_sample(void *user, uint64_t pc) { (void)user, (void)pc, samples++; }
+
 static rvbox_sandbox *sandbox_new(void)
 {
     rvbox_sandbox *box = NULL;
     assert_ok(rvbox_sandbox_new(&(rvbox_sandbox_config){ MEMORY_SIZE, .max_harts = 2 }, &box));
+    if (interpreted) rvbox_sandbox_interpret(box, INT64_MAX);
+    rvbox_sandbox_profile(box, count_sample, NULL);
+    samples = 0;
     assert_ok(rvbox_map(box, &(rvbox_mapping){ DATA, 2 * MIB, RVBOX_WRITE }, RVBOX_AT, -1, 0));
     return box;
 }
@@ -125,8 +132,9 @@ static void two_harts_run_on_two_threads(void)
     for (int k = 0; k < 2; k++) {
         job_end(&jobs[k], RVBOX_RUN_RETURNED);
         assert_int_equal(*shared(box, k), 2 * TIMES);
-        assert_int_equal(!jobs[k].interpreter_ns, translated);
+        assert_int_equal(!jobs[k].interpreter_ns, !interpreted);
     }
+    assert_int_equal(!samples, translated || interpreted);
     free_all(box, &program);
 }
 
@@ -134,6 +142,7 @@ static void one_unit_runs_at_two_addresses(void)
 {
     struct program program = program_open("shared");
     rvbox_sandbox *box = sandbox_new();
+    uint64_t compiled = rvbox_baseline_instructions();
     const uint64_t biases[] = { load(box, &program, MIB, true),
                                 load(box, &program, 3 * (MEMORY_SIZE / 4), true) };
     for (int k = 0; k < 4; k++) {
@@ -141,14 +150,23 @@ static void one_unit_runs_at_two_addresses(void)
         job_start(&job, box, symbol(&program, "locate") + biases[k % 2], INTEGERS());
         job_run(&job);
         assert_int_equal(job_end(&job, RVBOX_RUN_RETURNED), symbol(&program, "locate") + biases[k % 2]);
-        assert_int_equal(!job.interpreter_ns, translated);
+        assert_int_equal(!job.interpreter_ns, !interpreted);
     }
+    if (translated) assert_int_equal(rvbox_baseline_instructions(), compiled);
     free_all(box, &program);
 }
 
 static void wait_for_progress(rvbox_sandbox *box)
 {
-    for (int64_t start = *shared(box, 1); *shared(box, 1) < start + 1000;) usleep(100);
+    for (int64_t start = *shared(box, 1); *shared(box, 1) < start + 2 * RVBOX_SAMPLE_PERIOD;) usleep(100);
+}
+
+static bool runs_baseline_code(rvbox_sandbox *box)
+{
+    wait_for_progress(box);
+    samples = 0;
+    wait_for_progress(box);
+    return samples;
 }
 
 /* The loop never leaves its function, and its count stays in a register. */
@@ -159,19 +177,16 @@ static void a_unit_is_attached_and_retired_mid_run(void)
     rvbox_sandbox *box = sandbox_new();
     load(box, &program, 0, false);
     struct job job;
-    uint64_t function = symbol(&program, "count_until"), pc;
+    uint64_t function = symbol(&program, "count_until");
     job_start(&job, box, function, INTEGERS(DATA, DATA + 8));
     pthread_create(&job.thread, NULL, job_run, &job);
-    wait_for_progress(box);
-    assert_int_equal(rvbox_sandbox_sample(box, &pc, 1), 1);
+    assert_true(runs_baseline_code(box));
 
     assert_ok(rvbox_sandbox_attach(box, program.unit, 0));
-    wait_for_progress(box);
-    assert_int_equal(rvbox_sandbox_sample(box, &pc, 1), 0);
+    assert_false(runs_baseline_code(box));
 
     assert_ok(rvbox_protect(box, function & -RVBOX_PAGE_SIZE, RVBOX_PAGE_SIZE, RVBOX_WRITE | RVBOX_EXEC));
-    wait_for_progress(box);
-    assert_int_equal(rvbox_sandbox_sample(box, &pc, 1), 1);
+    assert_true(runs_baseline_code(box));
     *shared(box, 0) = 1;
     pthread_join(job.thread, NULL);
     assert_int_equal(job_end(&job, RVBOX_RUN_RETURNED), *shared(box, 1));

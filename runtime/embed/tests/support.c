@@ -12,12 +12,13 @@
 #include <time.h>
 #include <unistd.h>
 
-bool translated, sanitized;
+bool translated, interpreted, sanitized;
 static struct sigaction cmocka_handler;
 
 void support_init(int argc, char **argv)
 {
     translated = argc > 1 && !strcmp(argv[1], "translated");
+    interpreted = argc > 1 && !strcmp(argv[1], "interpreted");
     sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace");
     if (argc > 2) cmocka_set_test_filter(argv[2]);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
@@ -66,6 +67,7 @@ rvbox_module *open_module(const char *name)
     assert_ok(translated ? rvbox_module_new(bytes, size, &module)
                          : rvbox_module_from_elf(bytes, size, 0, &module));
     free(bytes);
+    if (interpreted) rvbox_module_interpret(module);
     assert_int_equal(rvbox_module_info_of(module).is_native, translated);
     assert_int_equal(!rvbox_module_why_interpreted(module), translated);
     return module;

@@ -1,4 +1,4 @@
-/* What the tests of the library share. They run in the folder of their guests, interpreted or translated. */
+/* What the tests of the library share. They run in the folder of their guests, in one tier. */
 #pragma once
 
 #include "rvbox_system.h"
@@ -13,7 +13,7 @@
 enum { MILLISECOND = 1000000, KIB = 1 << 10, MIB = 1 << 20 };
 #define MEMORY_SIZE (UINT64_C(1) << 32)
 
-extern bool translated, sanitized;
+extern bool translated, interpreted, sanitized;
 
 /* Reads the mode from the command line. */
 void support_init(int argc, char **argv);

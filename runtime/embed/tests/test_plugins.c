@@ -1,4 +1,4 @@
-/* test-plugins interpreted|translated [PATTERN] */
+/* test-plugins interpreted|baseline|translated [PATTERN] */
 #include "support.h"
 
 int main(int argc, char **argv)

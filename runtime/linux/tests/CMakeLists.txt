@@ -5,7 +5,7 @@ rvbox_guest(linux-entry BARE SOURCES guests/entry.c)
 rvbox_guest(linux-entry-pie BARE DYNAMIC SOURCES guests/entry.c FLAGS -fpie -pie -Wl,--no-dynamic-linker)
 add_executable(failing-close failing_close.c)
 set_target_properties(failing-close PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-rvbox_script_test(linux-static static.sh MODES translated precise interpreted)
+rvbox_script_test(linux-static static.sh MODES translated precise baseline interpreted)
 
 foreach(answer 1 2 3)
   rvbox_guest(liblinux-${answer} BARE DYNAMIC SOURCES guests/library.c

@@ -2,7 +2,7 @@
 # Dynamic programs: the sysroot, dlopen, and a Go program.
 #   dynamic.sh MODE
 # When translating, the test's own libraries and the Go program are native from the start. The C library, which
-# takes too long, is left to the interpreter.
+# takes too long, is left to the baseline compiler.
 . "$(dirname "$0")/../../../ci/guest/check.sh"
 
 run=("${rvbox_runtime[@]}" run --timeout 100)
@@ -12,6 +12,8 @@ guests=$PWD
 cd "$scratch/my app"
 if [ "$1" = interpreted ]; then
     run+=(--interpret)
+elif [ "$1" = baseline ]; then
+    run+=(--tier baseline)
 else
     [ "${RVBOX_RUNTIME-}" ] || "$build/bin/rvbox" cache warm -j "$jobs" liblinux-{1,2,3}.elf "$guests/linux-goroutines.elf"
 fi

@@ -89,7 +89,8 @@ CASE(dropped_program_pages_read_as_the_program)
     data[0] = data[PAGE] = zeroes[0] = 1;
     CHECK(!madvise((void *)data, PAGE, MADV_DONTNEED) && !madvise((void *)zeroes, PAGE, MADV_DONTNEED));
     CHECK(data[0] == 7 && data[PAGE] == 1 && zeroes[0] == 0);
-    CHECK(!madvise((void *)&__ehdr_start, etext - (char *)&__ehdr_start, MADV_DONTNEED));
+    /* The linker may have left a hole, which Linux reports once it has dropped the rest. */
+    CHECK(!madvise((void *)&__ehdr_start, etext - (char *)&__ehdr_start, MADV_DONTNEED) || errno == ENOMEM);
     CHECK(!memcmp(__ehdr_start.e_ident, ELFMAG, SELFMAG));
 }
 
