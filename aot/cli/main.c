@@ -38,7 +38,7 @@ static void serve_unit(const struct options *options)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGTTOU, SIG_IGN); /* the progress line comes from outside the terminal's foreground group */
-    if (options->background) sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
+    if (options->background) sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
     struct elf_file guest = guest_read("/proc/self/fd/0");
     guest.path = options->operands.items[0];
 

@@ -206,7 +206,7 @@ static void emit_unary(struct emitter *e, const struct operation *o)
  * values differ, to fault as a store does. */
 static void emit_compare_exchange(struct emitter *e, const struct operation *o)
 {
-    int expected = source_for(e, o->b, X16), wanted = source_for(e, o->c, X15);
+    int expected = source_for(e, o->b, X16), wanted = source_for(e, o->c, expected == X15 ? X16 : X15);
     put(e, size_of(o->bits) | 0x085ffc00, X17, X14, 0); /* ldaxr */
     put(e, CMP | wide(o->bits), 0, X17, expected);
     put(e, 0x9a800000 | EQ << 12, X15, wanted, X17);      /* csel */

@@ -93,8 +93,11 @@ static uint32_t offset_of(const struct baseline *b, const struct link *link)
 struct link *buffer_link(struct baseline *b, uint64_t pc)
 {
     _Atomic uint32_t *head = (_Atomic uint32_t *)link_at(b, LINK_HEADS) + pc / 2 % HEAD_COUNT;
-    for (uint32_t at = *head; at; at = link_at(b, at)->next)
+    enum { LONGEST_CHAIN = 128 }; /* only a guest that aims at one makes it so long */
+    unsigned length = 0;
+    for (uint32_t at = *head; at; at = link_at(b, at)->next, length++)
         if (link_at(b, at)->pc == pc) return link_at(b, at);
+    b->is_spoilt |= length > LONGEST_CHAIN;
     struct link *link = buffer_allocate(b, sizeof *link);
     *link = (struct link){ (uintptr_t)platform_baseline_leave, pc, *head, 0 };
     atomic_store_explicit(head, offset_of(b, link), memory_order_release);
@@ -133,15 +136,15 @@ struct page *buffer_page(struct baseline *b, const rvbox_sandbox *box, uint64_t 
 static enum link_result make_link(struct baseline *b, const rvbox_sandbox *box, uint64_t pc,
                                   bool is_optimised)
 {
-    if (b->capacity - b->used < REGION_ROOM || (uint8_t *)b->accesses - b->free < REGION_ROOM ||
-        (b->forks != forks && !map_code(b)))
+    if (b->is_spoilt || b->capacity - b->used < REGION_ROOM ||
+        (uint8_t *)b->accesses - b->free < REGION_ROOM || (b->forks != forks && !map_code(b)))
         return BUFFER_FULL;
     struct link *link = buffer_link(b, pc);
     if (is_optimised || link->native != (uintptr_t)platform_baseline_leave) return LINKED;
     struct page *page = buffer_page(b, box, align_down(pc, RVBOX_PAGE_SIZE));
     if (!page) return NOT_EXECUTABLE;
     const uint8_t *entry = region_compile(b, box, page, pc);
-    if (!entry) return b->used = b->capacity, BUFFER_FULL; /* its labels lead nowhere */
+    if (!entry) return b->is_spoilt = true, BUFFER_FULL; /* its labels lead nowhere */
     link->next_of_page = page->links;
     page->links = offset_of(b, link);
     atomic_store_explicit(&link->native, (uintptr_t)entry, memory_order_release);

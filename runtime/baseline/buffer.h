@@ -47,6 +47,7 @@ struct access {
 
 struct baseline {
     atomic_uint references;
+    bool is_spoilt; /* so it counts as full */
     struct link *links;
     const struct placement *standard; /* a copy */
     uint8_t *free;

@@ -81,7 +81,7 @@ struct instruction {
     uint64_t pc, mask;
     const struct placement *placement;
     uint32_t boxed;      /* the floating-point registers that are known to hold a single */
-    struct operand base; /* the value of rs1 in a jalr, if that is a CONSTANT */
+    struct operand base; /* a CONSTANT if this is a jalr whose only source is known */
     enum { GOES_ON, MAY_BRANCH, LEAVES, CALLS_HOST, IS_INTERPRETED } ending;
     struct operand target;
     struct operation condition;
@@ -89,7 +89,7 @@ struct instruction {
     struct operation operations[MAX_OPERATIONS];
 };
 
-/* Fills in the rest from the first five fields. */
+/* Sets `ending` and all after it, and updates `boxed`. */
 void operations_record(struct instruction *out, struct insn i);
 
 /* False for one that ends a stretch. The second half of an instruction counts as going on. */

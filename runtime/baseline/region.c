@@ -9,17 +9,17 @@
 enum { MAX_INSTRUCTIONS = 4096, MAX_EXITS = 4096, GROUP_PAGES = GROUP_SIZE / RVBOX_PAGE_SIZE };
 
 /* Bounds, in bytes, on a stub, on one that changes the placement, and on all that one instruction adds. */
-enum { SMALL_STUB = 48, LARGE_STUB = 448, INSTRUCTION_ROOM = 16 << 10 };
+enum { SMALL_STUB = 48, LARGE_STUB = 512, INSTRUCTION_ROOM = 16 << 10 };
 
 /* How many instructions the count takes an entry for, and a loop at most. */
-enum { ENTRY_WEIGHT = 24, MAX_LOOP_WEIGHT = 100 };
+enum { ENTRY_WEIGHT = 24, MAX_LOOP_WEIGHT = 100, BYTES_PER_INSTRUCTION = 3 };
 
 /* A site that leads to a guest address, or to a routine that acts on it and comes back to `resume`. */
 struct exit {
     uint8_t *site, *resume;
     uint64_t pc;
     const struct placement *placement;
-    enum routine routine; /* ROUTINE_FIND for the former */
+    enum routine routine; /* ROUTINE_FIND marks a plain jump to `pc` */
 };
 
 static struct region {
@@ -51,6 +51,7 @@ static inline struct page *page_of(struct region *r, uint64_t pc)
     return *page = found && !found->is_mutable ? found : NULL;
 }
 
+static unsigned least(unsigned a, unsigned b) { return a < b ? a : b; }
 static unsigned half_of(uint64_t pc) { return pc % RVBOX_PAGE_SIZE / 2; }
 
 /* The same, and NULL where optimised code takes over. */
@@ -81,7 +82,8 @@ static void safepoint(struct region *r, uint64_t pc, unsigned weight)
     if (counted) add_exit(r, counted, ROUTINE_PAUSE, pc);
 }
 
-/* Older regions never jump straight into this one, so a cycle has a link or one of these on it. */
+/* Whether the target already has a label in this region. Older regions never jump straight into this one, so
+ * every cycle has such a jump, or a link. */
 static bool needs_safepoint(struct region *r, uint64_t target)
 {
     const uint8_t *label = label_in(r, page_of(r, target), target);
@@ -136,7 +138,8 @@ static bool has_room(const struct region *r)
            r->emitter.at - r->start + r->stub_bytes < REGION_ROOM - INSTRUCTION_ROOM;
 }
 
-/* All code from a mutable page is made from one version of each halfword, with which a flush compares. */
+/* All code from a mutable page is made from one version of each halfword, with which a flush compares. Any
+ * label but NOT_COMPILED marks a halfword as in use. */
 static uint32_t keep_half(struct page *page, unsigned half, uint16_t bits)
 {
     if (page->labels[half] == NOT_COMPILED) page->compiled[half] = bits, page->labels[half] = NO_LABEL;
@@ -214,11 +217,11 @@ static bool emit_jump(struct region *r, struct insn i)
     return true;
 }
 
-/* A loop whose length is all in one stretch probably runs all of it. */
+/* A loop that lies in one stretch probably runs all of its instructions; one with jumps in it, a few. */
 static unsigned loop_weight(const struct region *r, uint64_t pc, unsigned length)
 {
-    return 1 +
-           (pc - length >= r->stretch.start || length / 3 < MAX_LOOP_WEIGHT ? length / 3 : MAX_LOOP_WEIGHT);
+    unsigned instructions = 1 + length / BYTES_PER_INSTRUCTION;
+    return pc - length >= r->stretch.start ? instructions : least(instructions, MAX_LOOP_WEIGHT);
 }
 
 static bool compile_instruction(struct region *r, struct insn i)
@@ -228,7 +231,7 @@ static bool compile_instruction(struct region *r, struct insn i)
     if (i.op == OP_jalr && !i.rd && i.rs1 == X_RA && !i.imm) return host_return(&r->emitter), false;
     bool is_local = i.format == FORMAT_BRANCH || (i.op == OP_jal && i.rd != X_RA);
     if (is_local && (needs_safepoint(r, pc + i.imm) || (i.imm <= 0 && !is_standard(r))))
-        safepoint(r, pc, i.imm > 0 ? 0 : loop_weight(r, pc, -i.imm));
+        safepoint(r, pc, i.imm > 0 ? ENTRY_WEIGHT : loop_weight(r, pc, -i.imm));
 
     operations_record(in, i);
     emit_operations(r, i);
@@ -323,6 +326,7 @@ static bool compile_span(struct region *r, unsigned *half)
 /* Compiles until control cannot go on, and returns where that is. */
 static uint64_t compile_run(struct region *r, uint64_t pc)
 {
+    unsigned before = r->instructions;
     r->instruction.boxed = 0;
     while (has_room(r) && (read_stretch(r, pc), r->stretch.length)) {
         unsigned half = 0;
@@ -330,7 +334,7 @@ static uint64_t compile_run(struct region *r, uint64_t pc)
             if (!compile_span(r, &half)) return r->instruction.pc;
         pc += 2 * half;
     }
-    if (needs_safepoint(r, pc)) safepoint(r, pc, 0);
+    if (needs_safepoint(r, pc)) safepoint(r, pc, 1 + least(r->instructions - before, MAX_LOOP_WEIGHT));
     jump(r, pc);
     return pc;
 }

@@ -49,6 +49,8 @@ enum {
     P_66 = 1 << 10,
     P_F3 = 2 << 10,
     P_F2 = 3 << 10,
+    MAP_BITS = 3 << 8,
+    PREFIX_BITS = 3 << 10,
     W = 1 << 12,
     BYTE = 1 << 13, /* names the low byte of a register */
     LOCK = 1 << 14,
@@ -104,18 +106,18 @@ static inline void encode(struct emitter *e, unsigned opcode, int reg, struct rm
     if (opcode & LOCK) *p++ = 0xf0;
     if (opcode & GUEST) *p++ = 0x65;
     if (opcode & WRAPS) *p++ = 0x67;
-    if (opcode & P_F2) *p++ = (const uint8_t[]){ 0, 0x66, 0xf3, 0xf2 }[opcode >> 10 & 3];
+    if (opcode & PREFIX_BITS) *p++ = (const uint8_t[]){ 0, 0x66, 0xf3, 0xf2 }[opcode >> 10 & 3];
     unsigned rex = (opcode & W ? 8 : 0) | (reg & 8) >> 1 | (rm.base & 8) >> 3;
     if (rex || opcode & BYTE) *p++ = 0x40 | rex;
-    if (opcode & MAP_0F3A) *p++ = 0x0f;
-    if (opcode & MAP_0F38) *p++ = opcode & MAP_0F ? 0x3a : 0x38;
+    if (opcode & MAP_BITS) *p++ = 0x0f;
+    if ((opcode & MAP_BITS) > MAP_0F) *p++ = (opcode & MAP_BITS) == MAP_0F3A ? 0x3a : 0x38;
     *p++ = opcode;
     e->at = put_modrm(p, reg, rm);
 }
 
 static void encode_vex(struct emitter *e, unsigned opcode, int reg, int second, struct rm rm)
 {
-    put(e, 2, 0xc4 | (~reg & 8) << 12 | 1 << 14 | (~rm.base & 8) << 10 | (opcode & MAP_0F3A));
+    put(e, 2, 0xc4 | (~reg & 8) << 12 | 1 << 14 | (~rm.base & 8) << 10 | (opcode & MAP_BITS));
     put(e, 2, (opcode & W ? 0x80 : 0) | (~second & 15) << 3 | (opcode >> 10 & 3) | (opcode & 0xff) << 8);
     e->at = put_modrm(e->at, reg, rm);
 }
@@ -309,7 +311,8 @@ static void emit_fence(struct emitter *e)
 }
 
 /* MXCSR has the flags in the opposite order, with a gap. The first product puts each where the mask picks it
- * alone, and the second gathers them. */
+ * alone, and the second gathers them. MXCSR passes through the context's pc, which baseline code does not
+ * keep. */
 static void emit_fflags(struct emitter *e, int to)
 {
     enum { SPREAD = 0x1041, PICK = 0x10909 };

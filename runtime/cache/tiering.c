@@ -29,7 +29,8 @@ enum { INSTRUCTIONS_PER_MS = 18, PAUSE_NS = 1000000000 };
 
 enum { MAX_DONE = 4096, MAX_IMAGES = 1024 };
 
-/* A file without a whole unit. It is never freed, so the job may read its first two fields without the lock.
+/* A file without a whole unit. It is never freed, and the job reads it without the lock: `guest` and `key`
+ * never change, nor `rounds` meanwhile.
  */
 struct image {
     struct elf_file guest;
@@ -137,7 +138,8 @@ static void start_job_if_due(struct image *image)
     if (count < due || now < paused_until_ns || affordable < 2 * overhead * INSTRUCTIONS_PER_SAMPLE) return;
 
     job = (struct job){ image, .translation.is_background = true };
-    if (count * INSTRUCTIONS_PER_SAMPLE < size / BYTES_PER_INSTRUCTION) {
+    uint64_t whole = size / BYTES_PER_INSTRUCTION;
+    if (count * INSTRUCTIONS_PER_SAMPLE < whole || affordable < whole) {
         uint64_t window = count < SAMPLE_WINDOW ? count : SAMPLE_WINDOW;
         job.translation.samples = list_addresses(samples, image->samples.latest, window);
         job.translation.done = list_addresses(done, image->done, image->done_count);
@@ -189,8 +191,8 @@ static struct image *image_for(const struct elf_file *guest, const struct cache_
 
 void tiering_add(rvbox_sandbox *box, const struct elf_file *guest, int fd, uint64_t bias)
 {
-    if (!units_have_compiler()) return;
-    if (!process) process = getpid(), started_ns = monotonic_ns(), rvbox_sandbox_profile(box, on_sample, box);
+    if (!process && units_have_compiler())
+        process = getpid(), started_ns = monotonic_ns(), rvbox_sandbox_profile(box, on_sample, box);
     struct cache_key key = units_key(guest);
     rvbox_unit *whole = units_find_whole(guest, &key);
     if (whole) units_attach(box, whole, guest, bias);
@@ -204,7 +206,7 @@ void tiering_add(rvbox_sandbox *box, const struct elf_file *guest, int fd, uint6
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < image_count; i++)
         if (spans_overlap(start, end, images[i]->start, images[i]->end)) images[i]->end = images[i]->start;
-    struct image *image = whole ? NULL : image_for(guest, &key, fd);
+    struct image *image = whole || !process ? NULL : image_for(guest, &key, fd);
     if (image) {
         image->bias = bias;
         image->start = start;

@@ -128,7 +128,7 @@ static int run_compiler(const struct elf_file *guest, struct translation *transl
 {
     char memory[24], jobs[32], worth[32], budget[32];
     snprintf(memory, sizeof memory, "%" PRIu64, settings.memory_size);
-    snprintf(jobs, sizeof jobs, "--jobs=%" PRIu64, options->jobs);
+    snprintf(jobs, sizeof jobs, "--jobs=%" PRIu64, options->jobs ?: 1);
     snprintf(worth, sizeof worth, "--worth=%" PRIu64, translation->worth);
     snprintf(budget, sizeof budget, "--budget=%" PRIu64, translation->budget);
     const char *argv[24] = { compiler_path, "--unit",
@@ -148,7 +148,7 @@ static int run_compiler(const struct elf_file *guest, struct translation *transl
         *next++ = worth;
         *next++ = budget;
     }
-    if (options->jobs) *next++ = jobs;
+    if (options->jobs || translation->is_background) *next++ = jobs;
     if (translation->is_background) *next++ = "--background";
     *next++ = "--";
     *next = guest->path;

@@ -37,7 +37,7 @@ struct translation {
     const char *samples;    /* link addresses in hex, with commas between; NULL for all of the file */
     const char *done;       /* likewise, the functions that are native already */
     uint64_t worth, budget; /* see --worth and --budget */
-    bool is_background;     /* prints nothing, and uses only idle cores */
+    bool is_background;     /* prints nothing, and uses one core */
     uint64_t deadline_ns;   /* or 0; the process ends if it passes */
     struct subprocess subprocess;
 };

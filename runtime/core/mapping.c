@@ -5,6 +5,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -167,15 +168,20 @@ static rvbox_status commit(rvbox_sandbox *box, const rvbox_mapping *mapping, voi
     return abandon(box, start, end);
 }
 
+static bool is_settled_elf_file(int fd)
+{
+    char magic[SELFMAG];
+    int seals = fcntl(fd, F_GET_SEALS);
+    return ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY || (seals > 0 && seals & F_SEAL_WRITE)) &&
+           pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
 static rvbox_status map(rvbox_sandbox *box, rvbox_mapping *mapping, rvbox_placement placement, int fd,
                         uint64_t offset)
 {
     rvbox_mapping m = *mapping;
     m.flags = (m.flags & ~(RVBOX_FILE | MAPS_ELF_FILE)) | (fd >= 0 ? RVBOX_FILE : 0);
-    char magic[SELFMAG];
-    if (fd >= 0 && m.flags & RVBOX_EXEC && pread(fd, magic, SELFMAG, 0) == SELFMAG &&
-        !memcmp(magic, ELFMAG, SELFMAG))
-        m.flags |= MAPS_ELF_FILE;
+    if (fd >= 0 && m.flags & RVBOX_EXEC && is_settled_elf_file(fd)) m.flags |= MAPS_ELF_FILE;
     if (m.flags & RVBOX_SHARED && placement != RVBOX_OVER && m.length < box->config.size)
         m.length = align_up(m.length, box->config.page_size);
     rvbox_status st;

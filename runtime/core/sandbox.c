@@ -115,6 +115,9 @@ void rvbox_sandbox_profile(rvbox_sandbox *box, rvbox_profile_fn *function, void 
 {
     box->profile = function;
     box->profile_user = user;
+    pthread_mutex_lock(&box->lock);
+    if (box->code->baseline) code_empty_baseline(box); /* which takes no samples */
+    pthread_mutex_unlock(&box->lock);
 }
 
 static void end_solitude(rvbox_sandbox *box)

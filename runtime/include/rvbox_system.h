@@ -191,8 +191,7 @@ RVBOX_API rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit
 RVBOX_API void rvbox_sandbox_interpret(rvbox_sandbox *box, int64_t jumps);
 
 /* Has baseline code call `function` with its pc, at a function's entry or in a loop, once in about this many
- * instructions. That happens on the hart's thread. Call it while no hart runs; code that was compiled before
- * takes no samples. */
+ * instructions. That happens on the hart's thread. Call it while no hart runs. */
 enum { RVBOX_SAMPLE_PERIOD = 1 << 21 };
 typedef void rvbox_profile_fn(void *user, uint64_t pc);
 RVBOX_API void rvbox_sandbox_profile(rvbox_sandbox *box, rvbox_profile_fn *function, void *user);

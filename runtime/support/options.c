@@ -142,7 +142,7 @@ static const struct option {
     { "worth", 0, "N", UNIT, INTO(COUNT, worth), "all samples together repay translating N instructions" },
     { "budget", 0, "N", UNIT, INTO(COUNT, budget), "there is time for N instructions" },
     { "done", 0, "PC,...", UNIT, INTO(TEXT, done), "but none that starts at one of these" },
-    { "background", 0, NULL, UNIT, INTO(FLAG, background), "yield to all other work" },
+    { "background", 0, NULL, UNIT, INTO(FLAG, background), "run beside a guest, on one core" },
     { "artifact-fd", 0, "FD", RESUME, INTO(COUNT, artifact_fd), "the artifact that is running" },
     { "umask", 0, "N", RESUME, INTO(COUNT, umask), "the user's umask" },
     { "deadline", 0, "NS", RESUME, INTO(COUNT, deadline_ns), "when --timeout ends" },

@@ -1,4 +1,4 @@
-/* What a JIT does to its code. The argument names a case. */
+/* What a JIT does to its code, and what threads do at once. The argument names a case. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -32,11 +32,11 @@ static long call(const char *code) { return ((long (*)(long))code)(0); }
 static void second_view(int flags)
 {
     int fd = memfd_create("code", 0);
-    CHECK(!ftruncate(fd, SIZE));
+    CHECK(write(fd, "\177ELF", 4) == 4 && !ftruncate(fd, SIZE));
     char *writable = map(RW, MAP_SHARED, fd), *code = map(RX, flags, fd);
     for (int k = 1; k < 100; k++) {
-        WRITE(writable, load_a0(k), RET);
-        CHECK(call(code) == k);
+        WRITE(writable + 4, load_a0(k), RET);
+        CHECK(call(code + 4) == k);
     }
 }
 
@@ -113,6 +113,28 @@ static void after_fork(void)
     CHECK(!child || (waitpid(child, &status, 0) == child && !status));
 }
 
+/* A swap whose operand has no host register still excludes the other thread. */
+static void *count_under_lock(void *count)
+{
+    static int lock;
+    for (int k = 0, was; k < 300000; k++) {
+        do __asm__ volatile("li t5, 1; amoswap.w.aq %0, t5, (%1)" : "=r"(was) : "r"(&lock) : "t5", "memory");
+        while (was && !sched_yield());
+        ++*(volatile int *)count;
+        __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+    }
+    return NULL;
+}
+
+static void contended_swap(void)
+{
+    int count = 0;
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, count_under_lock, &count));
+    count_under_lock(&count);
+    CHECK(!pthread_join(thread, NULL) && count == 600000);
+}
+
 /* Makes far more code than the buffer holds. */
 static void for_ever(void)
 {
@@ -130,5 +152,7 @@ int main(int argc, char **argv)
 #define CASE(name)                                                                                           \
     if (argc == 2 && !strcmp(argv[1], #name)) return name(), 0;
     CASE(shared_view)
-    CASE(private_view) CASE(across_pages) CASE(from_another_thread) CASE(after_fork) CASE(for_ever) return 2;
+    CASE(private_view)
+    CASE(across_pages) CASE(from_another_thread) CASE(after_fork) CASE(contended_swap)
+        CASE(for_ever) return 2;
 }

@@ -6,6 +6,10 @@
 #define GREETING "hello"
 #endif
 
+#ifdef PADDING
+__asm__(".text; .fill " PADDING);
+#endif
+
 static __attribute__((noinline)) uint64_t mix(uint64_t state)
 {
     return (state ^ state >> 29) * 0x9e3779b97f4a7c15 + 1;
