@@ -3,7 +3,6 @@
  */
 #include "baseline/compiler.h"
 
-#include <signal.h>
 #include <string.h>
 
 // clang-format off
@@ -17,12 +16,6 @@ enum { d0 = FIRST_FLOAT, d1, d2, d3, D28 = d0 + 28, D29, D30, D31 };
 const struct placement standard_placement = { { AARCH64_HOT_X(AS_X) AARCH64_EXTRA_X(AS_X) AARCH64_HOT_F(AS_F)
                                                     AARCH64_EXTRA_F(AS_EXTRA_F) } };
 const uint8_t host_accumulator = X15, host_float_accumulator = D31;
-
-uint64_t host_read(const ucontext_t *uc, int r)
-{
-    const struct fpsimd_context *fp = (const void *)uc->uc_mcontext.__reserved;
-    return r < d0 ? uc->uc_mcontext.regs[r] : (uint64_t)fp->vregs[r - d0];
-}
 
 /* ---- Encoding ---- */
 

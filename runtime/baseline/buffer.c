@@ -270,6 +270,7 @@ bool baseline_recover(const struct baseline *b, const ucontext_t *uc, rvbox_cpu 
     const struct placement *placement = (const void *)link_at(b, low->placement);
     for (unsigned r = 0; r < REGISTER_COUNT; r++)
         if (placement->host[r])
-            (r < FIRST_FLOAT ? cpu->x : cpu->f)[r % FIRST_FLOAT] = host_read(uc, placement->host[r] - 1);
+            (r < FIRST_FLOAT ? cpu->x : cpu->f)[r % FIRST_FLOAT] =
+                signal_register(uc, placement->host[r] - 1);
     return true;
 }

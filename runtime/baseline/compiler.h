@@ -144,8 +144,6 @@ extern const struct placement standard_placement;
 /* The registers in which an operation passes its result to the next. */
 extern const uint8_t host_accumulator, host_float_accumulator;
 
-uint64_t host_read(const ucontext_t *uc, int host_register);
-
 /* False if this CPU has no instruction for it. */
 bool host_emit(struct emitter *e, const struct operation *o);
 

@@ -19,16 +19,6 @@ const struct placement standard_placement = { { X86_64_HOT_X(AS_X) X86_64_HOT_F(
                                                     X86_64_EXTRA_F(AS_EXTRA_F) } };
 const uint8_t host_accumulator = RDX, host_float_accumulator = XMM15;
 
-uint64_t host_read(const ucontext_t *uc, int r)
-{
-    static const uint8_t saved_as[] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-                                        REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                        REG_R12, REG_R13, REG_R14, REG_R15 };
-    if (r < XMM0) return uc->uc_mcontext.gregs[saved_as[r]];
-    const uint32_t *halves = uc->uc_mcontext.fpregs->_xmm[r - XMM0].element;
-    return halves[0] | (uint64_t)halves[1] << 32;
-}
-
 /* The extensions of x86-64-v3 that are used. */
 static bool has_v3(void)
 {

@@ -65,6 +65,7 @@ uint64_t native_copy(uint64_t to, uint64_t source, uint64_t length, uint64_t fil
  * fpu_provoke_trap()                  raises SIGFPE that way, and leaves the FPU as it was
  * signal_stop_trapping(uc)            makes the handler return to do the operation without a trap
  * signal_pc(uc), signal_sp(uc)
+ * signal_register(uc, r)              by its number in instructions, or 32 more for floating point
  * signal_unwind(uc, sp)               makes the handler return into platform_unwind(sp)
  * signal_save(uc, to), signal_restore(uc, from)   all registers, in signal_state_size(uc) bytes
  * SIGNAL_GENERAL_REGISTERS            how many 64-bit values at its start are general registers */

@@ -59,6 +59,12 @@ static inline void signal_stop_trapping(ucontext_t *uc) { (void)uc; }
 static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.pc; }
 static inline uintptr_t signal_sp(const ucontext_t *uc) { return uc->uc_mcontext.sp; }
 
+static inline uint64_t signal_register(const ucontext_t *uc, int r)
+{
+    const struct fpsimd_context *fp = (const void *)uc->uc_mcontext.__reserved;
+    return r < 32 ? uc->uc_mcontext.regs[r] : (uint64_t)fp->vregs[r - 32];
+}
+
 _Noreturn void
 platform_unwind(uintptr_t sp); // NOLINT(readability-redundant-declaration): this header stands alone
 

@@ -93,6 +93,14 @@ static inline void signal_stop_trapping(ucontext_t *uc)
 static inline uintptr_t signal_pc(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_RIP]; }
 static inline uintptr_t signal_sp(const ucontext_t *uc) { return uc->uc_mcontext.gregs[REG_RSP]; }
 
+static inline uint64_t signal_register(const ucontext_t *uc, int r)
+{
+    static const uint8_t low[] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI };
+    if (r < 32) return uc->uc_mcontext.gregs[r < 8 ? low[r] : REG_R8 + r - 8];
+    const uint32_t *halves = uc->uc_mcontext.fpregs->_xmm[r - 32].element;
+    return halves[0] | (uint64_t)halves[1] << 32;
+}
+
 _Noreturn void
 platform_unwind(uintptr_t sp); // NOLINT(readability-redundant-declaration): this header stands alone
 

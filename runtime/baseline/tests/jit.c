@@ -153,6 +153,6 @@ int main(int argc, char **argv)
     if (argc == 2 && !strcmp(argv[1], #name)) return name(), 0;
     CASE(shared_view)
     CASE(private_view)
-    CASE(across_pages) CASE(from_another_thread) CASE(after_fork) CASE(contended_swap)
-        CASE(for_ever) return 2;
+    CASE(across_pages)
+    CASE(from_another_thread) CASE(after_fork) CASE(contended_swap) CASE(for_ever) return 2;
 }

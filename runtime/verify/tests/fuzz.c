@@ -62,6 +62,7 @@ static rvbox_sandbox *load(const struct artifact *artifact)
     must_succeed(bytes && !artifact_unpack(artifact, &blob, bytes) && !elf_parse(bytes, blob.size, &elf));
     must_succeed(!rvbox_sandbox_new(&(rvbox_sandbox_config){ .size = artifact->memory_size }, &box) &&
                  !rvbox_map(box, &all, RVBOX_AT, -1, 0));
+    rvbox_sandbox_interpret(box, INT64_MAX); /* the baseline compiler makes system calls */
     for (const struct elf_segment *s = elf.load; s < elf.load + elf.load_count; s++)
         must_succeed(!rvbox_write(box, s->vaddr, bytes + s->offset, s->filesz));
     free(bytes);
