@@ -295,6 +295,18 @@ static bool jump_through_table(struct rewriter *r, const char *operand)
                    strcmp(o.index, "%rax") ? "%rax" : "%rcx", o.displacement, o.index, FROM_RBP(jump_target));
 }
 
+/* Looks the pc up in the target cache, and goes to HELPER_ENTER only if it is not there. */
+static bool call_through_cache(struct rewriter *r, bool is_jump)
+{
+    return fprintf(
+        r->out,
+        "\tmovq\t%d(%%rbp), %%r11\n\tleal\t(,%%r11,8), %%r10d\n\tandl\t$%d, %%r10d\n\torq\t$1, %%r11\n"
+        "\tcmpq\t%%r11, %d(%%rbp,%%r10)\n\tje\t1f\n\tmovq\t$%d, %%r10\n1:\t%s\t*%d(%%rbp,%%r10)\n",
+        FROM_RBP(cpu.pc), 16 * (TARGET_COUNT - 1), FROM_RBP(targets[0].tag),
+        FROM_RBP(helpers[HELPER_ENTER]) - FROM_RBP(targets[0].native), is_jump ? "jmpq" : "callq",
+        FROM_RBP(targets[0].native));
+}
+
 static bool uses_flags(const char *line)
 {
     return line[1] == 'j' || starts(line, "\tcmov") || starts(line, "\tset") || starts(line, "\tadc") ||
@@ -311,6 +323,8 @@ static bool rewrite_line(struct rewriter *r, char *line)
 
     const char *operands = line + 1 + strcspn(line + 1, "\t");
     operands += *operands != 0;
+    if (helper_offset(operands) == offsetof(struct context, helpers[HELPER_ENTER]))
+        return call_through_cache(r, line[1] == 'j');
     if (helper_offset(operands))
         return fprintf(r->out, "%.*s*%d(%%rbp)\n", (int)(operands - line), line,
                        from_rbp(helper_offset(operands)));

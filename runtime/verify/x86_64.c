@@ -87,6 +87,31 @@ static uint32_t table_jump(struct check *c, const uint8_t *at)
     return sizeof expected;
 }
 
+/* A call or jump through the pc's slot of the target cache, or through HELPER_ENTER's if the tag differs.
+ * Returns 0 for anything else. */
+static uint32_t cached_call(struct check *c, const uint8_t *at)
+{
+    enum { MODRM_AT = 45, CALLS = 0x94, JUMPS = 0xa4 };
+    if (!STARTS_WITH(at, 0x4c, 0x8b, 0x9d)) return 0;
+    bool jumps = at[MODRM_AT] == JUMPS;
+    // clang-format off
+    const uint8_t expected[] = {
+        0x4c, 0x8b, 0x9d, LE32(FROM_RBP(cpu.pc)),                  /* mov    pc(%rbp), %r11 */
+        0x46, 0x8d, 0x14, 0xdd, LE32(0),                           /* lea    (, %r11, 8), %r10d */
+        0x41, 0x81, 0xe2, LE32(16 * (TARGET_COUNT - 1)),           /* and    $last_slot, %r10d */
+        0x49, 0x83, 0xcb, 1,                                       /* or     $1, %r11 */
+        0x4e, 0x39, 0x9c, 0x15, LE32(FROM_RBP(targets[0].tag)),    /* cmp    %r11, tag(%rbp, %r10) */
+        0x74, 7,                                                   /* je     1f */
+        0x49, 0xc7, 0xc2, LE32(FROM_RBP(helpers[HELPER_ENTER]) - FROM_RBP(targets[0].native)), /* mov $enter, %r10 */
+        0x42, 0xff, jumps ? JUMPS : CALLS, 0x15, LE32(FROM_RBP(targets[0].native)), /* 1: call *native(%rbp, %r10) */
+    };
+    // clang-format on
+    if (memcmp(at, expected, sizeof expected) != 0) return 0;
+    c->masked = 0;
+    if (jumps) check_leaves(c);
+    return sizeof expected;
+}
+
 /* ---- Decoding ---- */
 
 /* Reads up to the end of the opcode. The form is 0 unless the list has it, with these prefixes. */
@@ -267,7 +292,7 @@ static unsigned allowed_prefixes(const struct instruction *i, enum role role)
 
 static uint32_t instruction(struct check *c, const uint8_t *at)
 {
-    uint32_t length = safepoint(c, at) ?: table_jump(c, at);
+    uint32_t length = safepoint(c, at) ?: table_jump(c, at) ?: cached_call(c, at);
     if (length) return length;
     if (STARTS_WITH(at, SET_REQUEST(limit)) || STARTS_WITH(at, SET_REQUEST(fp_limit))) return 4; /* movb $1 */
 

@@ -36,6 +36,17 @@
 6:  ud2
 .endm
 
+.macro cached how
+    mov -CONTEXT_BIAS(%rbp), %r11
+    lea (, %r11, 8), %r10d
+    and $0xfff0, %r10d
+    or $1, %r11
+    cmp %r11, CONTEXT_TARGETS - CONTEXT_BIAS(%rbp, %r10)
+    je 5f
+    mov $(HELPERS - CONTEXT_TARGETS), %r10
+5:  \how *CONTEXT_TARGETS + 8 - CONTEXT_BIAS(%rbp, %r10)
+.endm
+
     table_cases
     unit PROLOGUE, "ret", limit=FRM - 60
     unit PROLOGUE, "ret", start=wrong_helper
@@ -134,6 +145,11 @@
     unit CALLEE, "jmp 9f + 4096"
 
     unit NONE, "call *helpers + 8(%rbp); call *0b - 16(%rip); jmp *helpers(%rbp)"
+    unit NONE, "cached call; cached jmp"
+    unit TARGET, "je 5f; cached jmp; ret"
+    unit RETURN, "push %rax; cached jmp"
+    unit MASK, "and $1, %ecx; cached call; mov %gs:(%rcx), %rax; ret", bits=20
+    unit SLOT, "jmp *304(%rbp, %r10)"
     unit SLOT, "jmp *%rax"
     unit SLOT, "call *(%rax); ret"
     unit SLOT, "call *(%rbp); ret"
