@@ -82,7 +82,9 @@ void deoptimize_if(machine *m, value condition)
     struct register_state regs = m->regs;
     struct slow_path slow_path = slow_path_if(m, condition);
     set_pc(m, pc_plus(m, 0));
-    deoptimize(m, graph_live_before(m->graph, m->block, m->step - m->graph->steps));
+    deoptimize(m, m->job->program->precise
+                      ? ALL_REGISTERS
+                      : graph_live_before(m->graph, m->block, m->step - m->graph->steps));
     slow_path_close(m, slow_path, NULL, NULL);
     m->regs = regs;
 }
