@@ -16,10 +16,10 @@
 #include <unistd.h>
 
 /* Work is done once baseline code has lost as much time as the work costs. Optimised code would have won
- * about 160 µs for each sample, and these are the translator's costs in that unit. */
+ * about 110 µs for each sample, and these are the translator's costs in that unit. */
 enum {
-    INSTRUCTIONS_PER_SAMPLE = 3,
-    SAMPLES_TO_START = 320,
+    INSTRUCTIONS_PER_SAMPLE = 2,
+    SAMPLES_TO_START = 640,
     SURVEYED_BYTES_PER_SAMPLE = 8192,
     BYTES_PER_INSTRUCTION = 3,
 };
@@ -130,12 +130,12 @@ static void start_job_if_due(struct image *image)
     enum { WIDTH = sizeof "0123456789abcdef," };
     static char samples[SAMPLE_WINDOW * WIDTH], done[MAX_DONE * WIDTH];
     uint64_t count = image->samples.count, size = code_size(&image->guest), now = monotonic_ns();
-    /* Each round waits for half as many samples again as the last, and at least for what it costs to start.
-     */
-    uint64_t overhead = SAMPLES_TO_START + size / SURVEYED_BYTES_PER_SAMPLE, due = overhead;
-    for (unsigned k = 0; k < image->rounds; k++) due += due / 2 > overhead ? due / 2 : overhead;
+    /* The first round waits for what it costs to start one, and each later one for twice as many samples. */
+    uint64_t overhead = SAMPLES_TO_START + size / SURVEYED_BYTES_PER_SAMPLE;
     uint64_t affordable = (now - started_ns) / 1000000 * INSTRUCTIONS_PER_MS;
-    if (count < due || now < paused_until_ns || affordable < 2 * overhead * INSTRUCTIONS_PER_SAMPLE) return;
+    if (image->rounds >= MAX_HOT_UNITS || count >> image->rounds < overhead || now < paused_until_ns ||
+        affordable < 2 * overhead * INSTRUCTIONS_PER_SAMPLE)
+        return;
 
     job = (struct job){ image, .translation.is_background = true };
     uint64_t whole = size / BYTES_PER_INSTRUCTION;
