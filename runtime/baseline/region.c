@@ -11,8 +11,9 @@ enum { MAX_INSTRUCTIONS = 4096, MAX_EXITS = 4096, GROUP_PAGES = GROUP_SIZE / RVB
 /* Bounds, in bytes, on a stub, on one that changes the placement, and on all that one instruction adds. */
 enum { SMALL_STUB = 48, LARGE_STUB = 512, INSTRUCTION_ROOM = 16 << 10 };
 
-/* How many instructions the count takes an entry for, and a loop at most. */
-enum { ENTRY_WEIGHT = 24, MAX_LOOP_WEIGHT = 100, BYTES_PER_INSTRUCTION = 3 };
+/* How many instructions the count takes an entry for, and a loop at most. An entry counts for little, since
+ * crossing between the tiers costs much of what optimising a short function wins. */
+enum { ENTRY_WEIGHT = 12, MAX_LOOP_WEIGHT = 100, BYTES_PER_INSTRUCTION = 3 };
 
 /* A site that leads to a guest address, or to a routine that acts on it and comes back to `resume`. */
 struct exit {
