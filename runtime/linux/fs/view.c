@@ -290,8 +290,7 @@ static bool belongs_to_host(const char *path)
 }
 
 /* With --host, tries the synthetic files, the grants and the sysroot, then the host. A write skips the
- * sysroot.
- */
+ * sysroot. */
 static long open_with_host(struct lookup *lookup, struct file **out)
 {
     struct process *process = lookup->process;
@@ -366,10 +365,10 @@ int view_open_default_sysroot(struct process *process, const char *linker)
         file_put(own);
         return -1;
     }
-    int fd = open(RVBOX_LINUX_DEFAULT_SYSROOT, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || !faccessat(fd, linker + strspn(linker, "/"), F_OK, 0)) return fd;
-    close(fd);
-    return -1;
+    /* A guest chooses `linker`, and append_path() refuses a `..` that would ask about other host files. */
+    char path[PATH_MAX] = RVBOX_LINUX_DEFAULT_SYSROOT;
+    if (append_path(path, linker) || access(path, F_OK)) return -1;
+    return open(RVBOX_LINUX_DEFAULT_SYSROOT, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 long view_open_parent(struct process *process, struct file *dir, const char *path, struct file **out,

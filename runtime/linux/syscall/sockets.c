@@ -115,7 +115,7 @@ long sys_socketpair(struct call *call)
  * the ranges. The first row that holds an option counts. */
 static const struct {
     int level, first, last;
-    bool for_host;
+    bool for_host; /* to set */
 } plain_options[] = {
     { SOL_SOCKET, SO_DEBUG, SO_SNDTIMEO, false },
     { SOL_SOCKET, SO_TIMESTAMP, SO_ACCEPTCONN, false },
@@ -141,24 +141,24 @@ static const struct {
     { SOL_ALG, ALG_SET_KEY, ALG_SET_AEAD_AUTHSIZE, true },
 };
 
-static long forward_option(struct call *call)
+static long forward_option(struct call *call, bool may_use_all)
 {
     int level = (int)call->raw[1], option = (int)call->raw[2];
     for (size_t i = 0; i < COUNT_OF(plain_options); i++)
         if (level == plain_options[i].level && option >= plain_options[i].first &&
             option <= plain_options[i].last)
-            return plain_options[i].for_host && !policy_allows(RIGHT_NETWORK) ? -EPERM : call_pass_on(call);
+            return plain_options[i].for_host && !may_use_all ? -EPERM : call_pass_on(call);
     return -ENOPROTOOPT;
 }
 
-long sys_getsockopt(struct call *call) { return forward_option(call); }
+long sys_getsockopt(struct call *call) { return forward_option(call, true); }
 
 long sys_setsockopt(struct call *call)
 {
     int option = (int)call->raw[2];
     bool is_filter =
         (int)call->raw[1] == SOL_SOCKET && (option == SO_ATTACH_FILTER || option == SO_ATTACH_REUSEPORT_CBPF);
-    if (!is_filter || !policy_allows(RIGHT_NETWORK)) return forward_option(call);
+    if (!is_filter || !policy_allows(RIGHT_NETWORK)) return forward_option(call, policy_allows(RIGHT_NETWORK));
     struct sock_fprog program;
     struct call converted = *call;
     if ((int)call->raw[4] != sizeof program) return -EINVAL;

@@ -30,6 +30,8 @@ expect "an unknown option" 125 'unknown option -x' -- "$qemu" -x root/cases
 expect "60,000 mappings" 0 -- ./rvbox run root/cases many_mappings
 expect "a missing dynamic linker" 1 -- ./rvbox run -L sysroot --dir root:/r root/cases exec_arguments /r/linux-dynamic.elf x
 [ "$(cat out)" = ENOENT ] || fail "a missing dynamic linker gives $(cat out)"
+echo 'void _start(void) {}' | riscv64-linux-gnu-gcc -nostdlib -xc - -Wl,--dynamic-linker=/../../bin/sh -o root/prying
+expect "a dynamic linker outside the sysroot" 1 -- ./rvbox run --dir root:/r root/cases exec_arguments /r/prying x
 mkfifo fifo
 "$qemu" root/cases close_streams_and_read fifo 2>&1 | { timeout 60 cat && : >fifo; } || fail "a closed stream stays open"
 
