@@ -13,7 +13,7 @@ set(RVBOX_GUEST_CLANG clang-22 --target=riscv64-linux-gnu -march=rv64gc -fuse-ld
 function(rvbox_guest name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "BARE;DYNAMIC;STRIP" "" "SOURCES;COMPILER;FLAGS;LIBS;DEPENDS")
   set(elf ${CMAKE_CURRENT_BINARY_DIR}/${name}.elf)
-  set(flags -O2 -Wall -Wextra -Werror -D_GNU_SOURCE -I${PROJECT_SOURCE_DIR}/runtime -I${PROJECT_SOURCE_DIR}/runtime/include
+  set(flags -O2 -Wall -Wextra ${werror} -D_GNU_SOURCE -I${PROJECT_SOURCE_DIR}/runtime -I${PROJECT_SOURCE_DIR}/runtime/include
             -I${PROJECT_SOURCE_DIR}/ci/guest)
   if(NOT arg_COMPILER AND arg_SOURCES MATCHES "\\.(cc|cpp)(;|$)")
     set(arg_COMPILER ${RVBOX_GUEST_CXX})
