@@ -72,6 +72,7 @@ const char **grants_protected(const struct options *options)
 {
     struct strings paths = cache_roots(options->cache);
     strings_add(&paths, program_path("rvbox"));
+    strings_add(&paths, program_path("rvbox-riscv64"));
     strings_add(&paths, program_path(COMPILER_NAME));
     return paths.items;
 }

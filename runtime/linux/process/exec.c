@@ -25,7 +25,6 @@ enum {
 struct exec {
     struct next_program next;
     const char **argv;
-    const char *named; /* the path by which `next.file` was opened */
     char path[PATH_MAX];
     char execfn[PATH_MAX + 32];
     char lines[MAX_SCRIPT_DEPTH + 1][SCRIPT_LINE_BYTES + 1];
@@ -70,7 +69,6 @@ static long open_executable(struct process *process, struct file *dir, const cha
         return open_executable(process, NULL, "/proc/self/exe", 0, exec);
     }
     exec->next.file = file;
-    exec->named = path;
     struct stat info;
     if (fstat(file->host, &info) || !S_ISREG(info.st_mode) || file->origin.kind != FILE_PLAIN) return -EACCES;
     if (file->name && !strcmp(file->name, process->view->program)) return 0;
@@ -196,7 +194,7 @@ static long exec_with_moved_fds(struct fds *fds, struct move *moves, int count, 
 static long exec_natively(struct thread *thread, struct exec *exec)
 {
     char path[PATH_MAX];
-    if (host_path_of(exec->next.file->host, path) < 0) snprintf(path, sizeof path, "%s", exec->named);
+    if (host_path_of(exec->next.file->host, path) < 0) snprintf(path, sizeof path, "%s", exec->path);
     family_note_program(true);
     /* ITIMER_REAL survives execve, unlike the POSIX timers of deadline_arm(), so it carries the deadline. */
     struct itimerval alarm = { 0 }, old_alarm;

@@ -20,14 +20,19 @@ static rlim_t hard_limit(const struct limits *limits, int resource, rlim_t host_
     return hard < host_hard ? hard : host_hard;
 }
 
-/* A user's limit on the memory of a sandbox binds all of rvbox. */
+static void lift(int resource)
+{
+    struct rlimit limit;
+    if (!getrlimit(resource, &limit) && limit.rlim_cur < limit.rlim_max)
+        setrlimit(resource, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 void limits_lift(void)
 {
-    static const int resources[] = { RLIMIT_NOFILE, RLIMIT_DATA, RLIMIT_AS };
-    struct rlimit limit;
-    for (size_t i = 0; i < (policy_allows(RIGHT_PRIVILEGES) ? COUNT_OF(resources) : 1); i++)
-        if (!getrlimit(resources[i], &limit) && limit.rlim_cur < limit.rlim_max)
-            setrlimit(resources[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+    lift(RLIMIT_NOFILE);
+    if (!policy_allows(RIGHT_PRIVILEGES)) return; /* the user's limits on a sandbox's memory bind all of rvbox */
+    lift(RLIMIT_DATA);
+    lift(RLIMIT_AS);
 }
 
 void limits_inherit(struct limits *limits)

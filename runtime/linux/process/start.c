@@ -46,8 +46,7 @@ static rvbox_status read_program(const rvbox_linux_image *program, struct elf_pr
 }
 
 /* Has the host's /proc show the guest's arguments and environment to other processes, even if the guest
- * rewrites them. The call must be given the rest of rvbox's layout too, and the kernel goes by the break
- * alone. */
+ * rewrites them. The call sets the whole layout of the process, but of the rest only the break matters. */
 static void publish_arguments(void)
 {
     extern char etext[];

@@ -67,7 +67,7 @@ in_bare_root() {
     unshare -Urm sh -c 'mount -t binfmt_misc none misc && printf %s "$0" >misc/register && exec unshare -R root "$@"' \
         "$(sed "s|@BINDIR@|$scratch|" "$root/ci/package/binfmt.conf.in")" "$@"
 }
-prints "-E $release 8192 0" in_bare_root /cases exec_arguments /cases -E print_start
+prints "-E $release 8192 0" in_bare_root /cases exec_arguments /proc/self/exe -E print_start
 mkdir root/bare
 expect "installing with no /proc" 0 -- in_bare_root /cases install_files /bare
 

@@ -178,6 +178,9 @@ CASE(files_that_were_handed_over)
     REFUSED(openat(control.fd, "../secret", O_RDONLY));
     CHECK(!fchdir(control.fd) && reads(open("file", O_RDONLY), "fixed\n"));
     check_unchangeable("file");
+    struct mmsghdr batch = { .msg_hdr = message };
+    CHECK(!sendmsg(pair[0], &message, 0) && recvmmsg(pair[1], &batch, 1, 0, NULL) == 1);
+    check_descriptor_is_read_only(control.fd);
 }
 
 CASE(no_lasting_privilege)
@@ -277,6 +280,8 @@ CASE(no_state_of_the_machine)
         FAILS(syscall(calls[i], -1L, 0, 0, 0, 0), EPERM);
     FAILS(ioctl(0, FICLONE, 0), ENOTTY);
     FAILS(prctl(PR_SET_DUMPABLE, 1), EINVAL);
+    /* Linux would refuse to discard a page that is really locked. */
+    CHECK(!mlockall(MCL_CURRENT | MCL_FUTURE) && !madvise(map_pages(1, PROT_WRITE), PAGE, MADV_DONTNEED));
     /* An address beyond the sandbox's end is never the host's. */
     int ends[2];
     CHECK(!pipe(ends));
