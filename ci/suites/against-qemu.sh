@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # For the suites that run others' tests under QEMU 10 and under rvbox-riscv64, each as the interpreter of
-# binfmt_misc. Source it after lib.sh. A case fails if QEMU passes it and rvbox does not, unless
-# differences.txt says why.
+# binfmt_misc. A case fails if QEMU passes it and rvbox does not. One that neither passes counts as skipped.
+
+# shellcheck source=ci/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 suite=${0##*/}
 logs=$build/$suite
@@ -32,6 +34,7 @@ isolated() (
         chown -hR 65534:65534 "$work"
         as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
     fi
+    # binfmt_misc passes no options, so --interpret only leaves the translator out.
     [ "$1" = "$qemu" ] || [ "${CONFORMANCE_MODE-}" = interpreted ] || cp "$build/bin/rvbox-aot" "$work/bin"
     cd "$work/inputs" || exit
     # shellcheck disable=SC2016  # The inner shell expands them.
@@ -44,15 +47,15 @@ isolated() (
         "$(sed "s|@BINDIR@/rvbox-riscv64|$work/bin/interpreter|" "$root/ci/package/binfmt.conf.in")" "$define_step; $3" </dev/null
 )
 
-# outcomes INTERPRETER PART INPUTS SCRIPT
-outcomes() {
+# run_part INTERPRETER PART INPUTS SCRIPT
+run_part() {
     local log=$logs/$2.${1##*/}.log
     isolated "$1" "$3" "$4" >"$log" 2>&1 || true
     parse <"$log" | sed "s|^|$2/|" | LC_ALL=C sort -u
 }
 
 record_reference() {
-    outcomes "$qemu" "$@" >outcomes
+    run_part "$qemu" "$@" >outcomes
     grep -q ' pass$' outcomes || die "QEMU passes nothing; see $logs"
 }
 
@@ -62,11 +65,11 @@ compare() {
     local reference name theirs ours
     reference=$(cached "$suite/$1-$(echo "$qemu" "$@" | digest)" record_reference "$@")
     [ -z "${CONFORMANCE_PREPARE-}" ] || return 0
-    outcomes "$build/bin/rvbox-riscv64" "$@" >"$logs/$1.outcomes"
+    run_part "$build/bin/rvbox-riscv64" "$@" >"$logs/$1.outcomes"
     while read -r name theirs ours; do
         if [ "$ours" = pass ]; then
             passed=$((passed + 1))
-        elif [ "$theirs" != pass ] || grep -qxF "$name" "$root/ci/suites/differences.txt"; then
+        elif [ "$theirs" != pass ]; then
             skipped=$((skipped + 1))
         else
             failed=$((failed + 1))

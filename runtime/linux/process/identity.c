@@ -34,7 +34,9 @@ long identity_pose(const struct call *call, long result)
     case NR_setregid:
     case NR_setresuid:
     case NR_setresgid:
-    case NR_setgroups: return result == -EPERM || result == -EINVAL ? 0 : result; /* EINVAL: the user namespace lacks the ID */
+    case NR_setgroups:
+        return result == -EPERM || result == -EINVAL ? 0
+                                                     : result; /* EINVAL: the user namespace lacks the ID */
     default: return result;
     }
 }

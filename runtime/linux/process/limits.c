@@ -30,7 +30,8 @@ static void lift(int resource)
 void limits_lift(void)
 {
     lift(RLIMIT_NOFILE);
-    if (!policy_allows(RIGHT_PRIVILEGES)) return; /* the user's limits on a sandbox's memory bind all of rvbox */
+    if (!policy_allows(RIGHT_PRIVILEGES))
+        return; /* the user's limits on a sandbox's memory bind all of rvbox */
     lift(RLIMIT_DATA);
     lift(RLIMIT_AS);
 }

@@ -158,7 +158,8 @@ long sys_setsockopt(struct call *call)
     int option = (int)call->raw[2];
     bool is_filter =
         (int)call->raw[1] == SOL_SOCKET && (option == SO_ATTACH_FILTER || option == SO_ATTACH_REUSEPORT_CBPF);
-    if (!is_filter || !policy_allows(RIGHT_NETWORK)) return forward_option(call, policy_allows(RIGHT_NETWORK));
+    if (!is_filter || !policy_allows(RIGHT_NETWORK))
+        return forward_option(call, policy_allows(RIGHT_NETWORK));
     struct sock_fprog program;
     struct call converted = *call;
     if ((int)call->raw[4] != sizeof program) return -EINVAL;
