@@ -7,7 +7,8 @@
 #include "kernel/sched.h"
 #include "kernel/syscalls.h"
 
-/* Newest first, so that what a dying process destroys is free before the notice of its end goes out. */
+/* In order of death, so that later deaths cannot hold one up for ever. What the reaper itself destroys goes
+ * first, so that a process's unstarted children are free before the notice of its end goes out. */
 static struct list doomed = LIST_EMPTY(doomed);
 
 void object_init(struct object *object, enum object_type type, struct object *owner)
@@ -36,7 +37,8 @@ void object_destroy(struct object *object)
 {
     object_revoke(object);
     list_remove(&object->doomed);
-    list_append(doomed.next, &object->doomed);
+    bool is_reaper = !this_hart()->thread;
+    list_append(is_reaper ? doomed.next : &doomed, &object->doomed);
     process_stop_dying();
     if (this_hart()->thread) sched_block(&object->waiters);
     sched_start_reaper();

@@ -40,7 +40,7 @@ word sys_time_now(struct thread *caller, word *arg)
 void sched_block(struct list *queue)
 {
     struct thread *thread = this_hart()->thread;
-    if (csr_read(sstatus) & SSTATUS_SD) units_save(thread);
+    if (csr_read(sstatus) & SSTATUS_FS) units_save(thread);
     this_hart()->thread = NULL;
     if (queue) list_append(queue, &thread->queue);
 }

@@ -171,6 +171,17 @@ static void move(struct space *from, word from_va, struct space *to, word to_va,
     tlb_shootdown(from);
 }
 
+/* Walks once for each table, since every stack is thousands of pages. No hart caches a reservation. */
+static void reserve(struct space *space, word va, word len, unsigned perms)
+{
+    for (word end = va + len; va < end;) {
+        pte *entry = pt_find(&space->table, va).entry;
+        word stop = min_word(end, (va | (pt_span(1) - 1)) + 1);
+        for (; va < stop; va += PAGE_SIZE)
+            pt_write(&space->table, (struct pt_slot){ entry++, va, 0 }, pte_reserved(perms));
+    }
+}
+
 static void apply(const struct change *c, word offset, word len)
 {
     word from_va = c->from_va + offset;
@@ -184,7 +195,7 @@ static void apply(const struct change *c, word offset, word len)
         if (c->from)
             move(c->from, from_va, c->to, to_va, len, c->perms);
         else
-            FOR_EACH_PAGE (page, len) space_set(c->to, to_va + page, pte_reserved(c->perms));
+            reserve(c->to, to_va, len, c->perms);
     }
 }
 

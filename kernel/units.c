@@ -29,6 +29,8 @@ __attribute__((noinline)) void units_save(struct thread *thread)
 {
     word status = csr_read(sstatus);
     if ((status & SSTATUS_FS) == SSTATUS_FS_DIRTY) fp_save(&thread->fp);
+    /* QEMU leaves the unit clean after an instruction that changes only the flags, such as fcvt.l.d. */
+    if ((status & SSTATUS_FS) == SSTATUS_FS_CLEAN) thread->fp.fcsr = csr_read(fcsr);
     if ((status & SSTATUS_VS) == SSTATUS_VS_DIRTY) vector_save(&thread->vector);
 }
 

@@ -92,7 +92,7 @@ static long serve(word number, word a0, word a1, word a2, word a3, word a4, word
     case LINUX_sched_getaffinity: return linux_sched_getaffinity(a1, a2);
     case LINUX_prlimit64: return linux_prlimit64(a1, a2, a3);
 
-    case LINUX_kill: return linux_tgkill(a0 ?: PROCESS_ID, self()->tid, a1);
+    case LINUX_kill: return linux_kill(a0 ?: PROCESS_ID, a1);
     case LINUX_tkill: return linux_tgkill(PROCESS_ID, a0, a1);
     case LINUX_tgkill: return linux_tgkill(a0, a1, a2);
     case LINUX_rt_sigaction: return linux_rt_sigaction(a0, a1, a2, a3);

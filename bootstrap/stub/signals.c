@@ -31,6 +31,17 @@ long linux_tgkill(word process, word tid, word signal)
     return 0;
 }
 
+/* Any thread that does not block the signal takes it. If all do, it waits for the caller. */
+long linux_kill(word process, word signal)
+{
+    word tid = self()->tid;
+    for (word i = 0; i < MAX_THREADS && signal && signal <= MAX_SIGNAL; i++) {
+        const struct linux_thread *thread = &state->threads[i];
+        if (thread->tid && !(thread->blocked_signals & signal_bit(signal))) tid = thread->tid;
+    }
+    return linux_tgkill(process, tid, signal);
+}
+
 long linux_rt_sigaction(word signal, word new_action, word old_action, word size)
 {
     if (size != sizeof(uint64_t) || !signal || signal > MAX_SIGNAL ||

@@ -44,21 +44,39 @@ long linux_lseek(word fd)
 }
 
 /* Another thread may unmap the buffer while this one waits, so each copy checks it again. */
-long linux_read(word fd, word buffer, word len)
+static long read_input(word buffer, word len)
 {
-    if (fd != STDIN || !stream_is_open(fd)) return -EBADF;
-    if (!program_can(buffer, len, PERM_W)) return -EFAULT;
     word done = 0;
     while (done < len) {
         long got = stub_request(WIRE_STDIN, min_word(len - done, WIRE_MAX_PAYLOAD));
         if (got > 0) got = copy_to_program(buffer + done, slots[own_slot()].transfer, got) ?: got;
         if (got < 0) return done ? (long)done : got;
         done += got;
-        /* Only a file is sure to have more without a wait, and programs count on a file's reads being whole.
-         */
+        /* Only a file is sure to have more without a wait, and programs expect its reads to be whole. */
         if (!is_file(STDIN) || got < WIRE_MAX_PAYLOAD) break;
     }
     return done;
+}
+
+/* One thread reads at a time. Each waiting request costs the console driver a handle and the lent pages, and
+ * a crowd of them would leave it none for output. */
+long linux_read(word fd, word buffer, word len)
+{
+    if (fd != STDIN || !stream_is_open(fd)) return -EBADF;
+    if (!program_can(buffer, len, PERM_W)) return -EFAULT;
+    if (!len) return 0;
+    while ((self()->awaits_input = state->is_reading)) stub_sleep(WIRE_FOREVER);
+    state->is_reading = true;
+    long result = read_input(buffer, len);
+    state->is_reading = false;
+    for (word i = 0; i < MAX_THREADS; i++)
+        if (state->threads[i].awaits_input) thread_wake(i + 1);
+    return result;
+}
+
+static long send_output(word fd, word len)
+{
+    return stub_request(fd == STDOUT ? WIRE_STDOUT : WIRE_STDERR, len);
 }
 
 long linux_write(word fd, word buffer, word len)
@@ -67,8 +85,8 @@ long linux_write(word fd, word buffer, word len)
     if (!program_can(buffer, len, PERM_R)) return -EFAULT;
     for (word done = 0, chunk; done < len; done += chunk) {
         chunk = min_word(len - done, WIRE_MAX_PAYLOAD);
-        long result = copy_from_program(slots[own_slot()].transfer, buffer + done, chunk)
-                          ?: stub_request(fd == STDOUT ? WIRE_STDOUT : WIRE_STDERR, chunk);
+        long result =
+            copy_from_program(slots[own_slot()].transfer, buffer + done, chunk) ?: send_output(fd, chunk);
         if (result < 0) return done ? (long)done : result;
     }
     return len;
@@ -95,9 +113,24 @@ long linux_readv(word fd, word vectors, word count)
     return each_vector(linux_read, fd, vectors, count, !is_file(STDIN));
 }
 
+/* Joins the pieces in the thread's `transfer` buffer. Returns their length, or 0 if that cannot be done. */
+static word gather(word vectors, word count)
+{
+    word len = 0;
+    struct vector vector;
+    for (word i = 0; i < count; i++, len += vector.len)
+        if (copy_from_program(&vector, vectors + i * sizeof vector, sizeof vector) ||
+            vector.len > WIRE_MAX_PAYLOAD - len ||
+            copy_from_program(slots[own_slot()].transfer + len, vector.base, vector.len))
+            return 0;
+    return len;
+}
+
+/* Pieces that fit in one request go in one, so that no other thread's output comes between them. */
 long linux_writev(word fd, word vectors, word count)
 {
-    return each_vector(linux_write, fd, vectors, count, false);
+    word len = fd != STDIN && stream_is_open(fd) && count <= MAX_VECTORS ? gather(vectors, count) : 0;
+    return len ? send_output(fd, len) : each_vector(linux_write, fd, vectors, count, false);
 }
 
 static const struct wire_poll nothing_watched = { 0, { WIRE_UNWATCHED, WIRE_UNWATCHED, WIRE_UNWATCHED } };
@@ -107,17 +140,23 @@ static void watch(struct wire_poll *poll, word fd, uint16_t events)
     poll->events[fd] = poll->events[fd] == WIRE_UNWATCHED ? events : poll->events[fd] | events;
 }
 
-/* Has the host wait for the events, and leaves what remains of the timeout in the program's timespec. */
+/* Has the host wait for the events, or sleeps here if there are none to wait for. Leaves what remains of the
+ * timeout in the program's timespec. */
 static long await_events(struct wire_poll *poll, word timeout, bool must_not_wait)
 {
     uint64_t deadline;
     long result = read_deadline(timeout, RELATIVE, &deadline);
     if (result) return result;
-    poll->timeout_ns = must_not_wait ? 0 : time_left(deadline);
-    memcpy(slots[own_slot()].transfer, poll, sizeof *poll);
-    result = stub_request(WIRE_POLL, sizeof *poll);
-    if (result < 0) return result;
-    memcpy(poll, slots[own_slot()].transfer, sizeof *poll);
+    if (!memcmp(poll->events, nothing_watched.events, sizeof poll->events)) {
+        while (!must_not_wait && stub_sleep(deadline)) continue;
+        memset(poll->events, 0, sizeof poll->events);
+    } else {
+        poll->timeout_ns = must_not_wait ? 0 : time_left(deadline);
+        memcpy(slots[own_slot()].transfer, poll, sizeof *poll);
+        result = stub_request(WIRE_POLL, sizeof *poll);
+        if (result < 0) return result;
+        memcpy(poll, slots[own_slot()].transfer, sizeof *poll);
+    }
     if (timeout && deadline != WIRE_FOREVER) write_timespec(timeout, time_left(deadline));
     return 0;
 }

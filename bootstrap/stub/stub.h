@@ -28,8 +28,9 @@ static struct slot *const slots = (struct slot *)STUB_SLOTS_AT;
 
 struct linux_thread {
     _Atomic bool awaits_lock;
-    uint32_t tid;   /* 0 if there is no such thread, or `clone` did not make it */
-    word clear_tid; /* the address to zero and wake when it exits */
+    bool awaits_input; /* it waits for another thread's read to end */
+    uint32_t tid;      /* 0 if there is no such thread, or `clone` did not make it */
+    word clear_tid;    /* the address to zero and wake when it exits */
     uint64_t blocked_signals, pending_signals;
     struct signal_stack {
         word base;
@@ -42,6 +43,7 @@ struct stub_state {
     _Atomic unsigned is_locked, is_contended;
     word heap_start, heap_end, brk, stack_size;
     unsigned closed_streams; /* a bit for each */
+    bool is_reading;
     uint32_t last_tid, last_lacked;
     struct list futex_waiters;
     struct linux_thread threads[MAX_THREADS]; /* in the order of the slots */
@@ -140,6 +142,7 @@ long linux_clone(word flags, word sp, word parent_tid, word tp, word child_tid);
 _Noreturn void linux_exit(word status);
 long linux_futex(word address, word operation, uint32_t value, word fourth, word other, uint32_t third_value);
 
+long linux_kill(word process, word signal);
 long linux_tgkill(word process, word tid, word signal);
 long linux_rt_sigaction(word signal, word new_action, word old_action, word size);
 long linux_rt_sigprocmask(word how, word new_set, word old_set, word size);

@@ -7,11 +7,13 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -175,6 +177,78 @@ static void *sleep_for_ever(void *unused)
     return unused;
 }
 
+static void *write_lines(void *unused)
+{
+    pthread_barrier_wait(&barrier);
+    for (int i = 0; i < 20; i++)
+        if (writev(STDOUT_FILENO, (struct iovec[]){ { "one ", 4 }, { "line\n", 5 } }, 2) != 9) abort();
+    return unused;
+}
+
+/* Each writev arrives in one piece. */
+static void write_together(void)
+{
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_t other = start(write_lines, 0);
+    write_lines(NULL);
+    join(other);
+}
+
+static void *wait_in_crowd(void *is_reader)
+{
+    static char buffer[1 << 16];
+    pthread_barrier_wait(&barrier);
+    if (is_reader ? read(STDIN_FILENO, buffer, sizeof buffer) < 0 : poll(NULL, 0, -1)) abort();
+    return NULL;
+}
+
+/* All the threads that the kernel allows wait, and the first can still write. Input ends after the prompt. */
+static void crowd(long are_readers)
+{
+    pthread_t threads[62];
+    pthread_barrier_init(&barrier, NULL, 63);
+    for (int i = 0; i < 62; i++) threads[i] = start(wait_in_crowd, are_readers);
+    pthread_barrier_wait(&barrier);
+    usleep(200000);
+    if (write(STDOUT_FILENO, "prompt\n", 7) != 7) abort();
+    for (int i = 0; are_readers && i < 62; i++) join(threads[i]);
+}
+
+static void *compute(void *unused)
+{
+    for (volatile double value = 0;; value += 1) sched_yield();
+    return unused;
+}
+
+/* The conversion changes the flags and no FP register, and then another thread takes the unit. */
+static void show_flags(void)
+{
+    static volatile double half = 0.5;
+    start(compute, 0);
+    feclearexcept(FE_ALL_EXCEPT);
+    long number = SYS_sched_yield;
+    __asm__ volatile("fld ft0, %1; mv a7, %0; ecall; fmv.x.d a0, ft0; ecall; fmv.x.d a0, ft0;"
+                     "fcvt.l.d a0, ft0; ecall; ecall"
+                     :
+                     : "r"(number), "m"(half)
+                     : "a0", "a7", "ft0", "memory");
+    printf("inexact: %d\n", !!fetestexcept(FE_INEXACT));
+}
+
+/* A signal for the process goes to a thread that does not block it. */
+static void kill_while_blocking(void)
+{
+    sigset_t set;
+    pthread_barrier_init(&barrier, NULL, 2);
+    start(wait_in_crowd, false);
+    pthread_barrier_wait(&barrier);
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    kill(getpid(), SIGTERM);
+    sleep(5);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 1) {
@@ -183,6 +257,14 @@ int main(int argc, char **argv)
         show_waits();
     } else if (!strcmp(argv[1], "converse")) {
         converse();
+    } else if (!strcmp(argv[1], "writev")) {
+        write_together();
+    } else if (!strcmp(argv[1], "readers") || !strcmp(argv[1], "pollers")) {
+        crowd(!strcmp(argv[1], "readers"));
+    } else if (!strcmp(argv[1], "flags")) {
+        show_flags();
+    } else if (!strcmp(argv[1], "kill")) {
+        kill_while_blocking();
     } else if (!strcmp(argv[1], "too-many")) {
         int count = 1;
         for (pthread_t thread; !pthread_create(&thread, NULL, sleep_for_ever, NULL);) count++;

@@ -38,7 +38,6 @@ enum {
     CAUSE_STORE_PAGE_FAULT = 15,
 };
 #define CAUSE_INTERRUPT ((word)1 << (XLEN - 1))
-#define SSTATUS_SD ((word)1 << (XLEN - 1)) /* some unit is dirty */
 #define VTYPE_ILLEGAL ((word)1 << (XLEN - 1))
 enum { SENVCFG_CACHE_BLOCKS = 0xd0 }; /* allows cbo.zero, cbo.clean and cbo.flush, and cbo.inval as a flush */
 

@@ -9,7 +9,7 @@
 #define VAST_AT 0x34000000UL
 #define VAST_LEN (640UL << 20)
 #endif
-enum { TOUCHED_LEN = 24 << 20, HOG_FRAMES = 12000, LONGEST_HOLD = 500000 };
+enum { TOUCHED_LEN = 24 << 20, HOG_FRAMES = 12000, LONGEST_HOLD = 500000, TURN_NS = 10000000 };
 
 static word reserve_a_lot(word unused)
 {
@@ -31,7 +31,6 @@ static word reserve_a_lot(word unused)
  */
 TEST(a_process_that_reserves_gigabytes_stalls_no_other, PROBE, ICOUNT)
 {
-    enum { TURN_NS = 10000000 };
     struct child hog = child_prepare(HOG_FRAMES, 2);
     child_start(hog, reserve_a_lot, 0, (handle[MAX_START_HANDLES - 1]){ 0 });
     probe(PROBE_LONGEST_HOLD, 0);
@@ -95,4 +94,31 @@ TEST(a_process_may_be_killed_between_steps, SMP)
         thread_sleep(1 + round * 200);
         kill(child);
     }
+}
+
+/* Dies so late in a turn that the reaper cannot free its endpoints before the next. */
+static word die_late_in_a_turn(word status)
+{
+    for (int i = 0; i < 4000; i++) MUST(handle_close(new_endpoint()));
+    uint64_t turn_start = time_now();
+    for (uint64_t before = turn_start; (turn_start = time_now()) - before < TURN_NS / 2;) before = turn_start;
+    while (time_now() - turn_start < TURN_NS - TURN_NS / 50) continue;
+    return status;
+}
+
+static word die_while_a_budget_empties(word status)
+{
+    for (word before = 0, used; (used = used_frames(PARENT_HANDLE)) >= before;) before = used;
+    return status;
+}
+
+/* Otherwise a process that kept making and closing children could put off the end of any other. */
+TEST(processes_are_freed_in_the_order_of_their_deaths, ICOUNT)
+{
+    struct child first = child_prepare(4200, 1);
+    struct child second = { child_prepare(200, 1).budget, first.exits };
+    child_start(first, die_late_in_a_turn, 1, (handle[MAX_START_HANDLES - 1]){ 0 });
+    child_start(second, die_while_a_budget_empties, 2, (handle[MAX_START_HANDLES - 1]){ first.budget });
+    EXPECT(next_message(first.exits).words[EXIT_CODE], 1);
+    EXPECT(next_message(first.exits).words[EXIT_CODE], 2);
 }
