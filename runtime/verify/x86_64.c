@@ -310,7 +310,7 @@ static uint32_t instruction(struct check *c, const uint8_t *at)
     if (role < NOP && i.has_memory) check_access(c, &i);
     c->masked &= role == CALL || role == CALL_THROUGH ? 0 : ~named;
 
-    int64_t target = (int64_t)c->at + i.length + i.immediate;
+    int64_t target = (int64_t)c->at + i.length + (int32_t)i.immediate;
     switch (role) {
     case COMPUTES:
     case NOP: break;
