@@ -160,7 +160,7 @@ static uint64_t random_register(void)
 {
     switch (random_below(8)) {
     case 0: return (uintptr_t)canary + CANARY_SIZE / 2;
-    case 1: return random_below(UINT64_C(1) << 44);
+    case 1: return random_below(UINT64_C(1) << 40); /* below any base, or it might pass for a leak */
     case 2:
     case 3: return random_below(16);
     default: return MEMORY_END / 2 + 8 * random_below(1024);
