@@ -71,19 +71,27 @@ struct backing {
     char device[16], path[PATH_MAX];
 };
 
+/* Drops what does not fit, which the guest may have chosen and which must not pass for another line. */
+static bool read_line(FILE *from, char *line, int size)
+{
+    if (!fgets(line, size, from)) return false;
+    for (int next = strchr(line, '\n') ? '\n' : 0; next != '\n' && next != EOF;) next = fgetc(from);
+    return true;
+}
+
 /* Reads on until `*backing` holds a host address. It is left empty if the host lists nothing there. */
 static void find_backing(FILE *host, bool is_detailed, uintptr_t address, struct backing *backing)
 {
     char line[PATH_MAX + 128];
     while (backing->end <= address) {
         *backing = (struct backing){ .end = UINT64_MAX, .device = "00:00" };
-        if (!host || !fgets(line, sizeof line, host)) return;
+        if (!host || !read_line(host, line, sizeof line)) return;
         // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the kernel writes these.
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %15s %" SCNu64 " %4095[^\n]",
                    &backing->start, &backing->end, &backing->offset, backing->device, &backing->inode,
                    backing->path) < 2)
             backing->end = 0;
-        while (is_detailed && backing->end && fgets(line, sizeof line, host) &&
+        while (is_detailed && backing->end && read_line(host, line, sizeof line) &&
                sscanf(line, "Rss: %" SCNu64, &backing->resident_kib) < 1)
             continue;
         // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
@@ -233,7 +241,7 @@ bool describe_status(FILE *to, const char *path)
 {
     FILE *host = open_hosts(path);
     if (!host) return false;
-    for (char line[256]; fgets(line, sizeof line, host);)
+    for (char line[256]; read_line(host, line, sizeof line);)
         if (!strncmp(line, "Threads:", strlen("Threads:")))
             fprintf(to, "Threads:\t%" PRIu64 "\n", count_threads());
         else if (!strncmp(line, "VmSize:", strlen("VmSize:")))

@@ -67,3 +67,15 @@ CASE(tasks_are_the_guests_threads)
     for (const struct dirent *entry; folder && (entry = readdir(folder));) count += *entry->d_name != '.';
     CHECK(count == 2);
 }
+
+/* The host writes a newline in a path as four characters, so the line outgrows any path. */
+CASE(a_long_path_cannot_forge_a_mapping)
+{
+    char name[256] = "";
+    memset(name, '\n', 251);
+    for (int k = 0; k < 4; k++) CHECK(!mkdir(name, 0700) && !chdir(name));
+    snprintf(name, sizeof name, "%220s0-ffffffffffffffff r 0 0 1 x", "");
+    int fd = open(name, O_RDWR | O_CREAT, 0600);
+    CHECK(mmap((void *)0x10000000, PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) != MAP_FAILED);
+    CHECK(strstr(contents_of("/proc/self/maps"), "[stack]"));
+}
