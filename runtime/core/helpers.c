@@ -2,7 +2,6 @@
  * may be anything. */
 #include "abi/page.h"
 #include "core/hart.h"
-#include "support/host_cpu.h"
 
 #include <time.h>
 
@@ -111,6 +110,5 @@ void helpers_install(struct context *context)
     };
     memcpy(context->helpers, helpers, sizeof helpers);
     context->prologue_helper = platform_prologue;
-    char missing[8];
-    context->has_avx = host_cpu_has("avx", missing, sizeof missing);
+    context->has_avx = platform_has_avx();
 }

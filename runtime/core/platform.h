@@ -57,6 +57,7 @@ uint64_t native_copy(uint64_t to, uint64_t source, uint64_t length, uint64_t fil
  * PLATFORM_MACHINE                    the ELF machine number
  * platform_set_base(base)             prepares this thread to run translated code in that sandbox
  * platform_best_ecall()               the helper for an ecall, with direct calls if the host has them
+ * platform_has_avx()                  whether the CPU runs it, even if the C library was told not to
  * struct fpu                          the FPU's modes and flags
  * fpu_get(), fpu_set(from, to)
  * fpu_for_guest(rm, inexact)          no other flag, no traps, no flushing to zero; rm is not ROUND_AWAY

@@ -17,6 +17,8 @@ void platform_ecall(void); // NOLINT(readability-redundant-declaration)
 
 static inline void (*platform_best_ecall(void))(void) { return platform_ecall; }
 
+static inline bool platform_has_avx(void) { return false; }
+
 struct fpu {
     uint64_t fpcr, fpsr;
 };

@@ -8,6 +8,7 @@
 #include <elf.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/platform/x86.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -35,6 +36,14 @@ void platform_ecall(void), platform_ecall_or_direct(void); // NOLINT(readability
 static inline void (*platform_best_ecall(void))(void)
 {
     return getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE ? platform_ecall_or_direct : platform_ecall;
+}
+
+static inline bool platform_has_avx(void)
+{
+    enum { SSE_AND_AVX_STATE = 6 };
+    uint32_t enabled = 0;
+    if (CPU_FEATURE_PRESENT(OSXSAVE)) __asm__ volatile("xgetbv" : "=a"(enabled) : "c"(0) : "edx");
+    return (enabled & SSE_AND_AVX_STATE) == SSE_AND_AVX_STATE;
 }
 
 /* MXCSR has a mask for each flag, this far above it. */

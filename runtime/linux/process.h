@@ -29,7 +29,7 @@ struct suspended_hart {
     struct guest_registers shown;
 };
 
-enum { CAUGHT_OTHER, CAUGHT_SEGV, CAUGHT_BUS, CAUGHT_FPE, CAUGHT_SLOTS, MAX_SUSPENDED_HARTS = 8 };
+enum { CAUGHT_OTHER, CAUGHT_SEGV, CAUGHT_BUS, CAUGHT_FPE, CAUGHT_ILL, CAUGHT_SLOTS, MAX_SUSPENDED_HARTS = 8 };
 
 struct thread_signals {
     uint64_t mask;

@@ -30,6 +30,7 @@ enum {
     FPU = 64, /* reads FPCR or writes FPSR */
 };
 
+/* In this order, since the checks compare them: the accesses that may use sp or the context end at PAIR. */
 enum role { COMPUTES, SCALED, UNSCALED, PAIR, ATOMIC, LANE, JUMP, BRANCH, TEST_BIT };
 
 /* A row with `opcodes` matches only if that has the bit which the five bits from `opcode_low` choose. */
@@ -174,10 +175,20 @@ static struct access describe_access(uint32_t word, enum role role)
     return (struct access){ offset, width, is_vector ? !(opc & 1) : !opc };
 }
 
+/* The manual lets these load or store an unknown value, where it might have had them trap. */
+static bool is_unpredictable(uint32_t word, enum role role)
+{
+    unsigned rt = field(word, 0, 5), rs = field(word, 16, 5);
+    if (role == PAIR) return field(word, 22, 1) && rt == field(word, 10, 5);
+    if ((word & 0x3f200000) != 0x08000000) return false;
+    return field(word, 22, 2) ? rs != SP : rs == rt; /* only an exclusive store has a status register */
+}
+
 static void check_access(struct check *c, uint32_t word, enum role role)
 {
     struct access a = describe_access(word, role);
     unsigned base = field(word, 5, 5);
+    require(c, !is_unpredictable(word, role), RULE_INSTRUCTION);
     require(c, base == POINTER || (role <= PAIR && (base == CONTEXT || base == SP)), RULE_ADDRESS);
     if (base == POINTER) check_guest(c, MASKED_POINTER, a);
     if (base == CONTEXT) check_context(c, a);

@@ -48,6 +48,8 @@ enum {
     GROUP_SHIFT = 22, /* its reg field chooses a row of `groups`, which is added */
 };
 
+/* In this order, since the checks compare them: those before NOP access their memory operand, and take
+ * prefixes. */
 enum role {
     COMPUTES,
     ANDS,

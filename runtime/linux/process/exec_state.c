@@ -17,7 +17,7 @@ struct header {
     int protected_count;
     uint32_t page_size;
     int proc, family_fd, family_place, mount_count, argument_count, variable_count;
-    bool ignores_segv, ignores_bus, ignores_fpe; /* the host knows of the other signals */
+    bool ignores_segv, ignores_bus, ignores_fpe, ignores_ill; /* the host knows of the other signals */
     struct policy policy;
     bool strace, is_interpreter, is_child, program_is_synthetic;
 };
@@ -90,6 +90,7 @@ static void write_all(FILE *to, const struct thread *thread, const struct next_p
         .ignores_segv = thread->process->actions[SIGSEGV].handler == GUEST_SIG_IGN,
         .ignores_bus = thread->process->actions[SIGBUS].handler == GUEST_SIG_IGN,
         .ignores_fpe = thread->process->actions[SIGFPE].handler == GUEST_SIG_IGN,
+        .ignores_ill = thread->process->actions[SIGILL].handler == GUEST_SIG_IGN,
         .policy = { thread->process->policy->rights,
                     .poses_as_root = thread->process->policy->poses_as_root },
         .is_interpreter = thread->process->config->is_interpreter,
@@ -214,6 +215,7 @@ static void restore(const struct header *header, struct thread *thread)
     if (header->ignores_segv) thread->process->actions[SIGSEGV].handler = GUEST_SIG_IGN;
     if (header->ignores_bus) thread->process->actions[SIGBUS].handler = GUEST_SIG_IGN;
     if (header->ignores_fpe) thread->process->actions[SIGFPE].handler = GUEST_SIG_IGN;
+    if (header->ignores_ill) thread->process->actions[SIGILL].handler = GUEST_SIG_IGN;
 }
 
 rvbox_status exec_state_read(int fd, struct thread *thread, const char **execfn)

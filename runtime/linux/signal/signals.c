@@ -8,11 +8,11 @@
 
 /* By default these would dump the host's core. They end in a report instead. */
 #define CORE_SIGNALS                                                                                         \
-    (FAULT_SIGNALS | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGABRT) |  \
-     SIGNAL_BIT(SIGXCPU) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSYS))
+    (FAULT_SIGNALS | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGXCPU) | \
+     SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSYS))
 
 /* An instruction raises these, with a positive code. */
-#define SYNCHRONOUS_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define SYNCHRONOUS_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
 
 /* The code of signals_interrupt()'s SIGBUS. */
 enum { CODE_INTERRUPT = SI_DETHREAD };
@@ -49,6 +49,7 @@ static void keep_for_guest(struct thread *thread, int signal, const siginfo_t *i
     int slot = signal == SIGSEGV  ? CAUGHT_SEGV
                : signal == SIGBUS ? CAUGHT_BUS
                : signal == SIGFPE ? CAUGHT_FPE
+               : signal == SIGILL ? CAUGHT_ILL
                                   : CAUGHT_OTHER;
     struct caught_signal *caught = &thread->signals.caught[slot];
     if (!caught->waits) {
@@ -327,7 +328,7 @@ long sys_rt_sigtimedwait(struct call *call)
         caught->waits = false;
         return signal;
     }
-    *set &= ~FAULT_SIGNALS | SIGNAL_BIT(SIGFPE);
+    *set &= ~FAULT_SIGNALS | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL);
     return call_forward(call, SYS_rt_sigtimedwait);
 }
 

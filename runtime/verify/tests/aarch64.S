@@ -67,6 +67,7 @@
     unit NONE, "madd x0, x1, x2, x29; cmp x0, xzr; add v26.4s, v27.4s, v28.4s; fmov d30, x0; dmb ish; ret"
     unit INSTRUCTION, "svc 0; ret"
     unit INSTRUCTION, "brk 0; ret"
+    unit INSTRUCTION, ".inst 0xa9400380; ret" /* ldp x0, x0, [x28] */
     unit INSTRUCTION, "mrs x0, tpidr_el0; ret"
     unit INSTRUCTION, "msr fpcr, x0; ret"
     unit INSTRUCTION, "dc zva, x0; ret"
