@@ -63,7 +63,7 @@ CASE(real_time_signals_queue)
 
 CASE(waits_under_another_mask)
 {
-    static const int numbers[] = { SIGUSR1, SIGSEGV, SIGBUS, SIGFPE };
+    static const int numbers[] = { SIGUSR1, SIGSEGV, SIGBUS, SIGFPE, SIGILL };
     for (int i = 0; i < 4; i++) {
         calls = 0;
         handle(numbers[i], count, 0);
@@ -249,7 +249,7 @@ static ssize_t read_under_fire(int number)
 
 CASE(fault_signals_from_kill_let_calls_restart)
 {
-    static const int numbers[] = { SIGSEGV, SIGBUS, SIGFPE };
+    static const int numbers[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL };
     for (int i = 0; i < 3; i++) {
         sigset_t set;
         CHECK(signal(numbers[i], SIG_IGN) != SIG_ERR && read_under_fire(numbers[i]) == 1);
