@@ -64,7 +64,7 @@ CASE(real_time_signals_queue)
 CASE(waits_under_another_mask)
 {
     static const int numbers[] = { SIGUSR1, SIGSEGV, SIGBUS, SIGFPE, SIGILL };
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 5; i++) {
         calls = 0;
         handle(numbers[i], count, 0);
         sigset_t open = change_mask(SIG_BLOCK, numbers[i]);
@@ -250,7 +250,7 @@ static ssize_t read_under_fire(int number)
 CASE(fault_signals_from_kill_let_calls_restart)
 {
     static const int numbers[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL };
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 4; i++) {
         sigset_t set;
         CHECK(signal(numbers[i], SIG_IGN) != SIG_ERR && read_under_fire(numbers[i]) == 1);
         CHECK(signal(numbers[i], do_nothing) != SIG_ERR && read_under_fire(numbers[i]) == 1);
