@@ -50,6 +50,7 @@ static bool rewrite_label(struct rewriter *r, const struct module *mod, char *li
     if (starts(line, ".Ltmp") || starts(line, ".Lfunc_begin")) return true; /* debug information's */
     release_held(r);
     r->masked = 0;
+    r->flags_are_dead = false;
     line[strcspn(line, ":")] = 0;
     LLVMValueRef function = LLVMGetNamedFunction(mod->ir, line);
     if (!function) return fprintf(r->out, "%s:\n", line);

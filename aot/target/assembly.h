@@ -21,9 +21,10 @@ struct rewriter {
     uint32_t *rows;
     unsigned line, column;
     bool in_debug_section;
-    const char *table; /* the label of the jump table that is being read */
-    const char *held;  /* the first half of a safepoint, which must come directly before its branch */
-    uint32_t masked;   /* a bit for each register that needs no new mask; none does after a label */
+    const char *table;   /* the label of the jump table that is being read */
+    const char *held;    /* the first half of a safepoint, which must come directly before its branch */
+    uint32_t masked;     /* a bit for each register that needs no new mask; none does after a label */
+    bool flags_are_dead; /* only moves have come since a mask */
     bool in_table_jump;
 };
 

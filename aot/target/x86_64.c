@@ -260,6 +260,7 @@ static bool rewrite_mask(struct rewriter *r, const char *line)
 {
     uint64_t mask = r->job->options->memory_size - 1;
     const char *name = strrchr(line, '%');
+    r->flags_are_dead = true;
     if (starts(line, SECOND_MASK_OPERAND) && r->masked & registers_named(line)) return true;
     r->masked |= registers_named(line);
     /* A mask that is too wide for an immediate is best in memory, from where it needs no register. */
@@ -267,6 +268,20 @@ static bool rewrite_mask(struct rewriter *r, const char *line)
     fprintf(r->out, "\tandl\t$%d, ", (int)mask);
     put_low_half(r->out, name);
     return put_line(r, "");
+}
+
+/* The register allocator may have copied or spilled an address since its mask. Masking it again changes only
+ * the flags. */
+static void mask_again(struct rewriter *r, const char *line)
+{
+    const char *segment = strstr(line, "%gs:");
+    struct operand_text o;
+    char mask[64];
+    if (segment && r->flags_are_dead && parse_operand(segment + strlen("%gs:"), &o) && *o.base) {
+        snprintf(mask, sizeof mask, "%s%s", SECOND_MASK_OPERAND, o.base);
+        rewrite_mask(r, mask);
+    }
+    r->flags_are_dead &= starts(line, "\tmov") || starts(line, "\tvmov") || starts(line, "\tlea");
 }
 
 static void put_prologue(struct rewriter *r, const char *label, size_t limit_offset)
@@ -318,6 +333,7 @@ static bool rewrite_line(struct rewriter *r, char *line)
     line[strcspn(line, "#")] = 0;
     if (*line != '\t' || !line[1] || line[1] == '.') return put_line(r, line);
     if (starts(line, MASK_OPERAND) || starts(line, SECOND_MASK_OPERAND)) return rewrite_mask(r, line);
+    mask_again(r, line);
     if (r->masked) r->masked &= starts(line, "\tcall") ? 0 : ~registers_named(line);
     if (uses_flags(line)) release_held(r);
 
