@@ -135,6 +135,19 @@ static void contended_swap(void)
     CHECK(!pthread_join(thread, NULL) && count == 600000);
 }
 
+/* A loop with registers of its own finds a single boxed on its way in, and not on its way round. */
+static void unboxed_in_a_loop(void)
+{
+    long sum;
+    __asm__ volatile("li t5, 2; fmv.w.x ft4, zero\n"
+                     "1: fadd.s ft5, ft4, ft4; fmv.d.x ft4, zero; addi t5, t5, -1; bnez t5, 1b\n"
+                     "fmv.x.w %0, ft5"
+                     : "=r"(sum)
+                     :
+                     : "t5", "ft4", "ft5");
+    CHECK(sum == 0x7fc00000);
+}
+
 /* Makes far more code than the buffer holds. */
 static void for_ever(void)
 {
@@ -154,5 +167,5 @@ int main(int argc, char **argv)
     CASE(shared_view)
     CASE(private_view)
     CASE(across_pages)
-    CASE(from_another_thread) CASE(after_fork) CASE(contended_swap) CASE(for_ever) return 2;
+    CASE(from_another_thread) CASE(after_fork) CASE(contended_swap) CASE(unboxed_in_a_loop) CASE(for_ever) return 2;
 }
