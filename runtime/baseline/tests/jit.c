@@ -167,5 +167,6 @@ int main(int argc, char **argv)
     CASE(shared_view)
     CASE(private_view)
     CASE(across_pages)
-    CASE(from_another_thread) CASE(after_fork) CASE(contended_swap) CASE(unboxed_in_a_loop) CASE(for_ever) return 2;
+    CASE(from_another_thread)
+    CASE(after_fork) CASE(contended_swap) CASE(unboxed_in_a_loop) CASE(for_ever) return 2;
 }
