@@ -3,6 +3,7 @@
 #include "verify/function.h"
 
 #include <elf.h>
+#include <fnmatch.h>
 #include <llvm-c/Disassembler.h>
 #include <llvm-c/Target.h>
 #include <regex.h>
@@ -128,8 +129,10 @@ static void check_x86(const struct sample *s)
     if (!first_register.re_nsub)
         regcomp(&first_register, "^[a-z0-9]+ ([re]?([abcd]x|[sd]i)|[abcd][lh]|[sd]il|r[0-9]+[bwd]?)(,|$)",
                 REG_EXTENDED);
-    bool may_keep =
-        !strncmp(s->text, "and ", 4) || !strncmp(s->text, "test ", 5) || !strncmp(s->text, "nop ", 4);
+    bool is_whole_copy =
+        !fnmatch("mov r@([a-d]x|[sd]i|+([0-9])), r@([a-d]x|[sd]i|+([0-9]))", s->text, FNM_EXTMATCH);
+    bool may_keep = is_whole_copy || !strncmp(s->text, "and ", 4) || !strncmp(s->text, "test ", 5) ||
+                    !strncmp(s->text, "nop ", 4);
     if (!may_keep && !regexec(&first_register, s->text, 2, match, 0) &&
         s->masked >> number_of(s->text + match[1].rm_so) & 1)
         complain(s, "its result still counts as masked");
