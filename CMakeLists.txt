@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rvbox VERSION 0.3.0 LANGUAGES C ASM)
+project(rvbox VERSION 0.4.0 LANGUAGES C ASM)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS ON)

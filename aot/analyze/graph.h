@@ -35,6 +35,8 @@ struct block {
     bool is_cold;      /* leads only to where the program is not expected to go on */
     int32_t loop;      /* the header of the innermost loop that holds this block, which may be itself */
     int32_t outer;     /* for a header: that of the loop around its own */
+    int32_t loop_size; /* for a header: the blocks of its loop */
+    bool is_osr_entry;
     double frequency;  /* a guess, for one call of the function */
     double taken_odds; /* of a branch */
 

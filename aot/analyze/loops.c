@@ -24,16 +24,19 @@ static void gather_loop(struct graph *g, int32_t header)
     h->is_header = arrlen(stack);
     if (h->is_header) h->loop = header;
     h->has_safepoint = h->is_header;
+    h->loop_size = h->is_header;
     while (arrlen(stack)) {
         int32_t index = arrpop(stack);
         if (index < header) continue; /* another way into the loop */
         struct block *b = &g->blocks[index];
         if (b->loop == NO_LOOP) {
             b->loop = header;
+            h->loop_size++;
         } else {
             for (b = &g->blocks[b->loop]; b->outer != NO_LOOP;) b = &g->blocks[b->outer];
             if (b == h) continue;
             b->outer = header;
+            h->loop_size += b->loop_size;
         }
         FOR_EACH (from, b->predecessors) arrput(stack, *from);
     }
@@ -62,6 +65,16 @@ double graph_edge_odds(const struct block *from, ptrdiff_t successor)
     return successor ? from->taken_odds : 1 - from->taken_odds;
 }
 
+/* An entry into an inner loop makes the loops around it irreducible, which costs them a few percent. That
+ * does not pay for a small part of a large loop, where baseline code can take control to the next entry. */
+static bool deserves_osr_entry(const struct graph *g, const struct block *header)
+{
+    enum { LARGE_LOOP = 32, SMALL_PART = 4 };
+    const struct block *outermost = header;
+    while (outermost->outer != NO_LOOP) outermost = &g->blocks[outermost->outer];
+    return outermost->loop_size < LARGE_LOOP || header->loop_size * SMALL_PART > outermost->loop_size;
+}
+
 void graph_find_loops(struct graph *g)
 {
     int32_t count = arrlen(g->blocks);
@@ -75,6 +88,8 @@ void graph_find_loops(struct graph *g)
     g->blocks[0].frequency = 1;
     for (int32_t k = 0; k < count; k++) {
         struct block *b = &g->blocks[k];
+        b->is_osr_entry = (b->returned_to || (b->is_header && deserves_osr_entry(g, b))) && !b->inlined &&
+                          (k || b->ending == END_CASES);
         if (b->is_header && b->frequency < MAX_FREQUENCY) b->frequency *= TRIPS;
         if (b->ending == END_BRANCH) b->taken_odds = guess_taken(g, k);
         FOR_EACH (to, b->successors)

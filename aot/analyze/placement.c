@@ -20,7 +20,6 @@ struct facts {
     registers cached_out, dirty_out;
 
     registers loop_touches, loop_writes;
-    int loop_blocks;
     double loop_calls; /* how often it calls */
     registers may_stay_dirty;
 };
@@ -83,12 +82,10 @@ static void summarize_loops(const struct graph *g, struct facts *facts)
         struct facts *loop = &facts[b->loop];
         loop->loop_touches |= facts[k].reads | facts[k].writes;
         loop->loop_writes |= facts[k].writes;
-        loop->loop_blocks++;
         loop->loop_calls += block_exposes_registers(b) ? b->frequency : 0;
         if (!b->is_header || b->outer == NO_LOOP) continue;
         facts[b->outer].loop_touches |= loop->loop_touches;
         facts[b->outer].loop_writes |= loop->loop_writes;
-        facts[b->outer].loop_blocks += loop->loop_blocks;
         facts[b->outer].loop_calls += loop->loop_calls;
     }
 }
@@ -161,7 +158,7 @@ void graph_place_registers(struct graph *g, registers hot, bool precise)
             plan_from_predecessors(g, facts, k, hot);
         else
             b->cached = b->dirty = hot;
-        bool in_small_loop = b->loop != NO_LOOP && facts[b->loop].loop_blocks <= SMALL_LOOP_BLOCKS;
+        bool in_small_loop = b->loop != NO_LOOP && g->blocks[b->loop].loop_size <= SMALL_LOOP_BLOCKS;
         if (web > SPRAWLING_BLOCKS && arrlen(b->predecessors) > 1 && !in_small_loop)
             b->cached &= one_register(X_SP);
         b->cached &= b->live;

@@ -12,7 +12,7 @@ value context_load(machine *m, LLVMTypeRef type, value pointer)
     return LLVMBuildLoad2(m->ir, type, pointer, "");
 }
 
-static value declare_helper(machine *m, enum helper which, LLVMTypeRef type, unsigned convention)
+value declare_helper(machine *m, enum helper which, LLVMTypeRef type, unsigned convention)
 {
     char name[32];
     snprintf(name, sizeof name, HELPER_PREFIX "%d", which);
@@ -30,15 +30,7 @@ value helper_function(machine *m, enum helper which)
 value call_helper(machine *m, enum helper which, value a, value b, value c, value d)
 {
     value arguments[] = { a, b, c, d };
-    LLVMTypeRef i64 = m->mod->i64, types[] = { i64, i64, i64, i64 };
-    unsigned count = !a ? 0 : !b ? 1 : !c ? 2 : !d ? 3 : 4;
-    unsigned convention = m->job->host->helper_convention;
-    value call =
-        build_call(m->mod, declare_helper(m, which, LLVMFunctionType(i64, types, count, false), convention),
-                   arguments, count);
-    LLVMSetInstructionCallConv(call, convention);
-    add_attribute(call, "nounwind", NULL);
-    return call;
+    return m->job->host->call_helper(m, which, arguments, !a ? 0 : !b ? 1 : !c ? 2 : !d ? 3 : 4);
 }
 
 static value cell_at(machine *m, enum cell which)

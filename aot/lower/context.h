@@ -7,6 +7,7 @@
 value context_at(machine *m, size_t offset);
 value context_load(machine *m, LLVMTypeRef type, value pointer);
 
+value declare_helper(machine *m, enum helper which, LLVMTypeRef type, unsigned convention);
 value helper_function(machine *m, enum helper which); /* one with the convention of translated code */
 value call_helper(machine *m, enum helper which, value a, value b, value c,
                   value d); /* up to the first NULL */

@@ -27,7 +27,7 @@ struct host {
     void (*describe)(struct job *job); /* fills in the last group of its fields */
 
     /* The native ABI. */
-    unsigned convention, helper_convention;
+    unsigned convention;
     unsigned hot_count;
     uint8_t hot[16]; /* the arguments of translated code, as members of `registers`; the results omit ra */
     uint64_t direct_reach; /* guest functions this far apart may be beyond a direct call; or 0 */
@@ -44,6 +44,8 @@ struct host {
     LLVMValueRef (*context)(struct module *mod);
     LLVMValueRef (*symbol_value)(struct module *mod, LLVMValueRef symbol);
     LLVMValueRef (*safepoint_fails)(struct machine *m);
+    LLVMValueRef (*call_helper)(struct machine *m, enum helper which, LLVMValueRef *arguments,
+                                unsigned count);
     LLVMValueRef (*read_fflags)(struct machine *m);
     LLVMValueRef (*add_dependency)(struct module *mod, LLVMValueRef v, LLVMValueRef source);
     LLVMValueRef (*replace_nan)(struct module *mod, LLVMValueRef number,
@@ -53,8 +55,9 @@ struct host {
     const struct expansion *expansions;           /* up to one with no placeholder */
     void (*prepare_accesses)(struct module *mod); /* so that they come out in forms that can be verified */
     void (*put_prologue)(struct rewriter *r, const char *label, size_t limit_offset);
-    const char *table_mark,
-        *table_entry; /* the assembly that starts a jump table, and its entries' directive */
+    const char *jump;        /* its mnemonic */
+    const char *table_mark;  /* the assembly that starts a jump table */
+    const char *table_entry; /* and its entries' directive */
     unsigned table_entry_size;
     uint32_t padding; /* instructions that do nothing, as a linker script has them */
     bool (*rewrite_line)(struct rewriter *r, char *line); /* of assembly; false refuses it */

@@ -12,6 +12,7 @@
 #include "aot/lower/vector_loop.h"
 
 #include <llvm-c/DebugInfo.h>
+#include <string.h>
 
 enum { MAX_OSR_ENTRIES = 0xffff };
 static const double STOP_ODDS = .02;
@@ -205,7 +206,21 @@ static void check_words(machine *m, const struct block *b, LLVMBasicBlockRef *re
     LLVMPositionBuilderAtEnd(m->ir, passed);
 }
 
-/* On-stack replacement: the dispatcher calls the function with the number of a loop in the context. */
+/* LLVM knows of one entry, so the second is a branch that costs no instruction: the last pass copies the code
+ * before the mark, and has the copy jump. Goes on in the second, and gives the block of the first. */
+static LLVMBasicBlockRef fork_osr_entry(machine *m)
+{
+    static const char code[] = OSR_MARK "${0:l}";
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(m->mod->llvm), NULL, 0, false);
+    value mark =
+        LLVMGetInlineAsm(type, code, strlen(code), "!i", 2, true, false, LLVMInlineAsmDialectATT, false);
+    LLVMBasicBlockRef first = new_block(m), second = new_block(m);
+    LLVMBuildCallBr(m->ir, type, mark, first, &second, 1, NULL, 0, NULL, 0, "");
+    LLVMPositionBuilderAtEnd(m->ir, second);
+    return first;
+}
+
+/* On-stack replacement: the dispatcher calls the second entry with the number of a loop in the context. */
 static void lower_osr_entries(struct lowering *l)
 {
     machine *m = &l->m;
@@ -216,14 +231,10 @@ static void lower_osr_entries(struct lowering *l)
     uint32_t count = 0;
     for (int32_t k = 0; k < arrlen(blocks) && count < MAX_OSR_ENTRIES; k++) {
         const struct block *b = &blocks[k];
-        if (!(b->is_header || b->returned_to) || b->inlined || (k == 0 && b->ending != END_CASES)) continue;
+        if (!b->is_osr_entry) continue;
         if (!choice) {
+            other = fork_osr_entry(m);
             value osr_index = context_load(m, m->mod->i32, CONTEXT_FIELD(m, osr_index));
-            other = slow_path_if(m, LLVMBuildIsNotNull(m->ir, osr_index, "")).rest;
-            /* Loaded again, so that the test above needs no register. */
-            osr_index = context_load(m, m->mod->i32, CONTEXT_FIELD(m, osr_index));
-            LLVMSetVolatile(osr_index, true);
-            LLVMBuildStore(m->ir, LLVMConstNull(m->mod->i32), CONTEXT_FIELD(m, osr_index));
             choice = LLVMBuildSwitch(m->ir, osr_index, other, 0);
         }
         LLVMBasicBlockRef edge = new_block(m);
@@ -269,6 +280,8 @@ static void define_function(machine *m)
     m->function = module_function(mod, m->graph->entry);
     add_attribute(m->function, "warn-stack-size", TEXT(NATIVE_MAX_FRAME)); /* which fails the translation */
     if (m->job->host->reserves_frame_pointer) add_attribute(m->function, "frame-pointer", "reserved");
+    LLVMSetAlignment(m->function,
+                     64); /* a small function's speed varies by 15% with its place in a cache line */
     add_attribute(m->function, "no-realign-stack", NULL);
     add_attribute(m->function, "noredzone", NULL);
     add_attribute(m->function, "aarch64-jump-table-hardening", NULL); /* which keeps the jump in one piece */

@@ -33,9 +33,10 @@ struct bindings {
 #define BIAS_NAME "rvbox.bias"
 #define MASK_NAME "rvbox.mask"
 
-/* For the last pass: a function that stands for the helper whose number follows, and a function's attribute.
- */
-#define HELPER_PREFIX "rvbox.helper"
+/* For the last pass. */
+#define HELPER_PREFIX "rvbox.helper" /* a function that stands for the helper whose number follows */
+#define OSR_MARK                                                                                             \
+    ".uleb128 " /* a directive with no other use; it names the label where the second entry goes on */
 #define USES_FPU_ATTRIBUTE "rvbox-uses-fpu"
 
 /* A debug location's column. */

@@ -47,6 +47,15 @@ static value safepoint_fails(machine *m)
     return LLVMBuildIsNotNull(m->ir, request, "");
 }
 
+static value call_c_function(machine *m, enum helper which, value *arguments, unsigned count)
+{
+    LLVMTypeRef i64 = m->mod->i64,
+                type = LLVMFunctionType(i64, (LLVMTypeRef[]){ i64, i64, i64, i64 }, count, false);
+    value call = build_call(m->mod, declare_helper(m, which, type, LLVMCCallConv), arguments, count);
+    add_attribute(call, "nounwind", NULL);
+    return call;
+}
+
 static value read_fflags(machine *m) { return call_helper(m, HELPER_FFLAGS, NULL, NULL, NULL, NULL); }
 
 static value add_dependency(struct module *mod, value v, value source)
@@ -118,7 +127,7 @@ static bool call_through_context(struct rewriter *r, size_t offset)
 
 static void put_prologue(struct rewriter *r, const char *label, size_t limit_offset)
 {
-    fprintf(r->out, ".L%s:\n", label);
+    fprintf(r->out, "\tb\t" OSR_LABEL "%1$s\n.L%1$s:\n", label);
     call_through_context(r, offsetof(struct context, prologue_helper));
     fprintf(r->out, "%1$s:\n\tldr\tx26, [x28, #%2$zu]\n\tcmp\tsp, x26\n\tb.lo\t.L%1$s\n", label,
             limit_offset);
@@ -274,7 +283,6 @@ const struct host aarch64_host = {
     .register_with_llvm = register_with_llvm,
     .describe = describe,
     .convention = TAIL_CONVENTION,
-    .helper_convention = LLVMCCallConv,
     HOT(AARCH64_HOT_X(AS_HOT_X) AARCH64_HOT_F(AS_HOT_F)),
     .direct_reach = 8 << 20, /* a sixteenth of what a branch spans */
     .tiny_before_rounding = true,
@@ -284,6 +292,7 @@ const struct host aarch64_host = {
     .context = context,
     .symbol_value = symbol_value,
     .safepoint_fails = safepoint_fails,
+    .call_helper = call_c_function,
     .read_fflags = read_fflags,
     .add_dependency = add_dependency,
     .replace_nan = replace_nan,
@@ -293,6 +302,7 @@ const struct host aarch64_host = {
                                               { 0 } },
     .prepare_accesses = keep_lanes_from_memory,
     .put_prologue = put_prologue,
+    .jump = "b",
     .table_mark = "udf\t#1",
     .table_entry = ".word",
     .table_entry_size = 4,

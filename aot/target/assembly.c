@@ -45,6 +45,23 @@ static bool rewrite_table(struct rewriter *r, char *line)
     return r->table;
 }
 
+/* The second entry is a copy of the code so far, and goes after the function. */
+static bool fork_osr_entry(struct rewriter *r, const char *target)
+{
+    fflush(r->out);
+    return asprintf(&r->osr_entry, "%s\t%s\t%s\n", r->text + r->body, r->job->host->jump, target) >= 0;
+}
+
+static void end_function(struct rewriter *r)
+{
+    if (r->osr_entry)
+        fprintf(r->out, OSR_LABEL "%s:\n%s", r->function, r->osr_entry);
+    else
+        fprintf(r->out, OSR_LABEL "%1$s = %1$s\n", r->function);
+    free(r->osr_entry);
+    r->osr_entry = NULL;
+}
+
 static bool rewrite_label(struct rewriter *r, const struct module *mod, char *line)
 {
     if (starts(line, ".Ltmp") || starts(line, ".Lfunc_begin")) return true; /* debug information's */
@@ -52,18 +69,22 @@ static bool rewrite_label(struct rewriter *r, const struct module *mod, char *li
     r->masked = 0;
     r->flags_are_dead = false;
     line[strcspn(line, ":")] = 0;
+    if (starts(line, ".Lfunc_end")) end_function(r);
     LLVMValueRef function = LLVMGetNamedFunction(mod->ir, line);
     if (!function) return fprintf(r->out, "%s:\n", line);
     bool uses_fpu = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, USES_FPU_ATTRIBUTE,
                                                   strlen(USES_FPU_ATTRIBUTE));
     r->job->host->put_prologue(
         r, line, uses_fpu ? offsetof(struct context, fp_limit) : offsetof(struct context, limit));
+    r->function = line;
+    r->body = ftell(r->out);
     return true;
 }
 
 static bool rewrite_line(struct rewriter *r, const struct module *mod, char *line)
 {
     if (rewrite_table(r, line)) return true;
+    if (starts(line, "\t" OSR_MARK)) return fork_osr_entry(r, line + 1 + strlen(OSR_MARK));
     if (starts(line, "\t.section") || starts(line, "\t.text")) r->in_debug_section = strstr(line, ".debug_");
     if (starts(line, "\t.loc\t")) {
         char *at = line + strlen("\t.loc\t");
@@ -80,8 +101,9 @@ static bool rewrite_line(struct rewriter *r, const struct module *mod, char *lin
 
 rvbox_status assembly_rewrite(const struct module *mod, const char *text, size_t size, struct buffer *out)
 {
-    char *result, *copy = strndup(text, size), *rest = copy;
-    struct rewriter r = { .job = mod->job, .out = open_memstream(&result, &out->size) };
+    char *copy = strndup(text, size), *rest = copy;
+    struct rewriter r = { .job = mod->job };
+    r.out = open_memstream(&r.text, &out->size);
     if (!copy || !r.out) abort();
     rvbox_status st = RVBOX_OK;
     for (char *line; !st && (line = strsep(&rest, "\n"));)
@@ -92,7 +114,8 @@ rvbox_status assembly_rewrite(const struct module *mod, const char *text, size_t
     fclose(r.out);
     arrfree(r.rows);
     free(copy);
-    if (st) free(result);
-    out->bytes = st ? NULL : (uint8_t *)result;
+    free(r.osr_entry);
+    if (st) free(r.text);
+    out->bytes = st ? NULL : (uint8_t *)r.text;
     return st;
 }

@@ -15,9 +15,16 @@ rvbox_status assembly_rewrite(const struct module *mod, const char *text, size_t
 
 /* ---- For the hosts ---- */
 
+/* With a function's name, the label of its entry for on-stack replacement. */
+#define OSR_LABEL ".Losr_"
+
 struct rewriter {
     const struct job *job;
     FILE *out;
+    char *text;           /* of `out` */
+    const char *function; /* its name */
+    long body;            /* where its code starts in the text, after the prologue */
+    char *osr_entry;      /* the code of its second entry */
     uint32_t *rows;
     unsigned line, column;
     bool in_debug_section;

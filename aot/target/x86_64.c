@@ -26,6 +26,9 @@ static void describe(struct job *job)
 
 /* ---- Lowering ---- */
 
+static int from_rbp(size_t offset) { return (int)offset - CONTEXT_BIAS; }
+#define FROM_RBP(field) from_rbp(offsetof(struct context, field))
+
 static value context(struct module *mod)
 {
     return LLVMGetNamedGlobal(mod->ir, CONTEXT_NAME)
@@ -41,6 +44,17 @@ static value safepoint_fails(machine *m)
           limit = context_load(m, m->mod->i64, CONTEXT_FIELD(m, limit));
     LLVMSetVolatile(limit, true);
     return LLVMBuildICmp(m->ir, LLVMIntULT, sp, limit, "");
+}
+
+/* Most such calls are on rare paths, which must not make the usual path spill. */
+static value call_keeping_registers(machine *m, enum helper which, value *arguments, unsigned count)
+{
+    for (unsigned k = 0; k < count; k++)
+        LLVMBuildStore(m->ir, arguments[k], context_at(m, offsetof(struct context, scratch) + 8 * k));
+    char code[32];
+    snprintf(code, sizeof code, "callq *%d(%%rbp)", FROM_RBP(helpers) + 8 * which);
+    build_assembly(m->mod, LLVMVoidTypeInContext(m->mod->llvm), code, "~{flags},~{memory}", NULL, 0, true);
+    return context_load(m, m->mod->i64, CONTEXT_FIELD(m, scratch));
 }
 
 /* From MXCSR, which has the invalid flag in bit 0 and the others, in reverse, in bits 2 to 5. */
@@ -64,9 +78,6 @@ static value expand_context(struct module *mod, __attribute__((unused)) value ca
 {
     return LLVMConstIntToPtr(const_i64(mod, -CONTEXT_BIAS), LLVMPointerTypeInContext(mod->llvm, SPACE_FS));
 }
-
-static int from_rbp(size_t offset) { return (int)offset - CONTEXT_BIAS; }
-#define FROM_RBP(field) from_rbp(offsetof(struct context, field))
 
 /* While the flags are watched it gives WATCH_ON, a bit that stands for none of RISC-V's. Otherwise MXCSR
  * passes through the pc in the context, which is written again before anything reads it. */
@@ -287,8 +298,10 @@ static void mask_again(struct rewriter *r, const char *line)
 static void put_prologue(struct rewriter *r, const char *label, size_t limit_offset)
 {
     /* The padding keeps the function aligned. */
-    fprintf(r->out, "\t.nops\t10\n0:\tcallq\t*%d(%%rbp)\n%s:\n\tcmpq\t%d(%%rbp), %%rsp\n\tjb\t0b\n",
-            FROM_RBP(prologue_helper), label, from_rbp(limit_offset));
+    fprintf(r->out,
+            "\t.nops\t5\n\t{disp32} jmp\t" OSR_LABEL "%1$s\n0:\tcallq\t*%2$d(%%rbp)\n"
+            "%1$s:\n\tcmpq\t%3$d(%%rbp), %%rsp\n\tjb\t0b\n",
+            label, FROM_RBP(prologue_helper), from_rbp(limit_offset));
 }
 
 /* Pushing leaves nothing of an earlier call in the frame. */
@@ -372,7 +385,6 @@ const struct host x86_64_host = {
     .register_with_llvm = register_with_llvm,
     .describe = describe,
     .convention = LLVMX86RegCallCallConv,
-    .helper_convention = LLVMPreserveAllCallConv,
     HOT(X86_64_HOT_X(AS_HOT_X) X86_64_HOT_F(AS_HOT_F)),
     .reserves_frame_pointer = true, /* or LLVM would take rbp to align a frame that holds wide vectors */
     .guest_space = SPACE_GS,
@@ -380,6 +392,7 @@ const struct host x86_64_host = {
     .context = context,
     .symbol_value = symbol_value,
     .safepoint_fails = safepoint_fails,
+    .call_helper = call_keeping_registers,
     .read_fflags = read_fflags,
     .expansions = (const struct expansion[]){ { GUEST_POINTER_NAME, expand_guest_pointer },
                                               { MXCSR_NAME, expand_mxcsr },
@@ -387,6 +400,7 @@ const struct host x86_64_host = {
                                               { 0 } },
     .prepare_accesses = mask_accesses,
     .put_prologue = put_prologue,
+    .jump = "jmp",
     .table_mark = "ud2",
     .table_entry = ".quad",
     .table_entry_size = 8,

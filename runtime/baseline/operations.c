@@ -24,7 +24,7 @@ static inline value locate(machine *m, value v)
 {
     struct operation *source = &m->operations[v.n];
     if (last_if(m, v)) return source->to;
-    if (!source->spill) source->spill = offsetof(struct context, spills) + 8 * m->spills++;
+    if (!source->spill) source->spill = offsetof(struct context, scratch) + 8 * m->spills++;
     return (value){ IN_CONTEXT, source->spill };
 }
 

@@ -296,7 +296,7 @@ static void emit_fence(struct emitter *e)
 {
     encode(e, 0x80, OPERATE_CMP, rm_of(FIELD(is_alone))), put(e, 1, 0);
     uint8_t *alone = jump_if(e, IF_NOT_EQUAL);
-    operate_on_constant(e, LOCK, OPERATE_OR, rm_of(FIELD(spills)), 0);
+    operate_on_constant(e, LOCK, OPERATE_OR, rm_of(FIELD(scratch)), 0);
     host_patch(alone, e->at);
 }
 

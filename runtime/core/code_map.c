@@ -1,6 +1,7 @@
 #include "core/code_map.h"
 
 #include "core/hart.h"
+#include "core/platform.h"
 #include "core/unit_hash.h"
 #include "support/error.h"
 
@@ -29,7 +30,9 @@ struct entry_point code_map_find(const struct code_map *map, uint64_t pc)
         const rvbox_unit *unit = map->attached[k].unit;
         const struct unit_entry *entry =
             pc - unit_origin(unit) <= UINT32_MAX ? unit_find_entry(unit, pc) : NULL;
-        if (entry) return (struct entry_point){ (uintptr_t)unit->header + entry->native, entry->osr_index };
+        if (!entry) continue;
+        uintptr_t start = (uintptr_t)unit->header + entry->native;
+        return (struct entry_point){ start - (entry->osr_index ? PLATFORM_LEAD_IN : 0), entry->osr_index };
     }
     return (struct entry_point){ 0 };
 }

@@ -105,11 +105,19 @@ bool native_pause(struct context *context, uintptr_t native_sp)
     return !must_leave(hart, native_sp);
 }
 
-uintptr_t native_enter(struct context *context)
+/* On-stack replacement passes no prologue. */
+static inline void prepare_entry(rvbox_hart *hart, struct entry_point entry)
 {
-    struct entry_point entry = find_entry(hart_of(context), context->cpu.pc &= -2);
-    context->osr_index = entry.osr_index;
-    return entry.native;
+    hart->context.osr_index = entry.osr_index;
+    if (entry.osr_index) hart_fp_on(hart);
+}
+
+uintptr_t native_enter(struct context *context, uintptr_t native_sp)
+{
+    rvbox_hart *hart = hart_of(context);
+    struct entry_point entry = find_entry(hart, context->cpu.pc &= -2);
+    prepare_entry(hart, entry);
+    return must_leave(hart, native_sp) ? 0 : entry.native;
 }
 
 bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t function)
@@ -119,10 +127,7 @@ bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t fun
         hart_fp_on(hart);
         return true;
     }
-    /* During on-stack replacement the context has the loop's pc. */
-    if (!context->osr_index)
-        context->cpu.pc = unit_function_pc(code_map_unit_at(hart->code, function), function);
-    context->osr_index = 0;
+    context->cpu.pc = unit_function_pc(code_map_unit_at(hart->code, function), function);
     return false;
 }
 
@@ -159,7 +164,7 @@ static inline void finish_native(rvbox_hart *hart, enum platform_exit exit)
 static inline void run_native(rvbox_hart *hart, struct entry_point entry)
 {
     struct context *context = &hart->context;
-    context->osr_index = entry.osr_index;
+    prepare_entry(hart, entry);
     hart->entry_ra = context->cpu.x[RVBOX_RA];
     platform_set_base(context->base);
     finish_native(hart, platform_call_native(context, entry.native));

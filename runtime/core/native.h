@@ -2,7 +2,7 @@
 #pragma once
 
 /* Raise this with any change to this file, or to the calling convention of translated code. */
-#define NATIVE_ABI_VERSION 4
+#define NATIVE_ABI_VERSION 5
 
 /* Offsets in struct context, for the stubs. */
 #define CONTEXT_F 8
@@ -14,6 +14,8 @@
 #define CONTEXT_JUMP_TARGET 688
 #define CONTEXT_HAS_AVX 696
 #define CONTEXT_LINKS 704
+#define CONTEXT_SCRATCH 728
+#define CONTEXT_SCRATCH_SIZE 64
 #define CONTEXT_TARGETS 800
 #define TARGET_COUNT 4096
 
@@ -29,6 +31,10 @@
 #define X86_64_HOT_F(X) X(10, xmm0) X(11, xmm1) X(14, xmm2) X(15, xmm3)
 #define AARCH64_HOT_X(X) X(10, x0) X(11, x1) X(12, x2) X(13, x3) X(14, x4) X(15, x5) X(2, x6) X(1, x7)
 #define AARCH64_HOT_F(X) X(10, d0) X(11, d1) X(14, d2) X(15, d3)
+
+/* The bytes that come before a function's start. The first is a jump, for on-stack replacement. */
+#define X86_64_LEAD_IN 11
+#define AARCH64_LEAD_IN 20
 
 #ifndef __ASSEMBLER__
 
@@ -49,7 +55,8 @@ enum helper {
     HELPER_ENTER,     /* becomes the function at the pc if there is one; otherwise takes a side exit */
     HELPER_ECALL,     /* the pc is after the ecall; returns, with ra in the context, or takes a side exit */
     HELPER_STEP,      /* likewise interprets the one instruction at the pc */
-    /* These are C functions of integers. On x86-64, those that return keep all registers but rax and r11. */
+    /* These are C functions of integers. On x86-64 they keep all registers, and their arguments and result
+     * are in the context's `scratch`. */
     HELPER_FLOAT,      /* (op | bits << 8 | rm << 16, a, b, c): fp_compute() */
     HELPER_FFLAGS,     /* () */
     HELPER_SET_FFLAGS, /* (flags) */
@@ -78,15 +85,15 @@ union limit {
  * a flag that the context lacks. Until it does, there is nothing to read. */
 enum flag_watch { WATCH_NEVER, WATCH_LATER, WATCH_ON };
 
-/* Native code may write `cpu`, and from `reserved_tag` to `reads_until_watch`. It may also read from
- * `flag_watch` to `frm`, and `alias_mask`. It uses the rest only in the forms of docs/verifier.md. */
+/* Native code may write `cpu`, `scratch`, and from `reserved_tag` to `reads_until_watch`. It may also read
+ * from `flag_watch` to `frm`, and `alias_mask`. It uses the rest only in the forms of docs/verifier.md. */
 struct context {
     rvbox_cpu cpu;
     union limit limit;
     union limit fp_limit;  /* checked on entry by a function that needs the guest's rounding mode and flags */
     uint64_t reserved_tag; /* what the last lr reserved, or 0 */
     uint64_t reserved_value;   /* and what it read */
-    uint32_t osr_index;        /* nonzero during on-stack replacement: which loop of the function */
+    uint32_t osr_index;        /* for on-stack replacement: which loop of the function */
     uint32_t fflags;           /* without those that the host's FPU has gathered */
     int16_t reads_until_watch; /* translated code makes the limits fail when this runs out */
     uint8_t flag_watch;
@@ -101,8 +108,9 @@ struct context {
     bool has_avx;
     /* For baseline code. */
     const void *links;
-    uint64_t mask, spills[8];
-    int32_t countdown; /* roughly the instructions until the next sample */
+    uint64_t mask;
+    int32_t countdown;                          /* roughly the instructions until the next sample */
+    uint64_t scratch[CONTEXT_SCRATCH_SIZE / 8]; /* for any code, within one guest instruction */
     _Alignas(16) struct target_slot targets[TARGET_COUNT];
 };
 
@@ -112,6 +120,7 @@ _Static_assert(offsetof(struct context, cpu.f) == CONTEXT_F && offsetof(struct c
                    offsetof(struct context, base) == CONTEXT_BASE &&
                    offsetof(struct context, helpers[HELPER_ECALL]) == CONTEXT_ECALL &&
                    offsetof(struct context, links) == CONTEXT_LINKS &&
+                   offsetof(struct context, scratch) == CONTEXT_SCRATCH &&
                    offsetof(struct context, jump_target) == CONTEXT_JUMP_TARGET &&
                    offsetof(struct context, has_avx) == CONTEXT_HAS_AVX &&
                    offsetof(struct context, targets) == CONTEXT_TARGETS,

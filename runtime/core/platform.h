@@ -29,7 +29,7 @@ extern const char platform_reentry[];
  * platform_call_native(), they leave nothing of the host's in any register that native code can read. */
 void platform_side_exit(void), platform_enter(void), platform_prologue(void), platform_ecall(void),
     platform_step(void);
-uintptr_t native_enter(struct context *context); /* where to go on, or 0 for a side exit */
+uintptr_t native_enter(struct context *context, uintptr_t native_sp); /* where to go on, or 0 to leave */
 bool native_prologue(struct context *context, uintptr_t native_sp, uintptr_t function);
 bool native_ecall(struct context *context); /* false for a side exit */
 bool native_step(struct context *context);
@@ -55,6 +55,7 @@ uint64_t native_copy(uint64_t to, uint64_t source, uint64_t length, uint64_t fil
 
 /* ---- In its header ----
  * PLATFORM_MACHINE                    the ELF machine number
+ * PLATFORM_LEAD_IN                    its LEAD_IN of native.h
  * platform_set_base(base)             prepares this thread to run translated code in that sandbox
  * platform_best_ecall()               the helper for an ecall, with direct calls if the host has them
  * platform_has_avx()                  whether the CPU runs it, even if the C library was told not to

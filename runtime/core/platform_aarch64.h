@@ -8,7 +8,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { PLATFORM_MACHINE = EM_AARCH64, SIGNAL_GENERAL_REGISTERS = 32 };
+enum { PLATFORM_MACHINE = EM_AARCH64, PLATFORM_LEAD_IN = AARCH64_LEAD_IN, SIGNAL_GENERAL_REGISTERS = 32 };
 
 /* The entry stub loads the base into x27, which the host preserves. */
 static inline void platform_set_base(const uint8_t *base) { (void)base; }

@@ -189,6 +189,7 @@ function platform_step
 
 .irp name, float, fflags, set_fflags, counter, allows, copy
 function platform_\name
+    push %r11
     lea native_\name(%rip), %r11
     jmp call_preserving
 .endr
@@ -206,11 +207,15 @@ function platform_\name
     .endr
 .endm
 
-/* Calls r11, clears it, and keeps every other register but rax. The stack may have any alignment. */
+/* Calls r11, whose own value is on the stack, and keeps every register. The stack may have any alignment. */
 call_preserving:
-    .irp register, rbx, rcx, rdx, rsi, rdi, r8, r9, r10
+    .irp register, rax, rbx, rcx, rdx, rsi, rdi, r8, r9, r10
     push %\register
     .endr
+    mov FIELD(CONTEXT_SCRATCH), %rdi
+    mov FIELD(CONTEXT_SCRATCH + 8), %rsi
+    mov FIELD(CONTEXT_SCRATCH + 16), %rdx
+    mov FIELD(CONTEXT_SCRATCH + 24), %rcx
     mov %rsp, %rbx
     sub $512, %rsp
     and $-32, %rsp
@@ -218,10 +223,11 @@ call_preserving:
     je 2f
     call_keeping_vectors vmovaps, ymm
 1:  mov %rbx, %rsp
-    .irp register, r10, r9, r8, rdi, rsi, rdx, rcx, rbx
+    mov %rax, FIELD(CONTEXT_SCRATCH)
+    sub %eax, %eax /* for the flags */
+    .irp register, r10, r9, r8, rdi, rsi, rdx, rcx, rbx, rax, r11
     pop %\register
     .endr
-    sub %r11d, %r11d
     ret
 2:  call_keeping_vectors movaps, xmm
     jmp 1b

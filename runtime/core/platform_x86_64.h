@@ -13,7 +13,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { PLATFORM_MACHINE = EM_X86_64, SIGNAL_GENERAL_REGISTERS = REG_RSP };
+enum { PLATFORM_MACHINE = EM_X86_64, PLATFORM_LEAD_IN = X86_64_LEAD_IN, SIGNAL_GENERAL_REGISTERS = REG_RSP };
 
 /* Translated code reaches guest memory through gs. Writing it is slow, and reading it is not. */
 static inline void platform_set_base(const uint8_t *base)

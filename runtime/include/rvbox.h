@@ -48,7 +48,7 @@ typedef struct rvbox_instance rvbox_instance;
 typedef struct rvbox_snapshot rvbox_snapshot;
 typedef struct rvbox_system rvbox_system;
 
-/* The library's release, such as "0.3.0". It runs the native code of artifacts from releases with the same
+/* The library's release, such as "0.4.0". It runs the native code of artifacts from releases with the same
  * first two numbers, and runs other artifacts as baseline code. */
 RVBOX_API const char *rvbox_version(void);
 

@@ -208,19 +208,22 @@ static void check_access(struct check *c, uint32_t word, enum role role)
 #define CALL_POINTER 0xd63f0340 /* blr x26 */
 #define JUMP_POINTER 0xd61f0340 /* br x26 */
 
-/* 0:     str  x30, [sp, #-16]!;  ldr x26, [x28, #prologue_helper];  blr x26;  ldr x30, [sp], #16
+/*        b    anywhere                    for on-stack replacement
+ * 0:     str  x30, [sp, #-16]!;  ldr x26, [x28, #prologue_helper];  blr x26;  ldr x30, [sp], #16
  * entry: ldr  x26, [x28, #limit]          or fp_limit
  *        cmp  sp, x26
  *        b.lo 0b */
 static uint32_t prologue(struct check *c, const uint8_t *lead_in)
 {
     c->has_fpu = word_at(c->bytes, 0) == LOAD_POINTER(CONTEXT, FIELD(fp_limit));
-    uint32_t load = LOAD_POINTER(CONTEXT, c->has_fpu ? FIELD(fp_limit) : FIELD(limit));
+    uint32_t load = LOAD_POINTER(CONTEXT, c->has_fpu ? FIELD(fp_limit) : FIELD(limit)),
+             jump = word_at(lead_in, 0);
     require(c,
-            STARTS_WITH(lead_in, SAVE_LINK, LOAD_POINTER(CONTEXT, FIELD(prologue_helper)), CALL_POINTER,
-                        RESTORE_LINK) &&
+            STARTS_WITH(lead_in, 0x14000000 | field(jump, 0, 26), SAVE_LINK,
+                        LOAD_POINTER(CONTEXT, FIELD(prologue_helper)), CALL_POINTER, RESTORE_LINK) &&
                 STARTS_WITH(c->bytes, load, 0xeb3a63ff, 0x54ffff43),
             RULE_PROLOGUE);
+    check_branch(c, BRANCH_IF, WORD * signed_field(jump, 0, 26) - AARCH64_LEAD_IN);
     return 3 * WORD;
 }
 
@@ -367,4 +370,4 @@ static uint32_t instruction(struct check *c, const uint8_t *at)
     return WORD;
 }
 
-const struct decoder aarch64_decoder = { 4 * WORD, WORD, prologue, instruction };
+const struct decoder aarch64_decoder = { AARCH64_LEAD_IN, WORD, prologue, instruction };

@@ -34,8 +34,9 @@ void check_guest(struct check *c, unsigned base, struct access a)
 
 void check_context(struct check *c, struct access a)
 {
-    bool is_writable =
-        within(a, FIELD(cpu), FIELD(limit)) || within(a, FIELD(reserved_tag), FIELD(flag_watch));
+    bool is_writable = within(a, FIELD(cpu), FIELD(limit)) ||
+                       within(a, FIELD(reserved_tag), FIELD(flag_watch)) ||
+                       within(a, FIELD(scratch), FIELD(scratch) + CONTEXT_SCRATCH_SIZE);
     bool is_readable =
         within(a, FIELD(reserved_tag), FIELD(host_sp)) || within(a, FIELD(alias_mask), FIELD(helpers));
     require(c, is_writable || (is_readable && !a.writes), RULE_CONTEXT);

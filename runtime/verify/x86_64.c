@@ -32,19 +32,22 @@ struct instruction {
 
 #define COMPARE_RSP(limit) 0x48, 0x3b, 0x65, FROM_RBP(limit)
 #define SET_REQUEST(limit) 0xc6, 0x45, FROM_RBP(limit.bytes[LIMIT_REQUEST_BYTE]), 1
-enum { LEAD_IN = 6, COMPARE_SIZE = 4, JB = 0x72, JAE = 0x73, UD2_SIZE = 2 };
+enum { JMP = 0xe9, JMP_SIZE = 5, COMPARE_SIZE = 4, JB = 0x72, JAE = 0x73, UD2_SIZE = 2 };
 
-/* 0:     call *prologue_helper(%rbp)
+/*        jmp  anywhere                    for on-stack replacement
+ * 0:     call *prologue_helper(%rbp)
  * entry: cmp  limit(%rbp), %rsp          or fp_limit
  *        jb   0b */
 static uint32_t prologue(struct check *c, const uint8_t *lead_in)
 {
-    enum { SIZE = COMPARE_SIZE + 2, BACK = 256 - SIZE - LEAD_IN };
+    enum { SIZE = COMPARE_SIZE + 2, BACK = 256 - SIZE - (X86_64_LEAD_IN - JMP_SIZE) };
+    int32_t jump = (int32_t)read_signed(lead_in + 1, 4);
     c->has_fpu = STARTS_WITH(c->bytes, COMPARE_RSP(fp_limit), JB, BACK);
     require(c,
-            STARTS_WITH(lead_in, 0xff, 0x95, LE32(FROM_RBP(prologue_helper))) &&
+            STARTS_WITH(lead_in, JMP, LE32(jump), 0xff, 0x95, LE32(FROM_RBP(prologue_helper))) &&
                 (c->has_fpu || STARTS_WITH(c->bytes, COMPARE_RSP(limit), JB, BACK)),
             RULE_PROLOGUE);
+    check_branch(c, BRANCH_IF, (int64_t)jump + JMP_SIZE - X86_64_LEAD_IN);
     return SIZE;
 }
 
@@ -341,4 +344,4 @@ static uint32_t instruction(struct check *c, const uint8_t *at)
     return i.length;
 }
 
-const struct decoder x86_64_decoder = { LEAD_IN, 1, prologue, instruction };
+const struct decoder x86_64_decoder = { X86_64_LEAD_IN, 1, prologue, instruction };

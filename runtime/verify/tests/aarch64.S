@@ -19,7 +19,8 @@
     keeping_link "ldr x26, [x28, \offset]", "blr x26"
 .endm
 
-.macro prologue limit, offset=PROLOGUE_HELPER, branch=b.lo
+.macro prologue limit, offset=PROLOGUE_HELPER, branch=b.lo, osr=8f
+    b \osr
 7:  helper \offset
 8:  ldr x26, [x28, \limit]
     cmp sp, x26

@@ -39,7 +39,11 @@
 9:  .quad \constant
 .endm
 
-/* The rules for a unit's tables, which are the same on both hosts. */
+.macro osr_at_1 limit
+    prologue \limit, osr=1f
+.endm
+
+/* The rules for a unit's tables and its second entry, which are the same on both hosts. */
 .macro table_cases
     unit NONE, "ret"
     unit MACHINE, "ret", bits=41
@@ -47,4 +51,7 @@
     unit EXTENT, "ret", extent=2
     unit ENTRY, "ret", entry=4
     unit FUNCTION, "ret", shift=4096
+    unit NONE, "ret; 1: ret", start=osr_at_1
+    unit END, "ret; 1: nop", start=osr_at_1
+    unit CALLEE, "ret; 1:", start=osr_at_1
 .endm

@@ -7,10 +7,13 @@
 .set limit, LIMIT - CONTEXT_BIAS
 .set frm, FRM - CONTEXT_BIAS
 .set host_sp, CONTEXT_HOST_SP - CONTEXT_BIAS
+.set scratch, CONTEXT_SCRATCH - CONTEXT_BIAS
 .set jump_target, CONTEXT_JUMP_TARGET - CONTEXT_BIAS
 .set prologue_helper, PROLOGUE_HELPER - CONTEXT_BIAS
 
-.macro prologue limit, helper=PROLOGUE_HELPER, branch=jb
+.macro prologue limit, helper=PROLOGUE_HELPER, branch=jb, osr=8f
+    .byte 0xe9
+    .long \osr - 7f
 7:  call *AT(\helper)
 8:  cmp AT(\limit), %rsp
     \branch 7b
@@ -123,6 +126,9 @@
     unit CONTEXT, "mov %rax, host_sp(%rbp); ret"
     unit CONTEXT, "mov helpers(%rbp), %rax; ret"
     unit CONTEXT, "mov %rax, jump_target(%rbp); ret"
+    unit NONE, "mov %rax, scratch(%rbp); mov scratch + 56(%rbp), %rax; ret"
+    unit CONTEXT, "mov %rax, scratch - 1(%rbp); ret"
+    unit CONTEXT, "mov %rax, scratch + 57(%rbp); ret"
     unit CONTEXT, "mov -409(%rbp), %al; ret"
 
     unit NONE, "mov 9f(%rip), %rax; ret"

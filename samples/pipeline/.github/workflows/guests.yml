@@ -5,7 +5,7 @@ on: [push, pull_request]
 
 env:
   PACKAGES: ${{ vars.RVBOX_PACKAGES }}
-  RVBOX_VERSION: 0.3.0
+  RVBOX_VERSION: 0.4.0
 
 jobs:
   build:
