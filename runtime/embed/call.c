@@ -2,7 +2,6 @@
 #include "core/dispatch.h"
 #include "embed/arguments.h"
 #include "embed/run.h"
-#include "embed/watchdog.h"
 #include "support/error.h"
 
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 #include "embed/frozen.h"
 
 #include "core/pages.h"
-#include "embed/pagemap.h"
 #include "support/error.h"
 #include "support/file.h"
 

@@ -28,3 +28,10 @@ rvbox_status frozen_thaw(const struct frozen *frozen, rvbox_sandbox *box, bool s
 
 /* Frees the pages that sandboxes have brought into the file's holes, if they are many. */
 void frozen_trim(const struct frozen *frozen);
+
+/* ---- pagemap.c ---- */
+
+/* Calls `visit` for each run of host pages in a range that may no longer be those of its file, or untouched.
+ * Returns false, perhaps after some, if the kernel does not tell. */
+bool pagemap_each_written(uint8_t *start, size_t length,
+                          void (*visit)(uint8_t *run, size_t length, void *user), void *user);

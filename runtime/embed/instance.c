@@ -1,6 +1,4 @@
-#include "embed/instance.h"
-
-#include "embed/watchdog.h"
+#include "embed/run.h"
 #include "support/error.h"
 #include "support/text.h"
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/direct_calls.h"
-#include "embed/handles.h"
 #include "embed/module.h"
 
 enum { ARGUMENT_REGISTERS = 8, STACK_ALIGN = 16 };
@@ -27,6 +26,24 @@ struct carried {
     uint32_t frm, fflags;
     uint64_t timeout_ns;
     void *user;
+};
+
+/* The table behind rvbox_handle. A handle holds an entry's generation in its high 32 bits, and its index plus
+ * one in the low 32. */
+struct handle_entry {
+    void *object;
+    void (*destroy)(void *object);
+    uint32_t generation; /* odd while the entry is in use */
+    uint32_t next_free;  /* an index plus one, or 0 */
+    uint8_t tag : 7;
+    bool marked : 1;
+};
+
+struct handles {
+    struct handle_entry *entries;
+    uint32_t count, capacity; /* of entries, in use or not */
+    uint32_t live, owners;
+    uint32_t first_free; /* an index plus one, or 0 */
 };
 
 struct rvbox_instance {
@@ -66,6 +83,17 @@ void setup_release(struct setup *setup);
 /* Gives the instance a new tenant number. `unusable` is a reason to refuse calls, or NULL. */
 void instance_renew(rvbox_instance *instance, const char *unusable);
 
+/* Tells the instance's new sandbox whether it may make baseline code, and how much. */
+void instance_limit_code(rvbox_instance *instance);
+
+/* ---- handles.c ---- */
+
+/* Releases every entry. */
+void handles_clear(rvbox_instance *instance);
+
+/* Makes `to`, which owns nothing, equal to `from`. Returns false if there is no memory. */
+bool handles_copy(struct handles *to, const struct handles *from);
+
 /* ---- start.c ---- */
 
 rvbox_status start_instance(rvbox_instance *instance, const struct plan *plan, const rvbox_config *config);
@@ -79,6 +107,3 @@ rvbox_status call_from(rvbox_instance *instance, rvbox_cpu *cpu);
 
 /* Returns the instance to its snapshot's pool, or destroys it. */
 void snapshot_take_back(rvbox_instance *instance);
-
-/* Tells the instance's new sandbox whether it may make baseline code, and how much. */
-void instance_limit_code(rvbox_instance *instance);

@@ -1,4 +1,5 @@
-#include "embed/pagemap.h"
+/* Asks the kernel which pages of a private mapping have been written. */
+#include "embed/frozen.h"
 
 #include <fcntl.h>
 #include <pthread.h>

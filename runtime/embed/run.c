@@ -1,6 +1,5 @@
 #include "embed/run.h"
 
-#include "embed/watchdog.h"
 #include "support/error.h"
 
 #include <stdlib.h>

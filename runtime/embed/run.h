@@ -81,6 +81,18 @@ void run_alert(struct run *run);
 /* RVBOX_ERR_TIMEOUT or RVBOX_ERR_INTERRUPTED if this call or one around it must end. */
 rvbox_status run_cancellation(const struct run *run);
 
+/* ---- watchdog.c ---- */
+
+/* Makes the period suit this timeout, until watchdog_forget() is called with the same flag. */
+rvbox_status watchdog_watch(atomic_bool *watched, uint64_t timeout_ns);
+void watchdog_forget(atomic_bool *watched);
+
+/* In the child of a fork, under the lock. */
+void watchdog_lost(void);
+
+/* Starts the thread again if a fork lost it and it is needed. */
+rvbox_status watchdog_revive(void);
+
 /* ---- ecall.c ---- */
 
 rvbox_ecall_fn ecall_serve;

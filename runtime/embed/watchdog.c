@@ -1,5 +1,5 @@
-#include "embed/watchdog.h"
-
+/* The thread that keeps deadlines. A call never reads the clock or wakes anyone: the watchdog looks at all
+ * runs once a period, and times a call from when it first sees it. It sleeps while nothing has a timeout. */
 #include "embed/run.h"
 #include "support/error.h"
 
