@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 
-static uint64_t mapped_length(const struct guest_buffer *buffer)
-{
-    return align_up(buffer->length, RVBOX_PAGE_SIZE);
-}
-
 static rvbox_status place(rvbox_instance *instance, uint64_t *sp, struct guest_buffer *buffer)
 {
     const struct setup *setup = instance->setup;
@@ -18,7 +13,7 @@ static rvbox_status place(rvbox_instance *instance, uint64_t *sp, struct guest_b
         return RVBOX_OK;
     }
     if (!buffer->length) return RVBOX_OK;
-    rvbox_mapping mapping = { 0, mapped_length(buffer), RVBOX_READ | RVBOX_WRITE };
+    rvbox_mapping mapping = { 0, align_up(buffer->length, RVBOX_PAGE_SIZE), RVBOX_READ | RVBOX_WRITE };
     rvbox_status st = rvbox_map(instance->box, &mapping, RVBOX_ANYWHERE, -1, 0);
     if (st == RVBOX_ERR_RANGE)
         return rvbox_fail(RVBOX_ERR_LIMIT,
@@ -26,7 +21,7 @@ static rvbox_status place(rvbox_instance *instance, uint64_t *sp, struct guest_b
                           "its free memory; raise stack_size or set memory_limit",
                           buffer->length);
     buffer->address = mapping.address;
-    buffer->mapped = !st;
+    if (!st) buffer->mapped = mapping.length;
     return st;
 }
 
@@ -83,7 +78,7 @@ rvbox_status arguments_finish(rvbox_instance *instance, const struct buffers *bu
         const struct guest_buffer *buffer = &buffers->items[k];
         if (!status && buffer->back)
             status = rvbox_read(instance->box, buffer->address, buffer->back, buffer->length);
-        if (buffer->mapped) rvbox_unmap(instance->box, buffer->address, mapped_length(buffer));
+        if (buffer->mapped) rvbox_unmap(instance->box, buffer->address, buffer->mapped);
     }
     return status;
 }

@@ -8,8 +8,8 @@ struct buffers {
     uint32_t count;
     struct guest_buffer {
         uint64_t address, length;
-        void *back;  /* where it is copied to afterwards, or NULL */
-        bool mapped; /* rather than on the stack */
+        void *back;      /* where it is copied to afterwards, or NULL */
+        uint64_t mapped; /* the length of its own mapping, or 0 if it is on the stack */
     } items[RVBOX_MAX_ARGS];
 };
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,8 +65,7 @@ static bool save_run(struct transfer *t, rvbox_sandbox *box, struct range run)
     const struct ranges *inherited = t->from ? &t->from->content : &(struct ranges){ 0 };
     for (const struct range *r = ranges_next(inherited, run.start); r && r->start < run.end;
          r = ranges_next(inherited, r->end)) {
-        uint64_t low = r->start > run.start ? r->start : run.start,
-                 high = r->end < run.end ? r->end : run.end;
+        uint64_t low = MAX(r->start, run.start), high = MIN(r->end, run.end);
         save_pages(box->base + low, high - low, t);
     }
     if ((!run.attrs && mprotect(start, length, PROT_NONE)) || t->failed) return false;
@@ -123,8 +123,7 @@ static void copy_back(uint8_t *start, size_t length, void *user)
     for (uint64_t at = start - t->box->base, end = at + length, next; at < end; at = next) {
         const struct range *r = ranges_next(&t->from->content, at);
         bool has_content = r && r->start <= at;
-        next = !r ? end : has_content ? r->end : r->start;
-        if (next > end) next = end;
+        next = r ? MIN(has_content ? r->end : r->start, end) : end;
         if (has_content)
             memcpy(t->box->base + at, t->from->view + at, next - at);
         else
@@ -146,8 +145,7 @@ static bool revert_contents(const struct frozen *frozen, rvbox_sandbox *box)
         if (!(run->attrs & PROT_WRITE)) continue;
         bool is_stack = k + 1 == frozen->runs.count;
         uint8_t *start = box->base + run->start, *end = box->base + run->end;
-        uint64_t kept = is_stack ? KEPT_STACK : budget;
-        if (kept > run->end - run->start) kept = run->end - run->start;
+        uint64_t kept = MIN(is_stack ? KEPT_STACK : budget, run->end - run->start);
         budget -= is_stack ? 0 : kept;
         if (!pagemap_each_written(is_stack ? end - kept : start, kept, copy_back, &t)) kept = 0;
         if (!(is_stack ? drop(start, end - kept) : drop(start + kept, end))) return false;

@@ -38,7 +38,7 @@ void names_free(struct names *names);
 
 /* Writes an escaped "name+0x1c" for a guest address, or "". A return address is named after the function that
  * holds the call before it. */
-char *names_describe(const rvbox_module *module, uint64_t address, bool is_return, char *to, size_t size);
+void names_describe(const rvbox_module *module, uint64_t address, bool is_return, char *to, size_t size);
 
 /* ---- image.c ---- */
 

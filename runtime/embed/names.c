@@ -109,7 +109,7 @@ rvbox_status rvbox_module_find(const rvbox_module *module, const char *name, uin
                                                         : " and is stripped");
 }
 
-char *names_describe(const rvbox_module *module, uint64_t address, bool is_return, char *to, size_t size)
+void names_describe(const rvbox_module *module, uint64_t address, bool is_return, char *to, size_t size)
 {
     struct symbol symbol;
     char text[MAX_NAME / 2];
@@ -118,5 +118,4 @@ char *names_describe(const rvbox_module *module, uint64_t address, bool is_retur
     if (symbols_at(&module->symbols, linked - is_return, &symbol))
         snprintf(to, size, "%s+0x%" PRIx64, text_escape(text, sizeof text, symbol.name),
                  linked - symbol.address);
-    return to;
 }

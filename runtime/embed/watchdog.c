@@ -4,6 +4,7 @@
 #include "support/error.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 enum {
     MILLISECOND = 1000000,
@@ -78,9 +79,7 @@ static rvbox_status start(void)
 
 rvbox_status watchdog_watch(atomic_bool *watched, uint64_t timeout_ns)
 {
-    uint64_t wanted = timeout_ns / 8 < MIN_PERIOD   ? MIN_PERIOD
-                      : timeout_ns / 8 > MAX_PERIOD ? MAX_PERIOD
-                                                    : timeout_ns / 8;
+    uint64_t wanted = MIN(MAX(timeout_ns / 8, MIN_PERIOD), MAX_PERIOD);
     if (*watched && period_ns <= wanted) return RVBOX_OK;
     plugins_lock();
     rvbox_status st = start();
