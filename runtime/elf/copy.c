@@ -19,21 +19,17 @@ static bool read_range(int fd, uint8_t *copy, uint64_t start, uint64_t end)
 }
 
 /* Copies all but the SHT_PROGBITS sections after the last segment, which are mostly debugging information. */
-static bool read_program(int fd, const uint8_t *file, size_t size, const struct elf_program *elf,
-                         uint8_t *copy)
+static bool read_program(int fd, const struct elf_file *file, uint8_t *copy)
 {
-    uint64_t done = 0, loaded_end = 0;
-    for (uint32_t k = 0; k < elf->load_count; k++)
-        if (loaded_end < elf->load[k].offset + elf->load[k].filesz)
-            loaded_end = elf->load[k].offset + elf->load[k].filesz;
+    uint64_t done = 0, loaded_end = elf_loaded_size(file);
     struct section section;
-    for (uint32_t k = 0; section_get(file, size, k, &section); k++) {
-        uint64_t start = section.bytes - file;
+    for (uint32_t k = 0; section_get(file->bytes, file->size, k, &section); k++) {
+        uint64_t start = section.bytes - file->bytes;
         if (section.type != SHT_PROGBITS || start < loaded_end || start < done) continue;
         if (!read_range(fd, copy, done, start)) return false;
         done = start + section.size;
     }
-    return read_range(fd, copy, done, size);
+    return read_range(fd, copy, done, file->size);
 }
 
 /* With huge pages, a copy costs little more than faulting in a mapping of the file. */
@@ -50,13 +46,13 @@ static uint8_t *map_for_copy(size_t size)
 
 const uint8_t *elf_copy_program(int fd, size_t size)
 {
-    struct elf_program elf;
-    uint8_t *file = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (file == MAP_FAILED) return NULL;
-    if (elf_parse(file, size, &elf)) return file;
+    uint8_t *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (bytes == MAP_FAILED) return NULL;
+    struct elf_file file = { .bytes = bytes, .size = size };
+    if (elf_parse(bytes, size, &file.elf)) return bytes;
 
     uint8_t *copy = map_for_copy(size);
-    bool copied = copy && read_program(fd, file, size, &elf, copy);
-    munmap(file, size);
+    bool copied = copy && read_program(fd, &file, copy);
+    munmap(bytes, size);
     return copied ? copy : NULL;
 }

@@ -138,18 +138,12 @@ const char *elf_dynamic_string(const struct elf_file *file, uint64_t offset)
     return memchr(text, 0, room < MAX_STRING ? room : MAX_STRING) ? text : NULL;
 }
 
-bool elf_dynamic_symbol(const struct elf_file *file, uint32_t index, struct dynamic_symbol *out)
+bool elf_dynamic_symbol(const struct elf_file *file, uint32_t index, Elf64_Sym *out)
 {
-    Elf64_Sym s;
     uint64_t table = elf_dynamic(file, DT_SYMTAB);
-    const uint8_t *bytes = table ? elf_bytes_at(file, table + index * sizeof s, sizeof s) : NULL;
-    if (!bytes) return false;
-    memcpy(&s, bytes, sizeof s);
-    bool is_defined = s.st_shndx != SHN_UNDEF, is_weak = ELF64_ST_BIND(s.st_info) == STB_WEAK;
-    *out =
-        (struct dynamic_symbol){ is_defined || is_weak ? NULL : elf_dynamic_string(file, s.st_name),
-                                 s.st_value, is_defined, is_weak, ELF64_ST_TYPE(s.st_info) == STT_GNU_IFUNC };
-    return true;
+    const uint8_t *bytes = table ? elf_bytes_at(file, table + index * sizeof *out, sizeof *out) : NULL;
+    if (bytes) memcpy(out, bytes, sizeof *out);
+    return bytes;
 }
 
 struct relocations elf_relocations(const struct elf_file *file, int64_t table_tag, int64_t size_tag)

@@ -51,12 +51,8 @@ uint64_t elf_dynamic(const struct elf_file *file, int64_t tag);
 /* A string of the dynamic string table, or NULL. */
 const char *elf_dynamic_string(const struct elf_file *file, uint64_t offset);
 
-struct dynamic_symbol {
-    const char *name; /* of one that is neither defined nor weak; or NULL */
-    uint64_t address;
-    bool is_defined, is_weak, is_ifunc;
-};
-bool elf_dynamic_symbol(const struct elf_file *file, uint32_t index, struct dynamic_symbol *out);
+/* An entry of the dynamic symbol table. False if the file does not hold it. */
+bool elf_dynamic_symbol(const struct elf_file *file, uint32_t index, Elf64_Sym *out);
 
 struct relocations {
     const uint8_t *bytes; /* NULL if the table is not in the file */

@@ -68,16 +68,18 @@ static rvbox_status damaged(void)
 
 static rvbox_status symbol_value(const rvbox_module *module, uint32_t index, uint64_t *value)
 {
-    struct dynamic_symbol symbol;
+    Elf64_Sym symbol;
     if (!elf_dynamic_symbol(&module->file, index, &symbol)) return damaged();
-    if (symbol.is_ifunc) return refuse_ifuncs();
-    *value = symbol.is_defined ? symbol.address + module->image.bias : 0;
-    if (symbol.is_defined || !index || symbol.is_weak) return RVBOX_OK;
-    if (!symbol.name) return damaged();
+    if (ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC) return refuse_ifuncs();
+    bool is_defined = symbol.st_shndx != SHN_UNDEF;
+    *value = is_defined ? symbol.st_value + module->image.bias : 0;
+    if (is_defined || !index || ELF64_ST_BIND(symbol.st_info) == STB_WEAK) return RVBOX_OK;
+    const char *name = elf_dynamic_string(&module->file, symbol.st_name);
+    if (!name) return damaged();
     char text[MAX_NAME / 2];
     return rvbox_fail(RVBOX_ERR_FORMAT,
                       "the plugin does not define `%s`; declare it with RVBOX_IMPORT, or " LINK_LINE,
-                      text_escape(text, sizeof text, symbol.name));
+                      text_escape(text, sizeof text, name));
 }
 
 static rvbox_status relocate(const rvbox_module *module, rvbox_sandbox *box, int64_t table_tag,
