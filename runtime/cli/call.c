@@ -65,11 +65,9 @@ static bool add_number(struct arguments *arguments, const char *operand)
 static void add_argument(struct arguments *arguments, const char *operand)
 {
     if (*operand == '@') {
-        uint8_t *bytes;
-        size_t size;
-        if (file_read(operand + 1, &bytes, &size)) die("%s: %s", operand + 1, rvbox_last_error());
-        add_buffer(arguments, bytes, size);
-        add(arguments, rvbox_int(size));
+        struct buffer file = must_read(operand + 1);
+        add_buffer(arguments, file.bytes, file.size);
+        add(arguments, rvbox_int(file.size));
     } else if (!add_number(arguments, operand)) {
         if (!strncmp(operand, "s:", 2)) operand += 2;
         add_buffer(arguments, operand, strlen(operand) + 1);

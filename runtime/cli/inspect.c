@@ -123,24 +123,20 @@ static void open_artifact(struct elf_file *guest, struct artifact *artifact)
 int inspect_main(int argc, char **argv)
 {
     struct options options = options_parse(COMMAND_INSPECT, argc, argv);
-    struct elf_file guest = { .path = options.operands.items[0] };
-    uint8_t *bytes;
-    size_t size;
-    if (file_read(guest.path, &bytes, &size)) die("%s: %s", guest.path, rvbox_last_error());
-    guest.bytes = bytes;
-    guest.size = size;
+    const char *path = options.operands.items[0];
+    struct buffer file = must_read(path);
+    struct elf_file guest = { .path = path, .bytes = file.bytes, .size = file.size };
 
     struct artifact artifact;
-    bool is_artifact = file_is_artifact(bytes, size);
+    bool is_artifact = file_is_artifact(file.bytes, file.size);
     if (is_artifact) {
-        if (options.has_memory_size)
-            die("%s: an artifact's --memory is fixed when it is compiled", guest.path);
+        if (options.has_memory_size) die("%s: an artifact's --memory is fixed when it is compiled", path);
         open_artifact(&guest, &artifact);
         options.memory_size = artifact.memory_size;
         if (!options.stack_size) options.stack_size = artifact.stack_size;
     }
     const char *cause = elf_open(&guest);
-    if (cause) die("%s: %s", guest.path, cause);
+    if (cause) die("%s: %s", path, cause);
 
     struct outline out = { .json = options.json };
     if (options.disassemble && !options.json) {
@@ -148,9 +144,9 @@ int inspect_main(int argc, char **argv)
         return finish_output();
     }
     outline_open(&out, NULL);
-    outline_text(&out, "file", guest.path);
+    outline_text(&out, "file", path);
     outline_text(&out, "kind", is_artifact ? "artifact" : "elf");
-    outline_size(&out, "file_size", size);
+    outline_size(&out, "file_size", file.size);
     if (is_artifact) show_artifact(&out, &artifact);
     show_program(&out, &guest, &options);
     outline_close(&out);

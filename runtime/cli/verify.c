@@ -11,11 +11,10 @@
 int verify_main(int argc, char **argv)
 {
     const char *path = options_parse(COMMAND_VERIFY, argc, argv).operands.items[0];
-    uint8_t *bytes;
-    size_t size;
+    struct buffer file = must_read(path);
     struct artifact artifact;
-    if (file_read(path, &bytes, &size) || artifact_parse(bytes, size, &artifact) ||
-        artifact_check_limits(&artifact) || artifact_check_all(&artifact))
+    if (artifact_parse(file.bytes, file.size, &artifact) || artifact_check_limits(&artifact) ||
+        artifact_check_all(&artifact))
         die("%s: %s", path, rvbox_last_error());
     for (uint32_t i = 0; i < artifact.image_count; i++) {
         struct artifact_image image = artifact_image(&artifact, i);
@@ -26,6 +25,6 @@ int verify_main(int argc, char **argv)
                 rvbox_last_error());
         free(unit);
     }
-    free(bytes);
+    free(file.bytes);
     return 0;
 }

@@ -25,10 +25,8 @@ static struct elf_file parse_or_die(const char *path, const void *bytes, size_t 
 
 struct elf_file guest_read(const char *path)
 {
-    uint8_t *bytes;
-    size_t size;
-    if (file_read(path, &bytes, &size)) die("%s: %s", path, rvbox_last_error());
-    return parse_or_die(path, bytes, size);
+    struct buffer file = must_read(path);
+    return parse_or_die(path, file.bytes, file.size);
 }
 
 struct elf_file guest_map(const char *path, int *fd)

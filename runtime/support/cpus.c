@@ -3,6 +3,7 @@
 #include "support/host_cpu.h"
 #include "support/message.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -20,18 +21,11 @@ static const struct cpu_level levels[] = {
 };
 enum { LEVEL_COUNT = sizeof levels / sizeof *levels };
 
+/* An architecture's name may begin a triple for Linux, such as x86_64-pc-linux-gnu. */
 static const char *canonical_target(const char *target)
 {
-    static const char spellings[][2][8] = { { "x86_64", "x86_64" },
-                                            { "x86-64", "x86_64" },
-                                            { "amd64", "x86_64" },
-                                            { "aarch64", "aarch64" },
-                                            { "arm64", "aarch64" } };
-    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
-        size_t length = strlen(spellings[i][0]);
-        if (strncmp(target, spellings[i][0], length) != 0) continue;
-        if (!target[length] || (target[length] == '-' && strstr(target, "-linux"))) return spellings[i][1];
-    }
+    if (!fnmatch("@(x86_64|x86-64|amd64)?(?(-*)-linux*)", target, FNM_EXTMATCH)) return "x86_64";
+    if (!fnmatch("@(aarch64|arm64)?(?(-*)-linux*)", target, FNM_EXTMATCH)) return "aarch64";
     die("unknown --target '%s'; choose x86_64 or aarch64", target);
 }
 

@@ -7,33 +7,18 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
-static void say_list(const char *format, va_list arguments)
+void say(const char *format, ...)
 {
     char text[2048], line[sizeof text] = "rvbox: ";
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
     size_t length = strlen(line);
     length += strlen(text_escape(line + length, sizeof line - length, text));
     line[length++] = '\n';
     (void)!write(STDERR_FILENO, line, length);
-}
-
-void say(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    say_list(format, arguments);
-    va_end(arguments);
-}
-
-void die(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    say_list(format, arguments);
-    va_end(arguments);
-    _exit(STATUS_ERROR);
 }
 
 void die_by_signal(int number)
@@ -52,6 +37,13 @@ void *must(void *memory)
 {
     if (!memory) die("out of memory");
     return memory;
+}
+
+struct buffer must_read(const char *path)
+{
+    struct buffer file;
+    if (file_read(path, &file.bytes, &file.size)) die("%s: %s", path, rvbox_last_error());
+    return file;
 }
 
 char *text_of(const char *format, ...)
