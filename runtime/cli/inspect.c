@@ -1,9 +1,11 @@
 /* `rvbox inspect`. It accepts both kinds of file, and so never maps native code. */
 #include "cli/commands.h"
-#include "cli/listing.h"
+#include "cli/outline.h"
 #include "core/artifact.h"
-#include "support/file.h"
+#include "elf/guest.h"
+#include "isa/disassemble.h"
 #include "support/message.h"
+#include "support/text.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -21,7 +23,7 @@ static void show_range(struct outline *out, const char *name, uint64_t start, ui
         outline_text(out, NULL, line);
         return;
     }
-    outline_open(out, NULL);
+    outline_open(out);
     outline_text(out, "name", name);
     outline_address(out, "start", start);
     outline_address(out, "end", end);
@@ -58,6 +60,106 @@ static void show_libraries(struct outline *out, const struct elf_file *guest)
     free(needed.items);
 }
 
+/* Empty unless the file has the tables of rvbox_guest.h. Loading it as a module interprets a few instructions
+ * from its entry point, confined and with no system calls. */
+static rvbox_module_info plugin_tables(const struct elf_file *guest, uint64_t memory_size,
+                                       rvbox_module **module)
+{
+    struct section section;
+    if ((!section_find(guest->bytes, guest->size, "rvbox_exports", &section) &&
+         !section_find(guest->bytes, guest->size, "rvbox_imports", &section)) ||
+        rvbox_module_from_elf(guest->bytes, guest->size, memory_size, module))
+        return (rvbox_module_info){ 0 };
+    return rvbox_module_info_of(*module);
+}
+
+/* Lists a plugin's imports, and what a host can call: its exports and its global functions. */
+static void list_interface(struct outline *out, const struct elf_file *guest, uint64_t memory_size)
+{
+    rvbox_module *module = NULL;
+    rvbox_module_info plugin = plugin_tables(guest, memory_size, &module);
+    struct functions list = functions_by_address(guest);
+    list.items = must(reallocarray(list.items, list.count + plugin.export_count + 1, sizeof *list.items));
+    for (size_t i = 0; i < plugin.export_count; i++)
+        list.items[list.count++] = (struct symbol){ .name = plugin.exports[i], .is_global = true };
+    qsort(list.items, list.count, sizeof *list.items, symbols_by_name);
+
+    if (plugin.import_count || out->json) {
+        outline_open_list(out, "imports");
+        for (size_t i = 0; i < plugin.import_count; i++) outline_text(out, NULL, plugin.imports[i]);
+        outline_close(out);
+    }
+    outline_open_list(out, "exports");
+    const struct symbol *last = NULL;
+    for (const struct symbol *symbol = list.items; symbol < list.items + list.count; symbol++) {
+        if (!symbol->is_global || (last && !symbols_by_name(last, symbol))) continue;
+        outline_text(out, NULL, symbol->name);
+        last = symbol;
+    }
+    outline_close(out);
+    free(list.items);
+    rvbox_module_free(module);
+}
+
+static void list_instruction(struct outline *out, const char *label, uint64_t pc, uint32_t word)
+{
+    char text[DISASSEMBLY_SIZE], name[256];
+    disassemble(decode(word), pc, text);
+    if (out->json) {
+        outline_open(out);
+        outline_address(out, "address", pc);
+        if (label) outline_text(out, "symbol", label);
+        outline_address(out, "bits", word);
+        outline_text(out, "text", text);
+        outline_close(out);
+        return;
+    }
+    if (label) printf("\n%s:\n", text_escape(name, sizeof name, label));
+    int digits = 2 * (int)insn_length(word);
+    printf("%8" PRIx64 ":  %0*x%*s  %s\n", pc, digits, word, 8 - digits, "", text);
+}
+
+/* `*next` is the first function that may lie at or after the code. */
+static void list_code(struct outline *out, const struct section *code, const struct functions *list,
+                      size_t *next)
+{
+    for (uint64_t offset = 0; offset + 2 <= code->size;) {
+        uint64_t pc = code->address + offset;
+        uint32_t word = code->bytes[offset];
+        unsigned length = insn_length(word);
+        if (offset + length > code->size) break;
+        memcpy(&word, code->bytes + offset, length);
+        while (*next < list->count && list->items[*next].address < pc) ++*next;
+        bool labelled = *next < list->count && list->items[*next].address == pc;
+        list_instruction(out, labelled ? list->items[*next].name : NULL, pc, word);
+        offset += length;
+    }
+}
+
+/* The instructions of the code sections, or else of the executable segments. In JSON, they are the items of
+ * an open list. */
+static void list_instructions(struct outline *out, const struct elf_file *guest)
+{
+    struct functions list = functions_by_address(guest);
+    size_t next = 0;
+    uint64_t listed = 0; /* sections may overlap without end */
+    for (uint32_t i = 0; i < section_count(guest->bytes, guest->size) && listed < guest->size; i++) {
+        struct section section;
+        if (!section_get(guest->bytes, guest->size, i, &section) || !(section.flags & SHF_EXECINSTR))
+            continue;
+        list_code(out, &section, &list, &next);
+        listed += section.size;
+    }
+    for (uint32_t i = 0; !listed && i < guest->elf.load_count; i++) {
+        const struct elf_segment *segment = &guest->elf.load[i];
+        struct section code = { .address = segment->vaddr,
+                                .bytes = guest->bytes + segment->offset,
+                                .size = segment->filesz };
+        if (segment->perms & PERM_X) list_code(out, &code, &list, &next);
+    }
+    free(list.items);
+}
+
 static void show_program(struct outline *out, const struct elf_file *guest, const struct options *options)
 {
     static const char *const abis[] = { "lp64", "lp64f", "lp64d", "lp64q" };
@@ -82,7 +184,7 @@ static void show_images(struct outline *out, const struct artifact *artifact)
         struct artifact_image image = artifact_image(artifact, i);
         char hash[2 * sizeof image.sha256 + 1];
         for (size_t k = 0; k < sizeof image.sha256; k++) sprintf(hash + 2 * k, "%02x", image.sha256[k]);
-        outline_open(out, NULL);
+        outline_open(out);
         outline_text(out, "name", i ? image.name : "(the program)");
         outline_text(out, "sha256", hash);
         outline_size(out, "elf_size", image.elf.size);
@@ -143,7 +245,7 @@ int inspect_main(int argc, char **argv)
         list_instructions(&out, &guest);
         return finish_output();
     }
-    outline_open(&out, NULL);
+    outline_open(&out);
     outline_text(&out, "file", path);
     outline_text(&out, "kind", is_artifact ? "artifact" : "elf");
     outline_size(&out, "file_size", file.size);

@@ -32,7 +32,7 @@ static void open_group(struct outline *out, const char *name, const char *bracke
     out->has_items = false;
 }
 
-void outline_open(struct outline *out, const char *name) { open_group(out, name, "{}"); }
+void outline_open(struct outline *out) { open_group(out, NULL, "{}"); }
 void outline_open_list(struct outline *out, const char *name) { open_group(out, name, "[]"); }
 
 void outline_close(struct outline *out)

@@ -13,7 +13,7 @@ struct outline {
     char closers[8];
 };
 
-void outline_open(struct outline *out, const char *name);
+void outline_open(struct outline *out);
 void outline_open_list(struct outline *out, const char *name);
 void outline_close(struct outline *out);
 
