@@ -114,38 +114,42 @@ static void print_result(enum type type, rvbox_result result, const char *string
     }
 }
 
+/* Also sets `*function` to the address of the function to call. */
+static rvbox_module *module_of(const rvbox_module_parts *parts, const struct options *options,
+                               uint64_t *function)
+{
+    rvbox_module *module;
+    if (rvbox_module_from_parts(parts, &module) ||
+        rvbox_module_find(module, options->operands.items[1], function))
+        die("%s: %s", options->operands.items[0], rvbox_last_error());
+    return module;
+}
+
 /* Fills in `to_tier` if the guest has no optimised code yet, and may get some. */
-static rvbox_module *load(struct options *options, struct elf_file *to_tier)
+static rvbox_module *load(struct options *options, uint64_t *function, struct elf_file *to_tier)
 {
     const char *path = options->operands.items[0];
-    rvbox_module_parts parts;
     if (options->artifact) {
         if (options->has_memory_size) die("--memory is fixed when an artifact is compiled");
         struct shipped shipped = shipped_load(shipped_open(path, false), path, options);
         if (!options->stack_size) options->stack_size = shipped.artifact.stack_size;
-        parts =
-            (rvbox_module_parts){ shipped.files[0].bytes, shipped.files[0].size, shipped.artifact.memory_size,
-                                  .stack_size = shipped.artifact.stack_size, .unit = shipped_unit(0) };
-    } else {
-        struct elf_file guest = guest_read(path);
-        guest_check(&guest, options);
-        parts = (rvbox_module_parts){ guest.bytes, guest.size, .memory_size = options->memory_size };
-        /* Find what is wrong with the file or the name before the wait for a translation. */
-        rvbox_module *trial;
-        uint64_t address;
-        if (rvbox_module_from_parts(&parts, &trial) ||
-            rvbox_module_find(trial, options->operands.items[1], &address))
-            die("%s: %s", path, rvbox_last_error());
-        if (options->tier != TIER_OPTIMISED) return trial;
-        units_init(options);
-        struct cache_key key = units_key(&guest);
-        parts.unit = options->wait ? units_require(&guest) : units_find_whole(&guest, &key);
-        if (!parts.unit) return *to_tier = guest, trial;
-        rvbox_module_free(trial);
+        rvbox_module_parts parts = { shipped.files[0].bytes, shipped.files[0].size,
+                                     shipped.artifact.memory_size, .stack_size = shipped.artifact.stack_size,
+                                     .unit = shipped_unit(0) };
+        return module_of(&parts, options, function);
     }
-    rvbox_module *module;
-    if (rvbox_module_from_parts(&parts, &module)) die("%s: %s", path, rvbox_last_error());
-    return module;
+    struct elf_file guest = guest_read(path);
+    guest_check(&guest, options);
+    rvbox_module_parts parts = { guest.bytes, guest.size, .memory_size = options->memory_size };
+    /* Find what is wrong with the file or the name before the wait for a translation. */
+    rvbox_module *trial = module_of(&parts, options, function);
+    if (options->tier != TIER_OPTIMISED) return trial;
+    units_init(options);
+    struct cache_key key = units_key(&guest);
+    parts.unit = options->wait ? units_require(&guest) : units_find_whole(&guest, &key);
+    if (!parts.unit) return *to_tier = guest, trial;
+    rvbox_module_free(trial);
+    return module_of(&parts, options, function);
 }
 
 static void refuse_import(rvbox_instance *instance, rvbox_cpu *cpu, void *name)
@@ -212,11 +216,10 @@ int call_main(int argc, char **argv)
     for (size_t k = 2; k < options.operands.count; k++) add_argument(&arguments, options.operands.items[k]);
     enum type type = options.returns ? type_named(options.returns) : arguments.first_fp;
     struct elf_file to_tier = { 0 };
-    rvbox_module *module = load(&options, &to_tier);
+    uint64_t function;
+    rvbox_module *module = load(&options, &function, &to_tier);
     if (options.tier == TIER_INTERPRETER) rvbox_module_interpret(module);
-    uint64_t function, started = monotonic_ns();
-    if (rvbox_module_find(module, options.operands.items[1], &function))
-        die("%s: %s", options.operands.items[0], rvbox_last_error());
+    uint64_t started = monotonic_ns();
 
     /* The heap of a plugin with no C library takes all free memory, so buffers must fit on its stack. */
     if (!options.stack_size && !rvbox_module_info_of(module).has_libc &&

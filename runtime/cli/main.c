@@ -8,49 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static int compile_main(int argc, char **argv)
+static int print_help(void)
 {
-    options_parse(COMMAND_COMPILE, argc, argv); /* so that --help needs no compiler */
-    program_exec(COMPILER_NAME, "rvbox-compiler", argv);
-}
-
-static int boot_main(int argc, char **argv)
-{
-    (void)argc;
-    program_exec("rvbox-boot", "rvbox-kernel", argv);
-}
-
-static int version_main(int argc, char **argv)
-{
-    (void)argc, (void)argv;
-    printf("rvbox %s\n", rvbox_version());
-    return finish_output();
-}
-
-static int help_main(int argc, char **argv);
-
-static const struct {
-    char name[12];
-    int (*main)(int argc, char **argv);
-} commands[] = {
-    { "run", run_main },           { "exec", exec_main },       { "resume", resume_main },
-    { "call", call_main },         { "compile", compile_main }, { "inspect", inspect_main },
-    { "verify", verify_main },     { "cache", cache_main },     { "boot", boot_main },
-    { "help", help_main },         { "--help", help_main },     { "-h", help_main },
-    { "--version", version_main }, { "version", version_main },
-};
-
-static int dispatch(int argc, char **argv)
-{
-    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
-        if (!strcmp(argv[0], commands[i].name)) return commands[i].main(argc, argv);
-    if (!access(argv[0], F_OK)) die("'%s' is not a command; did you mean `rvbox run %s`?", argv[0], argv[0]);
-    die("unknown command '%s'; see `rvbox --help`", argv[0]);
-}
-
-static int help_main(int argc, char **argv)
-{
-    if (argc > 1) return dispatch(2, (char *[]){ argv[1], "--help", NULL });
     puts("Usage: rvbox COMMAND [options] ...\n\n"
          "Translates RV64 Linux programs to native code and runs them, confined.\n\n"
          "Commands:");
@@ -62,6 +21,31 @@ static int help_main(int argc, char **argv)
          "The exit status is the guest's; 124 is a timeout and 125 an error of rvbox itself.\n"
          "`rvbox COMMAND --help` lists a command's options.");
     return finish_output();
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const char *name = argv[0];
+    if (!strcmp(name, "run")) return run_main(argc, argv);
+    if (!strcmp(name, "exec")) return exec_main(argc, argv);
+    if (!strcmp(name, "resume")) return resume_main(argc, argv);
+    if (!strcmp(name, "call")) return call_main(argc, argv);
+    if (!strcmp(name, "inspect")) return inspect_main(argc, argv);
+    if (!strcmp(name, "verify")) return verify_main(argc, argv);
+    if (!strcmp(name, "cache")) return cache_main(argc, argv);
+    if (!strcmp(name, "boot")) program_exec("rvbox-boot", "rvbox-kernel", argv);
+    if (!strcmp(name, "compile")) {
+        options_parse(COMMAND_COMPILE, argc, argv); /* so that --help needs no compiler */
+        program_exec(COMPILER_NAME, "rvbox-compiler", argv);
+    }
+    if (!strcmp(name, "help") || !strcmp(name, "--help") || !strcmp(name, "-h"))
+        return argc > 1 ? dispatch(2, (char *[]){ argv[1], "--help", NULL }) : print_help();
+    if (!strcmp(name, "version") || !strcmp(name, "--version")) {
+        printf("rvbox %s\n", rvbox_version());
+        return finish_output();
+    }
+    if (!access(name, F_OK)) die("'%s' is not a command; did you mean `rvbox run %s`?", name, name);
+    die("unknown command '%s'; see `rvbox --help`", name);
 }
 
 int main(int argc, char **argv)
