@@ -2,7 +2,6 @@
  * binfmt_misc. */
 #include "abi/plan.h"
 #include "cli/commands.h"
-#include "cli/grants.h"
 #include "isa/insn.h"
 #include "rvbox.h"
 #include "support/message.h"

@@ -1,5 +1,5 @@
 /* A plugin's exports and imports, as rvbox_guest.h lays them out, and its symbols. */
-#include "embed/instance.h"
+#include "embed/module.h"
 #include "support/error.h"
 #include "support/text.h"
 
