@@ -6,11 +6,13 @@
 
 enum { DEFAULT_MAPPINGS = 1024, DEFAULT_HANDLES = 65536 };
 
+/* A plugin with a C library gets an empty range, since that library maps the heap itself. */
 static void tell_heap(rvbox_instance *instance, rvbox_cpu *cpu, void *user)
 {
     (void)user;
-    cpu->x[RVBOX_A0] = instance->setup->heap_start;
-    cpu->x[RVBOX_A0 + 1] = instance->setup->heap_end;
+    const struct setup *setup = instance->setup;
+    cpu->x[RVBOX_A0] = setup->heap_start;
+    cpu->x[RVBOX_A0 + 1] = setup->module->has_libc ? setup->heap_start : setup->heap_end;
 }
 
 static void tell_memory_size(rvbox_instance *instance, rvbox_cpu *cpu, void *user)
@@ -58,7 +60,7 @@ static struct setup *setup_new(rvbox_module *module, const rvbox_config *config,
                              .max_mappings = config->max_mappings ?: DEFAULT_MAPPINGS,
                              .max_handles = config->max_handles ?: DEFAULT_HANDLES,
                              .heap_start = plan->heap_start,
-                             .heap_end = module->has_libc ? plan->heap_start : plan->heap_end,
+                             .heap_end = plan->heap_end,
                              .guard_start = plan->guard_start,
                              .stack_bottom = plan->stack_bottom,
                              .stack_top = plan->stack_top };

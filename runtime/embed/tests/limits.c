@@ -1,4 +1,5 @@
 /* Deadlines, interrupts, pauses and budgets. */
+#include "core/sandbox.h"
 #include "support.h"
 
 #include <errno.h>
@@ -201,6 +202,23 @@ static void memory_has_a_limit(void)
     plugin_free(p);
 }
 
+static void room_for_baseline_code_follows_the_memory(void)
+{
+    static const struct {
+        const char *name;
+        uint64_t memory_limit, wanted;
+    } cases[] = { { "bare", 0, 256 * MIB },
+                  { "bare", 16 * MIB, 8 * MIB },
+                  { "hosted", 0, 256 * MIB },
+                  { "hosted", 16 * MIB, 8 * MIB } };
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        struct plugin p =
+            plugin_new(cases[k].name, NULL, (rvbox_config){ .memory_limit = cases[k].memory_limit });
+        assert_int_equal(rvbox_instance_sandbox(p.instance)->baseline_size, cases[k].wanted);
+        plugin_free(p);
+    }
+}
+
 static void host_mappings_have_a_budget(void)
 {
     enum { BUDGET = 50 };
@@ -224,6 +242,7 @@ int test_limits(void)
         TEST(a_deadline_covers_host_functions_and_nested_calls),
         TEST(a_paused_call_resumes_on_any_thread),
         TEST(memory_has_a_limit),
+        TEST(room_for_baseline_code_follows_the_memory),
         TEST(host_mappings_have_a_budget),
     };
     return cmocka_run_group_tests_name("limits", tests, NULL, NULL);
