@@ -9,7 +9,7 @@ add_library(rvbox_translator STATIC list.c ${stages})
 target_include_directories(rvbox_translator PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(rvbox_translator SYSTEM PUBLIC ${llvm_includedir})
 target_compile_definitions(rvbox_translator PRIVATE LLD_PATH="${llvm_bindir}/ld.lld")
-target_link_libraries(rvbox_translator PUBLIC rvbox_cache rvbox_verify ${llvm_libdir}/libLLVM-22.so nettle libstb.a)
+target_link_libraries(rvbox_translator PUBLIC rvbox_cache ${llvm_libdir}/libLLVM-22.so nettle libstb.a)
 
 file(GLOB artifacts CONFIGURE_DEPENDS cli/*.c)
 list(FILTER artifacts EXCLUDE REGEX /main.c)

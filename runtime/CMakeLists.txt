@@ -21,12 +21,12 @@ layer(abi) # freestanding: the kernel and its bootstrap compile these same sourc
 layer(isa)
 layer(support)
 layer(elf USES rvbox_support rvbox_isa rvbox_abi)
-# The core calls the baseline compiler, through core/baseline.h, so they are one archive.
+# The core calls the baseline compiler, which calls the verifier, so they are one archive.
 set(baseline buffer.c operations.c region.c stretch.c ${CMAKE_SYSTEM_PROCESSOR}.c)
 list(TRANSFORM baseline PREPEND baseline/)
-layer(core ADD core/platform_${CMAKE_SYSTEM_PROCESSOR}.S ${baseline} USES rvbox_elf zstd)
-layer(verify USES rvbox_core)
-layer(embed EXCEPT embed/testing.c USES rvbox_verify)
+file(GLOB verify CONFIGURE_DEPENDS verify/*.c)
+layer(core ADD core/platform_${CMAKE_SYSTEM_PROCESSOR}.S ${baseline} ${verify} USES rvbox_elf zstd)
+layer(embed EXCEPT embed/testing.c USES rvbox_core)
 layer(linux EXCEPT ${for_plugins} ADD linux/syscall/host_call.S USES rvbox_linux_plugin Threads::Threads)
 layer(debug USES rvbox_core)
 layer(cache USES rvbox_debug)
@@ -45,7 +45,7 @@ target_compile_definitions(rvbox_core PUBLIC $<$<BOOL:${RVBOX_CHECKED}>:RVBOX_CH
 
 # ---- The libraries ----
 
-rvbox_public_library(rvbox_shared rvbox WHOLE rvbox_embed rvbox_core NEEDED rvbox_verify rvbox_elf rvbox_support rvbox_isa rvbox_abi)
+rvbox_public_library(rvbox_shared rvbox WHOLE rvbox_embed rvbox_core NEEDED rvbox_elf rvbox_support rvbox_isa rvbox_abi)
 target_link_libraries(rvbox_shared PRIVATE zstd)
 rvbox_public_library(rvbox_linux_shared rvbox-linux WHOLE rvbox_linux_plugin NEEDED rvbox_support)
 target_link_libraries(rvbox_linux_shared PUBLIC rvbox_shared)

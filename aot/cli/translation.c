@@ -50,7 +50,7 @@ static bool is_go(const struct elf_file *guest)
 static void report_left_out(const void *path, uint64_t entry, const char *reason)
 {
     progress_end();
-    if (getenv("RVBOX_STRICT_TRANSLATION"))
+    if (is_strict())
         die("%s: cannot translate the function at 0x%" PRIx64 ": %s", (const char *)path, entry, reason);
     say("%s: the function at 0x%" PRIx64 " is left to the baseline compiler: %s", (const char *)path, entry,
         reason);

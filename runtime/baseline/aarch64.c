@@ -6,7 +6,7 @@
 #include <string.h>
 
 // clang-format off
-enum { x0, x1, x2, x3, x4, x5, x6, x7, X14 = 14, X15, X16, X17, BASE = 27, CONTEXT, LR = 30, ZR, SP = ZR };
+enum { x0, x1, x2, x3, x4, x5, x6, x7, X14 = 14, X15, X16, X17, POINTER = 26, BASE, CONTEXT, LR = 30, ZR, SP = ZR };
 enum { d0 = FIRST_FLOAT, d1, d2, d3, D28 = d0 + 28, D29, D30, D31 };
 // clang-format on
 
@@ -200,10 +200,10 @@ static void emit_unary(struct emitter *e, const struct operation *o)
 static void emit_compare_exchange(struct emitter *e, const struct operation *o)
 {
     int expected = source_for(e, o->b, X16), wanted = source_for(e, o->c, expected == X15 ? X16 : X15);
-    put(e, size_of(o->bits) | 0x085ffc00, X17, X14, 0); /* ldaxr */
+    put(e, size_of(o->bits) | 0x085ffc00, X17, POINTER, 0); /* ldaxr */
     put(e, CMP | wide(o->bits), 0, X17, expected);
-    put(e, 0x9a800000 | EQ << 12, X15, wanted, X17);      /* csel */
-    put(e, size_of(o->bits) | 0x0800fc00, X15, X14, X16); /* stlxr */
+    put(e, 0x9a800000 | EQ << 12, X15, wanted, X17);          /* csel */
+    put(e, size_of(o->bits) | 0x0800fc00, X15, POINTER, X16); /* stlxr */
     step_from(e, put(e, CBNZ, X16, 0, 0));
     put(e, DMB_ISH, 0, 0, 0);
     set_if(e, o->to.n, EQ);
@@ -211,18 +211,21 @@ static void emit_compare_exchange(struct emitter *e, const struct operation *o)
 
 static void emit_access(struct emitter *e, const struct operation *o)
 {
-    enum { UXTW = 2 << 13, UXTX = 3 << 13 };
+    enum { UXTW = 2 << 13 };
+    bool is_atomic = o->kind == DO_COMPARE_EXCHANGE, is_indexed = e->mask == UINT32_MAX && !is_atomic;
     int address = register_for(e, o->a, X14);
-    if (o->kind != DO_COMPARE_EXCHANGE && o->b.n)
-        put_immediate(e, ADD_IMM, X14, address, o->b.n), address = X14;
-    uint32_t extension = e->mask == UINT32_MAX ? UXTW : UXTX;
-    if (extension == UXTX)
-        bitfield(e, UBFM, 64, X14, address, 0, 63 - __builtin_clzll(e->mask)), address = X14;
-    if (o->kind == DO_COMPARE_EXCHANGE)
-        return put(e, 0x8b200000 | extension, X14, BASE, address), emit_compare_exchange(e, o);
+    if (!is_atomic && o->b.n) put_immediate(e, ADD_IMM, X14, address, o->b.n), address = X14;
+    if (!is_indexed) {
+        put(e, 0x92400000 | (63 - __builtin_clzll(e->mask)) << 10, POINTER, address, 0); /* and */
+        put(e, ADD, POINTER, BASE, POINTER);
+    }
+    if (is_atomic) return emit_compare_exchange(e, o);
     int r = o->kind == DO_LOAD ? (int)o->to.n : source_for(e, o->c, X16);
-    uint32_t how = o->kind == DO_STORE ? 0 : 1 + o->is_signed;
-    put(e, size_of(o->bits) | 0x38200800 | (r >= d0) << 26 | how << 22 | extension, r, BASE, address);
+    uint32_t opcode = size_of(o->bits) | (r >= d0) << 26 | (o->kind == DO_STORE ? 0 : 1 + o->is_signed) << 22;
+    if (is_indexed)
+        put(e, opcode | 0x38200800 | UXTW, r, BASE, address);
+    else
+        put(e, opcode | 0x39000000, r, POINTER, 0);
 }
 
 static void emit_fence(struct emitter *e, enum fence how)
@@ -346,11 +349,24 @@ bool host_emit(struct emitter *e, const struct operation *o)
 #define BR 0xd61f0000U
 #define BLR 0xd63f0000U
 
+const uint8_t host_lead_in = 8;
+
+void host_prologue(struct emitter *e)
+{
+    uint8_t *lead_in = e->at;
+    move(e, POINTER, FIELD(region_helper));
+    put(e, BR, 0, POINTER, 0);
+    move(e, POINTER, FIELD(fp_limit));
+    put(e, 0xeb206000, ZR, SP, POINTER); /* cmp, in the form that takes the stack pointer */
+    host_patch(jump_if(e, LO), lead_in);
+    move(e, X16, in_register(ZR));
+    move(e, X17, in_register(ZR));
+}
+
 uint8_t *host_safepoint(struct emitter *e)
 {
-    move(e, X16, FIELD(fp_limit));
-    put(e, 0xeb206000, ZR, SP, X16); /* cmp, in the form that takes the stack pointer */
-    return jump_if(e, LO);
+    access_context(e, true, 8, X16, FIELD(limit.bytes[LIMIT_REQUEST_BYTE]));
+    return put(e, CBNZ, X16, 0, 0);
 }
 
 uint8_t *host_count_down(struct emitter *e, unsigned weight)
@@ -361,27 +377,25 @@ uint8_t *host_count_down(struct emitter *e, unsigned weight)
     return jump_if(e, MI);
 }
 
-static void load_link(struct emitter *e, int to, const struct link *link)
-{
-    uint32_t pages = ((uintptr_t)link >> 12) - ((uintptr_t)(e->at + e->to_executable) >> 12);
-    put(e, 0x90000000 | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5, to, 0, 0); /* adrp */
-    put_immediate(e, ADD_IMM, to, to, (uintptr_t)link % 4096);
-}
-
 /* Puts the link in x17. If that of a computed pc is not the head of its chain, ROUTINE_FIND stands in. */
 static void go_through(struct emitter *e, uint32_t how, const struct link *link)
 {
-    load_link(e, link ? X17 : X14, link ?: e->links);
-    if (!link) {
-        put(e, 0x8b202400, X17, X14, X15);                      /* add, uxth #1 */
+    if (link) {
+        uint32_t pages = ((uintptr_t)link >> 12) - ((uintptr_t)(e->at + e->to_executable) >> 12);
+        put(e, 0x90000000 | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5, X17, 0, 0); /* adrp */
+        put_immediate(e, ADD_IMM, X17, X17, (uintptr_t)link % 4096);
+    } else {
+        move(e, POINTER, FIELD(links));
+        put(e, 0x927f3800, X17, X15, 0);                        /* and with 0xfffe */
+        put(e, ADD | 1 << 10, X17, POINTER, X17);               /* doubled */
         put(e, 0xb9400000 | LINK_HEADS / 4 << 10, X17, X17, 0); /* ldr a word */
-        put(e, ADD, X17, X14, X17);
+        put(e, ADD, X17, POINTER, X17);
         put(e, 0xf9400000 | LINK_PC / 8 << 10, X16, X17, 0);
         put(e, CMP | wide(64), 0, X15, X16);
-        put(e, 0x9a800000 | EQ << 12, X17, X17, X14); /* csel */
+        put(e, 0x9a800000 | EQ << 12, X17, X17, POINTER); /* csel */
     }
-    put(e, 0xf9400000, X16, X17, 0);
-    put(e, how, 0, X16, 0);
+    put(e, 0xf9400000, POINTER, X17, 0);
+    put(e, how, 0, POINTER, 0);
 }
 
 void host_jump_through(struct emitter *e, const struct link *link) { go_through(e, BR, link); }

@@ -4,7 +4,10 @@
 #include "core/code_map.h"
 #include "core/fault.h"
 #include "core/platform.h"
+#include "support/error.h"
+#include "verify/verify.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -48,8 +51,10 @@ struct baseline *baseline_new(size_t size)
     if (start == MAP_FAILED) return free(b), NULL;
     b->references = 1;
     b->links = (struct link *)start;
-    b->free = start + LINK_HEADS + HEAD_COUNT * sizeof(uint32_t);
     b->capacity = size / 2;
+    b->free_link = (struct link *)(start + LINK_OTHERS);
+    b->landings = start + b->capacity / 4;
+    b->free = b->landings + b->capacity / 8;
     b->code = start + b->capacity;
     b->accesses = (struct access *)b->code;
     if (!map_code(b)) return baseline_release(b), NULL;
@@ -98,7 +103,7 @@ struct link *buffer_link(struct baseline *b, uint64_t pc)
     for (uint32_t at = *head; at; at = link_at(b, at)->next, length++)
         if (link_at(b, at)->pc == pc) return link_at(b, at);
     b->is_spoilt |= length > LONGEST_CHAIN;
-    struct link *link = buffer_allocate(b, sizeof *link);
+    struct link *link = b->free_link++;
     *link = (struct link){ (uintptr_t)platform_baseline_leave, pc, *head, 0 };
     atomic_store_explicit(head, offset_of(b, link), memory_order_release);
     return link;
@@ -133,18 +138,40 @@ struct page *buffer_page(struct baseline *b, const rvbox_sandbox *box, uint64_t 
     return b->open[page->is_mutable] = page;
 }
 
+static bool has_room(const struct baseline *b)
+{
+    return b->capacity - b->used >= REGION_ROOM && (uint8_t *)b->accesses - b->free >= REGION_ROOM &&
+           b->landings - (uint8_t *)b->free_link >= REGION_ROOM / 4;
+}
+
+/* Whether the code that has just been appended, from `start`, is confined. */
+static bool passes_verification(const struct baseline *b, const rvbox_sandbox *box, uint32_t start)
+{
+    static struct verify_scratch scratch;
+    const struct verify_code code = { .machine = PLATFORM_MACHINE,
+                                      .memory_size = box->config.size,
+                                      .bytes = b->writable,
+                                      .code_end = b->used,
+                                      .landings = b->landings,
+                                      .links = (uint8_t *)b->links - b->code,
+                                      .link_count = b->free_link - link_at(b, LINK_OTHERS) };
+    rvbox_status st = verify_region(&code, start, &scratch);
+    if (st == RVBOX_ERR_FORMAT && is_strict()) fprintf(stderr, "rvbox: %s\n", rvbox_last_error()), abort();
+    return !st;
+}
+
 static enum link_result make_link(struct baseline *b, const rvbox_sandbox *box, uint64_t pc,
                                   bool is_optimised)
 {
-    if (b->is_spoilt || b->capacity - b->used < REGION_ROOM ||
-        (uint8_t *)b->accesses - b->free < REGION_ROOM || (b->forks != forks && !map_code(b)))
-        return BUFFER_FULL;
+    if (b->is_spoilt || !has_room(b) || (b->forks != forks && !map_code(b))) return BUFFER_FULL;
     struct link *link = buffer_link(b, pc);
     if (is_optimised || link->native != (uintptr_t)platform_baseline_leave) return LINKED;
     struct page *page = buffer_page(b, box, align_down(pc, RVBOX_PAGE_SIZE));
     if (!page) return NOT_EXECUTABLE;
     const uint8_t *entry = region_compile(b, box, page, pc);
     if (!entry) return b->is_spoilt = true, BUFFER_FULL; /* its labels lead nowhere */
+    if (!box->trusts_baseline && !passes_verification(b, box, entry - host_lead_in - b->code))
+        return b->is_spoilt = true, FAILS_VERIFICATION;
     link->next_of_page = page->links;
     page->links = offset_of(b, link);
     atomic_store_explicit(&link->native, (uintptr_t)entry, memory_order_release);

@@ -1,6 +1,6 @@
 /* The memory of the baseline compiler. One lock guards all buffers; running code reads links without it.
  *
- *     [routines][heads][links and pages ->      <- accesses][code ->      ]
+ *     [routines][heads][links ->   ][landings][pages ->      <- accesses][code ->      ]
  *
  * Code is only ever appended, and leaves its region only through links. So nothing patches code that may be
  * running, and a forked child can go on sharing what its parent has compiled. */
@@ -8,18 +8,7 @@
 
 #include "core/baseline.h"
 
-/* The way to the code for a guest address. Its pc never changes. */
-struct link {
-    _Atomic uintptr_t native;
-    uint64_t pc;
-    uint32_t next;         /* in its chain; offsets count from the first link, and 0 is none */
-    uint32_t next_of_page; /* among those that lead into the same page */
-};
-
-/* The first links lead to the platform's routines. */
-enum routine { ROUTINE_FIND, ROUTINE_RETURN, ROUTINE_STEP, ROUTINE_PAUSE, ROUTINE_ECALL, ROUTINE_COUNT };
-
-enum { HEAD_COUNT = 1 << 15, PAGE_HALVES = RVBOX_PAGE_SIZE / 2 };
+enum { PAGE_HALVES = RVBOX_PAGE_SIZE / 2 };
 
 /* Code may jump straight to another page of the same group if neither is mutable. */
 enum { GROUP_SIZE = 64 << 10 };
@@ -50,6 +39,8 @@ struct baseline {
     bool is_spoilt; /* so it counts as full */
     struct link *links;
     const struct placement *standard; /* a copy */
+    struct link *free_link;
+    uint8_t *landings; /* for the verifier */
     uint8_t *free;
     struct access *_Atomic accesses; /* descending, up to the code */
     uint8_t *code, *writable;        /* two views of the same bytes */

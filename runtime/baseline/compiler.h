@@ -147,6 +147,10 @@ extern const uint8_t host_accumulator, host_float_accumulator;
 /* False if this CPU has no instruction for it. */
 bool host_emit(struct emitter *e, const struct operation *o);
 
+/* A region starts with a safepoint, whose first bytes come before the entry. */
+void host_prologue(struct emitter *e);
+extern const uint8_t host_lead_in;
+
 /* These return a site. */
 uint8_t *host_branch(struct emitter *e, enum comparison how, struct operand a, struct operand b);
 uint8_t *host_jump(struct emitter *e);

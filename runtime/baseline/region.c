@@ -372,7 +372,8 @@ static void emit_stubs(struct region *r)
 static void compile(void *argument)
 {
     struct region *r = argument;
-    safepoint(r, r->entry, ENTRY_WEIGHT);
+    host_prologue(&r->emitter);
+    if (r->box->profile) add_exit(r, host_count_down(&r->emitter, ENTRY_WEIGHT), ROUTINE_PAUSE, r->entry);
     uint64_t pc = compile_run(r, r->entry);
     while (r->pending_count && has_room(r)) pc = compile_run(r, next_pending(r, pc));
     emit_stubs(r);
@@ -385,7 +386,7 @@ const uint8_t *region_compile(struct baseline *b, const rvbox_sandbox *box, stru
     memset(r->pages, 0, sizeof r->pages);
     r->baseline = b;
     r->box = box;
-    r->start = b->writable + align_up(b->used, 16);
+    r->start = b->writable + align_up(b->used + host_lead_in, 16) - host_lead_in;
     r->emitter.at = r->start;
     r->emitter.to_executable = b->code - b->writable;
     r->emitter.links = b->links;
@@ -399,10 +400,10 @@ const uint8_t *region_compile(struct baseline *b, const rvbox_sandbox *box, stru
 
     struct host_fault fault;
     if (!fault_guard(box, compile, r, &fault)) return NULL;
-    uint8_t *entry = r->start + r->emitter.to_executable;
+    uint8_t *start = r->start + r->emitter.to_executable;
     b->used = r->emitter.at - b->writable;
     atomic_store_explicit(&b->accesses, r->accesses, memory_order_release);
     instructions_compiled += r->instructions;
-    __builtin___clear_cache((char *)entry, (char *)b->code + b->used);
-    return entry;
+    __builtin___clear_cache((char *)start, (char *)b->code + b->used);
+    return start + host_lead_in;
 }

@@ -112,12 +112,6 @@ static void encode_vex(struct emitter *e, unsigned opcode, int reg, int second, 
     e->at = put_modrm(e->at, reg, rm);
 }
 
-static void encode_link(struct emitter *e, unsigned opcode, int reg, const struct link *link)
-{
-    encode(e, opcode, reg, at(RIP, 0));
-    host_patch(e->at, (const uint8_t *)link - e->to_executable);
-}
-
 /* A site is the end of its instruction. */
 bool host_patch(uint8_t *site, const uint8_t *target)
 {
@@ -432,9 +426,21 @@ bool host_emit(struct emitter *e, const struct operation *o)
 
 enum { CALL = 2, JUMP = 4 };
 
+const uint8_t host_lead_in = 6;
+
+void host_prologue(struct emitter *e)
+{
+    uint8_t *lead_in = e->at;
+    encode(e, 0xff, JUMP, rm_of(FIELD(region_helper)));
+    encode(e, W | 0x3b, RSP, rm_of(FIELD(fp_limit)));
+    put(e, 2, 0x70 | IF_BELOW | (lead_in - e->at - 2) * 256);
+    encode(e, 0x31, RAX, direct(RAX));
+    encode(e, 0x31, RCX, direct(RCX));
+}
+
 uint8_t *host_safepoint(struct emitter *e)
 {
-    encode(e, W | 0x3b, RSP, rm_of(FIELD(fp_limit)));
+    encode(e, W | 0x3b, RSP, rm_of(FIELD(limit)));
     return jump_if(e, IF_BELOW);
 }
 
@@ -447,9 +453,13 @@ uint8_t *host_count_down(struct emitter *e, unsigned weight)
 /* Puts the link in rcx. If that of a computed pc is not the head of its chain, ROUTINE_FIND stands in. */
 static void go_through(struct emitter *e, int how, const struct link *link)
 {
-    encode_link(e, W | 0x8d, link ? RCX : RAX, link ?: e->links);
-    if (!link) {
-        encode(e, extending(16, false), RCX, direct(RDX));
+    if (link) {
+        encode(e, W | 0x8d, RCX, at(RIP, 0));
+        host_patch(e->at, (const uint8_t *)link - e->to_executable);
+    } else {
+        move(e, RAX, FIELD(links));
+        encode(e, 0x8b, RCX, direct(RDX));
+        operate_on_constant(e, 0, OPERATE_AND, direct(RCX), 2 * HEAD_COUNT - 2);
         put(e, 7, 0x488c8b | (uint64_t)LINK_HEADS << 24); /* mov LINK_HEADS(%rax,%rcx,2), %ecx */
         encode(e, W | 0x03, RCX, direct(RAX));
         encode(e, W | 0x3b, RDX, at(RCX, LINK_PC));
@@ -470,7 +480,4 @@ uint8_t *host_call_through(struct emitter *e, const struct link *link)
 
 void host_return(struct emitter *e) { put(e, 1, 0xc3); }
 
-void host_call_routine(struct emitter *e, enum routine routine)
-{
-    encode_link(e, 0xff, CALL, &e->links[routine]);
-}
+void host_call_routine(struct emitter *e, enum routine routine) { go_through(e, CALL, &e->links[routine]); }

@@ -5,7 +5,6 @@
 #include "cli/grants.h"
 #include "cli/report.h"
 #include "cli/shipped.h"
-#include "core/sandbox.h"
 #include "debug/native_symbols.h"
 #include "support/message.h"
 #include "support/quantity.h"
@@ -47,6 +46,7 @@ static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image 
     (void)user;
     if (!sandbox && options.tier != TIER_BASELINE)
         rvbox_sandbox_interpret(box, options.tier == TIER_INTERPRETER ? INT64_MAX : START_UP_JUMPS);
+    if (!sandbox) rvbox_sandbox_trust_baseline(box);
     sandbox = box;
     if (options.tier != TIER_OPTIMISED) return;
     if (starts_without_unit(box, image)) return;
@@ -98,8 +98,8 @@ static void finish(void *user, const rvbox_linux_result *result, bool is_vfork_c
     if (result->end == RVBOX_LINUX_REFUSED) die("%s", rvbox_last_error());
     report_end(result);
     if (options.stats && !result->is_child) report_stats(monotonic_ns() - options.started_ns, interpreter_ns);
-    if (options.tier != TIER_INTERPRETER && !result->is_child && sandbox &&
-        sandbox->jumps_to_interpret > START_UP_JUMPS && monotonic_ns() - options.started_ns > LONG_RUN_NS)
+    if (!result->is_child && sandbox && rvbox_sandbox_lacks_baseline(sandbox) &&
+        monotonic_ns() - options.started_ns > LONG_RUN_NS)
         say("the guest was interpreted, which is slow, since this host refuses executable memory");
     if (!is_vfork_child) tiering_interrupt();
     if (result->end == RVBOX_LINUX_EXITED) _exit(result->status);

@@ -15,16 +15,30 @@
     X(16, 16) X(17, 17) X(18, 18) X(19, 19)
 // clang-format on
 
-/* Offsets in struct link, and of the heads of their chains from the first link. */
+/* Offsets in struct link; and from the first link, of the heads of the links' chains and of the other links.
+ */
 #define LINK_PC 8
 #define LINK_NEXT 16
 #define LINK_HEADS 256
+#define HEAD_COUNT 32768
+#define LINK_OTHERS (LINK_HEADS + 4 * HEAD_COUNT)
 
 #ifndef __ASSEMBLER__
 
 #include "core/sandbox.h"
 
 #include <ucontext.h>
+
+/* The way to the code for a guest address. Its pc never changes. */
+struct link {
+    _Atomic uintptr_t native;
+    uint64_t pc;
+    uint32_t next;         /* in its chain; offsets count from the first link, and 0 is none */
+    uint32_t next_of_page; /* among those that lead into the same page */
+};
+
+/* The first links lead to the platform's routines. */
+enum routine { ROUTINE_FIND, ROUTINE_RETURN, ROUTINE_STEP, ROUTINE_PAUSE, ROUTINE_ECALL, ROUTINE_COUNT };
 
 /* A buffer of baseline code, with its tables. Code maps hold counted references to it. */
 struct baseline;
@@ -39,7 +53,7 @@ const void *baseline_links(const struct baseline *baseline);
 
 /* Makes a way into the code at `pc`, unless there is one, compiling it if need be. The caller holds the
  * sandbox's lock. Where `is_optimised`, the way leads to the hart's target cache instead. */
-enum link_result { LINKED, NOT_EXECUTABLE, BUFFER_FULL };
+enum link_result { LINKED, NOT_EXECUTABLE, BUFFER_FULL, FAILS_VERIFICATION };
 enum link_result baseline_link(struct baseline *baseline, const rvbox_sandbox *box, uint64_t pc,
                                bool is_optimised);
 

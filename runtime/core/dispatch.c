@@ -20,6 +20,12 @@ static void take_sample(rvbox_hart *hart)
     if (hart->box->profile) hart->box->profile(hart->box->profile_user, hart->context.cpu.pc);
 }
 
+static void give_up_baseline(rvbox_sandbox *box)
+{
+    box->jumps_to_interpret = INT64_MAX;
+    box->lacks_baseline = true;
+}
+
 /* Whether the hart can run baseline code, which this prepares for. */
 static bool has_baseline(rvbox_hart *hart)
 {
@@ -28,8 +34,7 @@ static bool has_baseline(rvbox_hart *hart)
     if (box->jumps_to_interpret > 0 || code == &code_map_of_last_resort) return false;
     if (!code->baseline) {
         struct baseline *made = baseline_new(box->baseline_size);
-        if (!made) box->jumps_to_interpret = INT64_MAX;
-        if (!made) return false;
+        if (!made) return give_up_baseline(box), false;
         if (!atomic_compare_exchange_strong(&code->baseline, &(struct baseline *){ NULL }, made))
             baseline_release(made);
     }
@@ -190,7 +195,8 @@ bool native_link(struct context *context)
     enum link_result result = is_current ? baseline_link(hart->code->baseline, box, pc,
                                                          entry.native != (uintptr_t)platform_baseline_enter)
                                          : LINKED;
-    if (result == BUFFER_FULL) code_empty_baseline(box);
+    if (result == FAILS_VERIFICATION) give_up_baseline(box);
+    if (result >= BUFFER_FULL) code_empty_baseline(box);
     pthread_mutex_unlock(&box->lock);
     if (result == NOT_EXECUTABLE) run_interpreter(hart); /* to trap */
     return is_current && result == LINKED;

@@ -110,5 +110,6 @@ void helpers_install(struct context *context)
     };
     memcpy(context->helpers, helpers, sizeof helpers);
     context->prologue_helper = platform_prologue;
+    context->region_helper = platform_baseline_prologue;
     context->has_avx = platform_has_avx();
 }

@@ -111,6 +111,7 @@ struct context {
     uint64_t mask;
     int32_t countdown;                          /* roughly the instructions until the next sample */
     uint64_t scratch[CONTEXT_SCRATCH_SIZE / 8]; /* for any code, within one guest instruction */
+    void (*region_helper)(void); /* serves the safepoint at the start of a region of baseline code */
     _Alignas(16) struct target_slot targets[TARGET_COUNT];
 };
 

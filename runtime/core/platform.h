@@ -38,7 +38,8 @@ bool native_step(struct context *context);
  * whatever is at the pc. The others have the convention of baseline code, and most take a pc. */
 void platform_baseline_enter(void);
 void platform_baseline_find(void), platform_baseline_return(void); /* go to the pc, or to ra */
-void platform_baseline_leave(void); /* goes to a link's pc, which has no baseline code */
+void platform_baseline_leave(void);    /* goes to a link's pc, which has no baseline code */
+void platform_baseline_prologue(void); /* pauses, and then goes to a link's pc */
 void platform_baseline_step(void), platform_baseline_ecall(void), platform_baseline_pause(void);
 bool native_link(struct context *context); /* makes a link for the pc; false for a side exit */
 bool native_pause(struct context *context, uintptr_t native_sp); /* after a safepoint has failed; likewise */

@@ -189,7 +189,6 @@ function platform_baseline_enter
     to_baseline
     stp x30, x7, [sp, -16]!
     ldr x15, [x28]
-    and x15, x15, -2
     bl platform_baseline_find
 0:  ldp x30, x16, [sp]
     cmp x16, x7
@@ -202,26 +201,32 @@ function platform_baseline_enter
     b 0b
 
 function platform_baseline_return
-    and x15, x7, -2
+    mov x15, x7
 function platform_baseline_find
-    ldr x14, [x28, CONTEXT_LINKS]
-    add x17, x14, w15, uxth 1
+    and x15, x15, -2
+    ldr x26, [x28, CONTEXT_LINKS]
+    add x17, x26, w15, uxth 1
     ldr w17, [x17, LINK_HEADS]
-0:  add x17, x14, x17
+0:  add x17, x26, x17
     ldr x16, [x17, LINK_PC]
     cmp x15, x16
     b.ne 1f
-    ldr x16, [x17]
-    br x16
+    ldr x26, [x17]
+    br x26
 1:  ldr w17, [x17, LINK_NEXT]
     cbnz w17, 0b
 link:
-    str x30, [sp, -16]!
     adr x16, platform_link
+2:  str x30, [sp, -16]!
     bl call_helper
     ldr x30, [sp], 16
     ldr x15, [x28]
     b platform_baseline_find
+
+function platform_baseline_prologue
+    ldr x15, [x17, LINK_PC]
+    adr x16, platform_pause
+    b 2b
 
 /* An optimised function returns only to the ra that it was given, so it serves for a jump as for a call. */
 function platform_baseline_leave

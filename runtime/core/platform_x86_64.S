@@ -257,7 +257,6 @@ function platform_baseline_enter
     to_baseline
     push %r15
     mov FIELD(0), %rdx
-    and $-2, %rdx
     call platform_baseline_find
 0:  cmp %r15, (%rsp)
     jne 1f
@@ -270,8 +269,8 @@ function platform_baseline_enter
 
 function platform_baseline_return
     mov %r15, %rdx
-    and $-2, %rdx
 function platform_baseline_find
+    and $-2, %rdx
     mov FIELD(CONTEXT_LINKS), %rax
     movzwl %dx, %ecx
     mov LINK_HEADS(%rax, %rcx, 2), %ecx
@@ -284,9 +283,14 @@ function platform_baseline_find
     jnz 0b
 link:
     lea platform_link(%rip), %rax
-    call call_helper
+2:  call call_helper
     mov FIELD(0), %rdx
     jmp platform_baseline_find
+
+function platform_baseline_prologue
+    mov LINK_PC(%rcx), %rdx
+    lea platform_pause(%rip), %rax
+    jmp 2b
 
 /* An optimised function returns only to the ra that it was given, so it serves for a jump as for a call. */
 function platform_baseline_leave

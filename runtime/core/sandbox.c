@@ -111,6 +111,10 @@ void rvbox_sandbox_promise(rvbox_sandbox *box, uint32_t promises) { box->promise
 
 void rvbox_sandbox_interpret(rvbox_sandbox *box, int64_t jumps) { box->jumps_to_interpret = jumps; }
 
+bool rvbox_sandbox_lacks_baseline(const rvbox_sandbox *box) { return box->lacks_baseline; }
+
+void rvbox_sandbox_trust_baseline(rvbox_sandbox *box) { box->trusts_baseline = !is_strict(); }
+
 void rvbox_sandbox_profile(rvbox_sandbox *box, rvbox_profile_fn *function, void *user)
 {
     box->profile = function;

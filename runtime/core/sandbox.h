@@ -32,6 +32,8 @@ struct rvbox_sandbox {
     uint32_t promises, required_features;
     bool has_decoded_mutable;           /* an interpreter has, since the code map was made */
     _Atomic int64_t jumps_to_interpret; /* before there is baseline code */
+    atomic_bool lacks_baseline;
+    bool trusts_baseline;
     uint64_t baseline_size;
     rvbox_profile_fn *profile;
     void *profile_user;

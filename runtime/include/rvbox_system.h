@@ -190,6 +190,12 @@ RVBOX_API rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit
  * short. INT64_MAX stands for always, as on a host that forbids executable memory. */
 RVBOX_API void rvbox_sandbox_interpret(rvbox_sandbox *box, int64_t jumps);
 
+/* Whether the interpreter has had to take over from the baseline compiler. */
+RVBOX_API bool rvbox_sandbox_lacks_baseline(const rvbox_sandbox *box);
+
+/* Baseline code is verified before it runs, which doubles the time to make it. This call skips that. */
+RVBOX_API void rvbox_sandbox_trust_baseline(rvbox_sandbox *box);
+
 /* Has baseline code call `function` with its pc, at a function's entry or in a loop, once in about this many
  * instructions. That happens on the hart's thread. Call it while no hart runs. */
 enum { RVBOX_SAMPLE_PERIOD = 1 << 21 };

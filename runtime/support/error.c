@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MESSAGE_SIZE = 512 };
@@ -22,3 +23,5 @@ rvbox_status rvbox_fail(rvbox_status status, const char *format, ...)
     errno = saved;
     return status;
 }
+
+bool is_strict(void) { return secure_getenv("RVBOX_STRICT_TRANSLATION"); }

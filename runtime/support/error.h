@@ -12,3 +12,7 @@ static inline rvbox_status fail_out_of_memory(void)
     rvbox_fail(RVBOX_ERR_NOMEM, "out of memory");
     return RVBOX_ERR_NOMEM;
 }
+
+/* Whether it is an error that a compiler fails on some code, which otherwise costs only speed. Tests say so.
+ */
+bool is_strict(void);

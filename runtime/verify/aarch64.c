@@ -75,6 +75,7 @@ static const struct row immediates[] = {
     { 0x7e000000, 0x36000000, RD, TEST_BIT },        /* tbz, tbnz */
     { 0xffffffff, 0xd503201f },                      /* nop */
     { 0xffffffff, 0xd5033f5f },                      /* clrex */
+    { 0xffffffe0, 0xd53b4420, RD | FPU },            /* mrs of FPSR */
     { 0xfffffcff, 0xd50338bf },                      /* dmb ish, ishld, ishst */
     { 0 },
 }, accesses[] = { /* none of which changes its base */
@@ -259,29 +260,22 @@ static unsigned guest_address(struct check *c, const uint8_t *at)
     return 2;
 }
 
-/* Whether a word is `adrp x26`, and if so of which offset in the code. */
-static bool is_page(const struct check *c, const uint8_t *at, int64_t *page)
+/* Whether a word is an `adrp` to that register, and if so of which offset in the code. */
+static bool is_page(const struct check *c, const uint8_t *at, unsigned r, int64_t *page)
 {
     uint32_t word = word_at(at, 0);
     int64_t here = c->entry + (at - c->bytes);
     *page = (here / PAGE + signed_field(word, 5, 19) * 4 + field(word, 29, 2)) * PAGE;
-    return (word & 0x9f00001f) == (0x90000000 | POINTER);
+    return (word & 0x9f00001f) == (0x90000000 | r);
 }
 
-/* Loads x26 from a helper's slot or from one of the code's, and goes there with `transfer`. */
+/* Loads x26 from a helper's slot, and goes there with `transfer`. */
 static unsigned through_slot(struct check *c, const uint8_t *at, uint32_t transfer)
 {
-    int64_t page;
-    bool is_helper = !is_page(c, at, &page);
-    uint32_t load = word_at(at, !is_helper), offset = field(load, 10, 12) * 8;
-    if (load != LOAD_POINTER(is_helper ? CONTEXT : POINTER, offset) ||
-        word_at(at, !is_helper + 1) != transfer)
-        return 0;
-    if (is_helper)
-        check_helper(c, offset);
-    else
-        check_slot(c, page + offset);
-    return !is_helper + 2;
+    uint32_t offset = field(word_at(at, 0), 10, 12) * 8;
+    if (!STARTS_WITH(at, LOAD_POINTER(CONTEXT, offset), transfer)) return 0;
+    check_helper(c, offset);
+    return 2;
 }
 
 /* A call comes between a save and a restore of x30, so that register always has the function's return
@@ -308,7 +302,7 @@ static unsigned constant(struct check *c, const uint8_t *at)
 {
     int64_t page;
     uint32_t load = word_at(at, 1);
-    if (!is_page(c, at, &page) || (load & 0x3b0003e0) != (0x39000000 | POINTER << 5)) return 0;
+    if (!is_page(c, at, POINTER, &page) || (load & 0x3b0003e0) != (0x39000000 | POINTER << 5)) return 0;
     struct access a = describe_access(load, SCALED);
     check_registers(c, load, field(load, 26, 1) ? 0 : RD);
     check_constant(c, (struct access){ page + a.offset, a.width, a.writes });
@@ -321,7 +315,7 @@ static unsigned table_jump(struct check *c, const uint8_t *at)
     int64_t page;
     uint32_t low = field(word_at(at, 1), 10, 12);
     // clang-format off
-    if (!is_page(c, at, &page) || !STARTS_WITH(at + WORD,
+    if (!is_page(c, at, POINTER, &page) || !STARTS_WITH(at + WORD,
             0x9100035a | low << 10, /* add   x26, x26, #low */
             0xb85fc359,             /* ldur  w25, [x26, #-4] */
             0xeb19021f,             /* cmp   x16, x25 */
@@ -345,6 +339,55 @@ static unsigned move_sp(struct check *c, const uint8_t *at)
     return check_grows(c, -(int32_t)bytes), 1;
 }
 
+/* ---- Baseline code ---- */
+
+/* 0:     ldr  x26, [x28, #region_helper];  br x26
+ * entry: ldr  x26, [x28, #fp_limit];  cmp sp, x26;  b.lo 0b
+ *        mov  x16, xzr;  mov x17, xzr     which have the runtime's values after a jump through a link */
+static uint32_t region_prologue(struct check *c)
+{
+    require(c,
+            STARTS_WITH(c->bytes, LOAD_POINTER(CONTEXT, FIELD(region_helper)), JUMP_POINTER,
+                        LOAD_POINTER(CONTEXT, FIELD(fp_limit)), 0xeb3a63ff, 0x54ffff83, 0xaa1f03f0,
+                        0xaa1f03f1),
+            RULE_PROLOGUE);
+    return 7 * WORD;
+}
+
+/* A link in x17, and then a jump through it; or a call, between `stp x30, x7, [sp, #-16]!` and `ldp x30, x16,
+ * [sp], #16`. */
+static unsigned through_link(struct check *c, const uint8_t *start)
+{
+    enum { LINK_REGISTER = 17 };
+    // clang-format off
+    static const uint32_t look_up[] = {
+        LOAD_POINTER(CONTEXT, FIELD(links)),
+        0x927f39f1,                         /* and  x17, x15, #last_head */
+        0x8b110751,                         /* add  x17, x26, x17, lsl #1 */
+        0xb9400231 | LINK_HEADS / 4 << 10,  /* ldr  w17, [x17, #heads] */
+        0x8b110351,                         /* add  x17, x26, x17 */
+        0xf9400230 | LINK_PC / 8 << 10,     /* ldr  x16, [x17, #pc] */
+        0xeb1001ff,                         /* cmp  x15, x16 */
+        0x9a9a0231,                         /* csel x17, x17, x26, eq */
+    };
+    // clang-format on
+    _Static_assert(2 * HEAD_COUNT - 2 == 0xfffe, "");
+    if (!c->code->landings) return 0;
+    bool is_call = word_at(start, 0) == 0xa9bf1ffe;
+    const uint8_t *at = start + WORD * is_call;
+    int64_t page;
+    uint32_t low = field(word_at(at, 1), 10, 12);
+    bool is_named =
+        is_page(c, at, LINK_REGISTER, &page) && word_at(at, 1) == (0x91000231 | low << 10); /* add */
+    if (!is_named && memcmp(at, look_up, sizeof look_up) != 0) return 0;
+    at += is_named ? 2 * WORD : sizeof look_up;
+    if (is_call ? !STARTS_WITH(at, LOAD_POINTER(LINK_REGISTER, 0), CALL_POINTER, 0xa8c143fe)
+                : !STARTS_WITH(at, LOAD_POINTER(LINK_REGISTER, 0), JUMP_POINTER))
+        return 0;
+    check_link(c, is_named ? page + low : c->code->links, is_call);
+    return (at - start) / WORD + 2 + is_call;
+}
+
 /* ---- One instruction ---- */
 
 static uint32_t instruction(struct check *c, const uint8_t *at)
@@ -353,7 +396,7 @@ static uint32_t instruction(struct check *c, const uint8_t *at)
     uint32_t word = word_at(at, 0);
     unsigned length = guest_address(c, at) ?: safepoint(c, at) ?: move_sp(c, at);
     if (length) return WORD * length;
-    length = call(c, at) ?: tail_call(c, at) ?: constant(c, at) ?: table_jump(c, at);
+    length = call(c, at) ?: tail_call(c, at) ?: constant(c, at) ?: table_jump(c, at) ?: through_link(c, at);
     if (length) return c->masked = 0, WORD * length;
     if (word == TABLE_MARK) return check_table(c, WORD, WORD);
 
@@ -370,4 +413,4 @@ static uint32_t instruction(struct check *c, const uint8_t *at)
     return WORD;
 }
 
-const struct decoder aarch64_decoder = { AARCH64_LEAD_IN, WORD, prologue, instruction };
+const struct decoder aarch64_decoder = { AARCH64_LEAD_IN, WORD, prologue, region_prologue, instruction };

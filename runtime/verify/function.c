@@ -39,6 +39,10 @@ void check_context(struct check *c, struct access a)
                        within(a, FIELD(scratch), FIELD(scratch) + CONTEXT_SCRATCH_SIZE);
     bool is_readable =
         within(a, FIELD(reserved_tag), FIELD(host_sp)) || within(a, FIELD(alias_mask), FIELD(helpers));
+    if (c->code->landings) {
+        is_writable |= within(a, FIELD(countdown), FIELD(scratch));
+        is_readable |= within(a, FIELD(mask), FIELD(countdown));
+    }
     require(c, is_writable || (is_readable && !a.writes), RULE_CONTEXT);
 }
 
@@ -48,19 +52,14 @@ bool check_constant(struct check *c, struct access a)
                    RULE_CONSTANT);
 }
 
-static bool is_slot(int64_t offset, int64_t first, uint32_t count)
+static bool is_item(int64_t offset, int64_t first, uint64_t size, uint32_t count)
 {
-    return (uint64_t)(offset - first) / sizeof(uint64_t) < count && (offset - first) % sizeof(uint64_t) == 0;
+    return (offset - first) / size < count && (offset - first) % size == 0;
 }
 
 void check_helper(struct check *c, int64_t offset)
 {
-    require(c, is_slot(offset, FIELD(helpers), HELPER_COUNT), RULE_SLOT);
-}
-
-void check_slot(struct check *c, int64_t offset)
-{
-    require(c, is_slot(offset, c->code->slots, c->code->slot_count), RULE_SLOT);
+    require(c, is_item(offset, FIELD(helpers), sizeof(uint64_t), HELPER_COUNT), RULE_SLOT);
 }
 
 /* ---- Steps ---- */
@@ -107,13 +106,32 @@ void check_call(struct check *c, int64_t target)
 
 void check_leaves(struct check *c) { add_step(c, (struct step){ .leaves = true }); }
 
+void check_link(struct check *c, int64_t offset, bool is_call)
+{
+    offset -= c->code->links;
+    bool is_link = is_item(offset, 0, sizeof(struct link), ROUTINE_COUNT) ||
+                   is_item(offset, LINK_OTHERS, sizeof(struct link), c->code->link_count);
+    require(c, is_link, RULE_SLOT);
+    c->masked = 0;
+    if (!is_call) return check_leaves(c);
+    if (offset != ROUTINE_PAUSE * sizeof(struct link)) return;
+    add_step(c, (struct step){ 0 });
+    add_edge(c, EDGE_NEXT, 0, true);
+}
+
+static bool is_in_older_region(const struct check *c, int64_t target)
+{
+    int64_t at = c->entry + target;
+    return c->code->landings && at >= 0 && target < 0 && c->code->landings[at / 8] >> at % 8 & 1;
+}
+
 void check_branch(struct check *c, enum branch how, int64_t target)
 {
     if (target > 0 && target < c->size) {
         add_step(c, (struct step){ 0 });
         add_edge(c, EDGE_JUMP, target, how == BRANCH_IF_NO_REQUEST);
     } else {
-        check_call(c, target);
+        if (!is_in_older_region(c, target)) check_call(c, target);
         check_leaves(c);
     }
     if (how != BRANCH_ALWAYS) add_edge(c, EDGE_NEXT, 0, how == BRANCH_IF_REQUEST);
@@ -223,7 +241,8 @@ static bool make_room(struct check *c, struct verify_scratch *scratch)
 
 static void check_function(struct check *c, const struct decoder *decoder)
 {
-    uint32_t next = decoder->prologue(c, c->code->bytes + c->entry - decoder->lead_in);
+    uint32_t next = c->code->landings ? decoder->region_prologue(c)
+                                      : decoder->prologue(c, c->code->bytes + c->entry - decoder->lead_in);
     while (next < c->size && !c->broken) {
         c->at = next;
         c->landings[next] = c->step_count + 1;
@@ -238,19 +257,39 @@ static void check_function(struct check *c, const struct decoder *decoder)
     if (!c->broken) check_cycles(c, reached);
 }
 
+static const struct decoder *decoder_for(const struct verify_code *code)
+{
+    return code->machine == EM_X86_64 ? &x86_64_decoder : &aarch64_decoder;
+}
+
+static rvbox_status verify(struct check *c, bool is_in_place, struct verify_scratch *scratch)
+{
+    const struct decoder *decoder = decoder_for(c->code);
+    if (require(c, is_in_place && c->entry % decoder->alignment == 0 && c->size <= VERIFY_MAX_FUNCTION_SIZE,
+                RULE_FUNCTION)) {
+        if (!make_room(c, scratch)) return fail_out_of_memory();
+        check_function(c, decoder);
+    }
+    if (!c->broken) return RVBOX_OK;
+    return rvbox_fail(RVBOX_ERR_FORMAT, "the native code fails verification at offset %#x: %s",
+                      c->entry + c->at, rule_text(c->broken));
+}
+
 rvbox_status verify_function(const struct verify_code *code, uint32_t index, struct verify_scratch *scratch)
 {
-    const struct decoder *decoder = code->machine == EM_X86_64 ? &x86_64_decoder : &aarch64_decoder;
+    uint32_t lead_in = decoder_for(code)->lead_in;
     const struct unit_function *f = &code->functions[index];
-    int64_t end = index + 1 < code->function_count ? (int64_t)f[1].native - decoder->lead_in : code->code_end;
+    int64_t end = index + 1 < code->function_count ? (int64_t)f[1].native - lead_in : code->code_end;
     struct check c = { .code = code, .entry = f->native, .size = end - f->native };
-    bool is_in_place = f->native >= decoder->lead_in && f->native % decoder->alignment == 0 &&
-                       f->native < end && end <= code->size && c.size <= VERIFY_MAX_FUNCTION_SIZE;
-    if (require(&c, is_in_place, RULE_FUNCTION)) {
-        if (!make_room(&c, scratch)) return fail_out_of_memory();
-        check_function(&c, decoder);
-    }
-    if (!c.broken) return RVBOX_OK;
-    return rvbox_fail(RVBOX_ERR_FORMAT, "the native code fails verification at offset %#x: %s",
-                      c.entry + c.at, rule_text(c.broken));
+    return verify(&c, f->native >= lead_in && f->native < end && end <= code->size, scratch);
+}
+
+rvbox_status verify_region(const struct verify_code *code, uint32_t start, struct verify_scratch *scratch)
+{
+    struct check c = { .code = code, .entry = start, .size = code->code_end - start, .has_fpu = true };
+    rvbox_status st = verify(&c, start < code->code_end, scratch);
+    for (uint32_t k = 0; !st && k < c.size; k++)
+        if (c.landings[k] && c.steps[c.landings[k] - 1].depth == 0)
+            code->landings[(start + k) / 8] |= 1 << (start + k) % 8;
+    return st;
 }

@@ -3,6 +3,7 @@
  * branch or that use the stack. */
 #pragma once
 
+#include "core/baseline.h"
 #include "verify/rules.h"
 #include "verify/verify.h"
 
@@ -54,6 +55,7 @@ struct decoder {
     uint32_t lead_in;   /* the bytes of a prologue that come before the entry */
     uint32_t alignment; /* of an instruction */
     uint32_t (*prologue)(struct check *c, const uint8_t *lead_in);
+    uint32_t (*region_prologue)(struct check *c);
     uint32_t (*instruction)(struct check *c, const uint8_t *at);
 };
 
@@ -86,9 +88,10 @@ void check_context(struct check *c, struct access a);
 void check_frame(struct check *c, struct access a);
 bool check_constant(struct check *c, struct access a); /* the offset is in the code */
 
-/* The pointer of an indirect call or jump, at an offset in the context or in the code. */
+/* The pointer of an indirect call or jump: at an offset in the context, or a link at an offset in the code.
+ */
 void check_helper(struct check *c, int64_t offset);
-void check_slot(struct check *c, int64_t offset);
+void check_link(struct check *c, int64_t offset, bool is_call);
 
 /* ---- Control ---- */
 

@@ -16,10 +16,11 @@ struct verify_code {
     uint32_t readable_before;              /* and this many before them */
     const struct unit_function *functions; /* ascending; each ends where the next one's prologue starts */
     uint32_t function_count, code_end;
-    /* Pointers that the code may call but not read, so they lie outside all of the above. The runtime keeps
-     * in each a helper, or a function that has been verified. */
-    int64_t slots;
-    uint32_t slot_count;
+
+    /* For baseline code, which has no constants and no functions. */
+    uint8_t *landings;   /* a bit for each byte, set where later regions may jump; NULL in a unit */
+    int64_t links;       /* the first; see core/baseline.h */
+    uint32_t link_count; /* from LINK_OTHERS */
 };
 
 /* Working memory that one thread can use again and again. It starts zeroed; free() `memory` at the end. */
@@ -31,6 +32,10 @@ struct verify_scratch {
 /* A function may run once it has passed, and so has each that it can reach by direct calls and jumps.
  * Errors: RVBOX_ERR_FORMAT, naming the place and the rule; RVBOX_ERR_NOMEM. */
 rvbox_status verify_function(const struct verify_code *code, uint32_t index, struct verify_scratch *scratch);
+
+/* Checks a region of baseline code, from `start` to `code_end`, and adds its landings. Errors are the same.
+ */
+rvbox_status verify_region(const struct verify_code *code, uint32_t start, struct verify_scratch *scratch);
 
 /* Checks a unit's header and tables, and describes its code. `bytes` is aligned as by malloc().
  * Errors: RVBOX_ERR_FORMAT. */

@@ -115,6 +115,46 @@ static uint32_t cached_call(struct check *c, const uint8_t *at)
     return sizeof expected;
 }
 
+/* ---- Baseline code ---- */
+
+/* 0:     jmp  *region_helper(%rbp)
+ * entry: cmp  fp_limit(%rbp), %rsp
+ *        jb   0b
+ *        xor  %eax, %eax                  which, with rcx, has a host address after a jump through a link
+ *        xor  %ecx, %ecx */
+static uint32_t region_prologue(struct check *c)
+{
+    static const uint8_t expected[] = {
+        0xff, 0xa5, LE32(FROM_RBP(region_helper)), COMPARE_RSP(fp_limit), JB, 256 - 12, 0x31, 0xc0, 0x31, 0xc9
+    };
+    require(c, !memcmp(c->bytes, expected, sizeof expected), RULE_PROLOGUE);
+    return sizeof expected;
+}
+
+/* A link in rcx, and then a call or jump through it. Returns 0 for anything else. */
+static uint32_t through_link(struct check *c, const uint8_t *at)
+{
+    enum { LEA_SIZE = 7, CALLS = 0x11, JUMPS = 0x21 };
+    // clang-format off
+    static const uint8_t look_up[] = {
+        0x48, 0x8b, 0x85, LE32(FROM_RBP(links)), /* mov    links(%rbp), %rax */
+        0x8b, 0xca,                              /* mov    %edx, %ecx */
+        0x81, 0xe1, LE32(2 * HEAD_COUNT - 2),    /* and    $last_head, %ecx */
+        0x8b, 0x8c, 0x48, LE32(LINK_HEADS),      /* mov    heads(%rax, %rcx, 2), %ecx */
+        0x48, 0x03, 0xc8,                        /* add    %rax, %rcx */
+        0x48, 0x3b, 0x51, LINK_PC,               /* cmp    pc(%rcx), %rdx */
+        0x48, 0x0f, 0x45, 0xc8,                  /* cmovne %rax, %rcx */
+    };
+    // clang-format on
+    bool is_named = STARTS_WITH(at, 0x48, 0x8d, 0x0d); /* lea link(%rip), %rcx */
+    if (!c->code->landings || (!is_named && memcmp(at, look_up, sizeof look_up) != 0)) return 0;
+    uint32_t length = is_named ? LEA_SIZE : sizeof look_up;
+    bool is_call = STARTS_WITH(at + length, 0xff, CALLS);
+    if (!is_call && !STARTS_WITH(at + length, 0xff, JUMPS)) return 0;
+    check_link(c, is_named ? c->entry + c->at + length + read_signed(at + 3, 4) : c->code->links, is_call);
+    return length + 2;
+}
+
 /* ---- Decoding ---- */
 
 /* Reads up to the end of the opcode. The form is 0 unless the list has it, with these prefixes. */
@@ -247,13 +287,16 @@ static void check_access(struct check *c, const struct instruction *i)
     if (i->base == RIP) check_constant(c, (struct access){ place_in_code(c, i), a.width, a.writes });
 }
 
-/* An `and` of 32 or 64 bits is a mask if it is with a small enough immediate, or constant of the unit. */
+/* An `and` of 32 or 64 bits is a mask if it is with a small enough immediate, or constant of the unit, or
+ * with the context's mask. */
 static void check_and(struct check *c, const struct instruction *i)
 {
     unsigned target = i->form & SETS_RAX ? RAX : i->rm;
     uint64_t mask = i->immediate;
     if ((i->form & WIDTH_BITS) == B || i->prefixes) return;
     if (i->form & REG) {
+        if (i->has_memory && i->base == RBP && i->displacement == FROM_RBP(mask))
+            return check_masks(c, i->reg);
         if (!i->has_memory || i->base != RIP) return;
         uint64_t place = place_in_code(c, i);
         if (place > c->code->size || c->code->size - place < sizeof mask) return;
@@ -285,11 +328,8 @@ static bool releases_frame(const struct instruction *i)
 
 static void check_pointer(struct check *c, const struct instruction *i)
 {
-    if (!require(c, i->has_memory && i->index == NO_REGISTER && (i->base == RBP || i->base == RIP),
-                 RULE_SLOT))
-        return;
-    if (i->base == RBP) check_helper(c, i->displacement + CONTEXT_BIAS);
-    if (i->base == RIP) check_slot(c, place_in_code(c, i));
+    if (require(c, i->has_memory && i->index == NO_REGISTER && i->base == RBP, RULE_SLOT))
+        check_helper(c, i->displacement + CONTEXT_BIAS);
 }
 
 static unsigned allowed_prefixes(const struct instruction *i, enum role role)
@@ -301,7 +341,7 @@ static unsigned allowed_prefixes(const struct instruction *i, enum role role)
 
 static uint32_t instruction(struct check *c, const uint8_t *at)
 {
-    uint32_t length = safepoint(c, at) ?: table_jump(c, at) ?: cached_call(c, at);
+    uint32_t length = safepoint(c, at) ?: table_jump(c, at) ?: cached_call(c, at) ?: through_link(c, at);
     if (length) return length;
     if (STARTS_WITH(at, SET_REQUEST(limit)) || STARTS_WITH(at, SET_REQUEST(fp_limit))) return 4; /* movb $1 */
 
@@ -344,4 +384,4 @@ static uint32_t instruction(struct check *c, const uint8_t *at)
     return i.length;
 }
 
-const struct decoder x86_64_decoder = { X86_64_LEAD_IN, 1, prologue, instruction };
+const struct decoder x86_64_decoder = { X86_64_LEAD_IN, 1, prologue, region_prologue, instruction };

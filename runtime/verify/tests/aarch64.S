@@ -60,6 +60,53 @@
 6:  udf 0
 .endm
 
+.macro region_prologue limit
+7:  ldr x26, [x28, REGION_HELPER]
+    br x26
+8:  ldr x26, [x28, \limit]
+    cmp sp, x26
+    b.lo 7b
+    mov x16, xzr
+    mov x17, xzr
+.endm
+
+.macro jump target
+    b \target
+.endm
+
+.macro through how, link
+    .ifc \how, call
+    stp x30, x7, [sp, -16]!
+    .endif
+    .ifb \link
+    ldr x26, [x28, CONTEXT_LINKS]
+    and x17, x15, 0xfffe
+    add x17, x26, x17, lsl 1
+    ldr w17, [x17, LINK_HEADS]
+    add x17, x26, x17
+    ldr x16, [x17, LINK_PC]
+    cmp x15, x16
+    csel x17, x17, x26, eq
+    .else
+    .set place, LINKS + \link
+    .inst 0x90000011 | (place >> 12 & 3) << 29 | (place >> 14 & 0x7ffff) << 5
+    add x17, x17, place & 4095
+    .endif
+    ldr x26, [x17]
+    .ifc \how, call
+    blr x26
+    ldp x30, x16, [sp], 16
+    .else
+    br x26
+    .endif
+.endm
+
+    region_cases
+    region NONE, "mrs x0, fpsr; ret"
+    region MASK, "add x26, x27, w0, uxtw; through call; ldr x0, [x26]; ret"
+    region RETURN, "push; through jump"
+    unit FPU, "mrs x0, fpsr; ret"
+
     table_cases
     unit PROLOGUE, "ret", limit=8
     unit PROLOGUE, "ret", start=wrong_helper
@@ -145,10 +192,9 @@
     unit CALLEE, "call 1f; 1: ret"
     unit CALLEE, "b 7b"
 
-    unit NONE, "helper helpers + 8; page -1; ldr x26, [x26, 4080]; br x26"
+    unit NONE, "helper helpers + 8; ldr x26, [x28, helpers]; br x26"
     unit SLOT, "helper 8; ret"
     unit SLOT, "helper prologue_helper; ret"
-    unit SLOT, "page; ldr x26, [x26]; br x26"
 
     unit NONE, "switch 1f; 2: ret; udf 1; .word 1; 1: .word 2b - 1b"
     unit TARGET, "switch 1f; 2: ret; udf 1; .word 1; 1: .word 2b + 2 - 1b; ret"

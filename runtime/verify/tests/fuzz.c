@@ -37,8 +37,8 @@ static const char *const findings[] = { [BROKEN_SETUP] = "the child could not st
 
 struct seed {
     struct forgery forgery;
-    uint8_t *original; /* of its unit */
-    rvbox_sandbox *box;
+    uint8_t *original;       /* of its unit */
+    rvbox_sandbox *boxes[2]; /* alike, but for their place in the host */
 };
 
 static uint64_t random_state;
@@ -76,7 +76,7 @@ static struct seed seed_open(const char *path)
     forgery_seal(&f);
     uint8_t *original = malloc(f.unit_size);
     must_succeed(original && !artifact_parse(f.file.bytes, f.file.size, &artifact));
-    return (struct seed){ f, memcpy(original, f.unit, f.unit_size), load(&artifact) };
+    return (struct seed){ f, memcpy(original, f.unit, f.unit_size), { load(&artifact), load(&artifact) } };
 }
 
 /* Changes a few bytes near `at`: one bit, a random byte, a small step, or a piece of other code. */
@@ -194,10 +194,10 @@ static enum finding run_once(const rvbox_unit *unit, uint64_t pc)
     return NOTHING;
 }
 
-static enum finding run_child(const struct seed *seed, rvbox_unit *unit, struct unit_function changed)
+static enum finding run_child(rvbox_sandbox *box, rvbox_unit *unit, struct unit_function changed)
 {
-    if (rvbox_sandbox_attach(seed->box, unit, 0)) return NOTHING;
-    if (rvbox_hart_new(seed->box, stop, NULL, &hart)) return BROKEN_SETUP;
+    if (rvbox_sandbox_attach(box, unit, 0)) return NOTHING;
+    if (rvbox_hart_new(box, stop, NULL, &hart)) return BROKEN_SETUP;
     fault_prepare_thread();
     for (const int *number = (int[]){ SIGSEGV, SIGBUS, SIGILL, SIGFPE, 0 }; *number; number++)
         sigaction(*number,
@@ -222,11 +222,11 @@ static enum finding run_child(const struct seed *seed, rvbox_unit *unit, struct 
 /* ---- The parent ---- */
 
 /* Says what went wrong, or returns NULL. */
-static const char *try_unit(const struct seed *seed, rvbox_unit *unit, struct unit_function changed)
+static const char *try_unit(rvbox_sandbox *box, rvbox_unit *unit, struct unit_function changed)
 {
     int status;
     pid_t child = fork();
-    if (!child) _exit(run_child(seed, unit, changed));
+    if (!child) _exit(run_child(box, unit, changed));
     if (child < 0 || waitpid(child, &status, 0) != child) err(2, "cannot run a child");
     if (WIFSIGNALED(status))
         return WTERMSIG(status) == SIGSYS ? "a system call" : strsignal(WTERMSIG(status));
@@ -259,7 +259,9 @@ int main(int argc, char **argv)
         must_succeed(!artifact_parse(seed->forgery.file.bytes, seed->forgery.file.size, &artifact));
         if (artifact_load_unit(&artifact, 0, verify_unit, &unit) || !unit) continue;
         accepted++;
-        const char *finding = try_unit(seed, unit, changed);
+        const char *finding = try_unit(seed->boxes[0], unit, changed);
+        /* A base has few bits that are not zero, so a computed value is sometimes near one by chance. */
+        if (finding == findings[LEAK]) finding = try_unit(seed->boxes[1], unit, changed);
         rvbox_unit_free(unit);
         if (!finding) continue;
         printf("found %s, at try %" PRIu64 " of seed %s\n", finding, n + 1, argv[1]);

@@ -20,9 +20,20 @@ static rvbox_status verify_without(enum rule rule, const uint8_t *unit)
     struct verify_scratch scratch = { 0 };
     waived_rule = rule;
     rvbox_status st = verify_tables(unit, UNIT_SIZE, &code);
-    code.slots = -16;
-    code.slot_count = 1;
-    if (!st && code.function_count) st = verify_function(&code, 0, &scratch);
+    const struct unit_header *header = (const void *)unit;
+    if (header->features) {
+        uint8_t landings[UNIT_SIZE / 8] = { [1] = 1 };
+        code = (struct verify_code){ .machine = code.machine,
+                                     .memory_size = code.memory_size,
+                                     .bytes = unit,
+                                     .code_end = code.code_end,
+                                     .landings = landings,
+                                     .links = -(1 << 19),
+                                     .link_count = 1 };
+        st = verify_region(&code, header->code.offset, &scratch);
+    } else if (!st && code.function_count) {
+        st = verify_function(&code, 0, &scratch);
+    }
     free(scratch.memory);
     return st;
 }

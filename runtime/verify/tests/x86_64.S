@@ -8,6 +8,8 @@
 .set frm, FRM - CONTEXT_BIAS
 .set host_sp, CONTEXT_HOST_SP - CONTEXT_BIAS
 .set scratch, CONTEXT_SCRATCH - CONTEXT_BIAS
+.set mask, MASK_FIELD - CONTEXT_BIAS
+.set countdown, COUNTDOWN - CONTEXT_BIAS
 .set jump_target, CONTEXT_JUMP_TARGET - CONTEXT_BIAS
 .set prologue_helper, PROLOGUE_HELPER - CONTEXT_BIAS
 
@@ -49,6 +51,50 @@
     mov $(HELPERS - CONTEXT_TARGETS), %r10
 5:  \how *CONTEXT_TARGETS + 8 - CONTEXT_BIAS(%rbp, %r10)
 .endm
+
+.macro region_prologue limit
+7:  jmp *AT(REGION_HELPER)
+8:  cmp AT(\limit), %rsp
+    jb 7b
+    xor %eax, %eax
+    xor %ecx, %ecx
+.endm
+
+.macro jump target
+    jmp \target
+.endm
+
+.macro through how, link
+    .ifb \link
+    mov AT(CONTEXT_LINKS), %rax
+    .byte 0x8b, 0xca /* mov %edx, %ecx */
+    and $0xfffe, %ecx
+    mov LINK_HEADS(%rax, %rcx, 2), %ecx
+    .byte 0x48, 0x03, 0xc8 /* add %rax, %rcx */
+    cmp LINK_PC(%rcx), %rdx
+    cmovne %rax, %rcx
+    .else
+    lea 0b + LINKS + \link(%rip), %rcx
+    .endif
+    .ifc \how, call
+    call *(%rcx)
+    .else
+    jmp *(%rcx)
+    .endif
+.endm
+
+    region_cases
+    region NONE, "subl $1, countdown(%rbp); and mask(%rbp), %rcx; mov %gs:(%rcx), %rax; ret", bits=36
+    region MASK, "and mask - 120(%rbp), %rcx; mov %gs:(%rcx), %rax; ret", bits=36
+    region MASK, "and $1, %edx; through call; mov %gs:(%rdx), %rax; ret", bits=20
+    region CONTEXT, "mov %rax, mask(%rbp); ret"
+    region CONTEXT, "mov mask - 1(%rbp), %rax; ret"
+    region CONSTANT, "mov 0b(%rip), %rax; ret"
+    region CALLEE, "call 0b + 8; ret"
+    region RETURN, "push %rax; jmp 0b + 8"
+    region RETURN, "push %rax; through jump"
+    region REGISTER, "lea 0b + LINKS(%rip), %rcx; ret"
+    unit CONTEXT, "subl $1, countdown(%rbp); ret"
 
     table_cases
     unit PROLOGUE, "ret", limit=FRM - 60
@@ -154,7 +200,7 @@
     unit CALLEE, "jmp 7b"
     unit CALLEE, "jmp 9f + 4096"
 
-    unit NONE, "call *helpers + 8(%rbp); call *0b - 16(%rip); jmp *helpers(%rbp)"
+    unit NONE, "call *helpers + 8(%rbp); jmp *helpers(%rbp)"
     unit NONE, "cached call; cached jmp"
     unit TARGET, "je 5f; cached jmp; ret"
     unit RETURN, "push %rax; cached jmp"
@@ -167,8 +213,6 @@
     unit SLOT, "call *prologue_helper(%rbp); ret"
     unit SLOT, "jmp *jump_target(%rbp)"
     unit SLOT, "jmp *9f(%rip)"
-    unit SLOT, "jmp *0b - 12(%rip)"
-    unit SLOT, "jmp *0b - 8(%rip)"
 
     unit NONE, "switch 1f; 2: ret; ud2; .quad 1; 1: .quad 2b - 1b"
     unit TARGET, "switch 1f; ret; ud2; .quad 1; 1: .quad 4096; ret"
