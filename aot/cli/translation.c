@@ -2,6 +2,7 @@
 
 #include "aot/cli/artifact_writer.h"
 #include "aot/cli/progress.h"
+#include "support/error.h"
 #include "support/message.h"
 #include "support/output.h"
 
