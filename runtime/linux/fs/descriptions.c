@@ -71,31 +71,25 @@ struct backing {
     char device[16], path[PATH_MAX];
 };
 
-/* Drops what does not fit, which the guest may have chosen and which must not pass for another line. */
-static bool read_line(FILE *from, char *line, int size)
-{
-    if (!fgets(line, size, from)) return false;
-    for (int next = strchr(line, '\n') ? '\n' : 0; next != '\n' && next != EOF;) next = fgetc(from);
-    return true;
-}
-
 /* Reads on until `*backing` holds a host address. It is left empty if the host lists nothing there. */
 static void find_backing(FILE *host, bool is_detailed, uintptr_t address, struct backing *backing)
 {
-    char line[PATH_MAX + 128];
+    char *line = NULL; /* of any length: the guest chooses paths, and no part of one may pass for a line */
+    size_t size = 0;
     while (backing->end <= address) {
         *backing = (struct backing){ .end = UINT64_MAX, .device = "00:00" };
-        if (!host || !read_line(host, line, sizeof line)) return;
+        if (!host || getline(&line, &size, host) < 0) break;
         // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the kernel writes these.
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %15s %" SCNu64 " %4095[^\n]",
                    &backing->start, &backing->end, &backing->offset, backing->device, &backing->inode,
                    backing->path) < 2)
             backing->end = 0;
-        while (is_detailed && backing->end && read_line(host, line, sizeof line) &&
+        while (is_detailed && backing->end && getline(&line, &size, host) > 0 &&
                sscanf(line, "Rss: %" SCNu64, &backing->resident_kib) < 1)
             continue;
         // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
     }
+    free(line);
 }
 
 /* Where a page of an ELF file's segment came from. The host cannot tell if rvbox has copied it. */
@@ -241,13 +235,15 @@ bool describe_status(FILE *to, const char *path)
 {
     FILE *host = open_hosts(path);
     if (!host) return false;
-    for (char line[256]; read_line(host, line, sizeof line);)
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, host) > 0;)
         if (!strncmp(line, "Threads:", strlen("Threads:")))
             fprintf(to, "Threads:\t%" PRIu64 "\n", count_threads());
         else if (!strncmp(line, "VmSize:", strlen("VmSize:")))
             fprintf(to, "VmSize:\t%8" PRIu64 " kB\n", mapped_size() >> 10);
         else
             fputs(line, to);
+    free(line);
     fclose(host);
     return true;
 }

@@ -131,6 +131,15 @@ CASE(memory_file_is_the_guests)
     FAILS(open(path, O_RDONLY), EACCES);
 }
 
+/* Only root can make the line of groups long. */
+CASE(long_lines_of_status_stay_whole)
+{
+    gid_t groups[100];
+    for (int i = 0; i < 100; i++) groups[i] = 1000 + i;
+    if (syscall(SYS_setgroups, 100, groups)) return;
+    CHECK(strstr(contents_of("/proc/self/status"), " 1098 1099 \n"));
+}
+
 CASE(relatives_see_the_guest)
 {
     char path[32], own[4096] = "";
