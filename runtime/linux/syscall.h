@@ -81,10 +81,7 @@ rvbox_ecall_fn call_on_ecall;
 /* Serves the call in the thread's registers. */
 long call_serve(struct thread *thread, rvbox_cpu *cpu);
 
-/* Makes the host call `number` with the converted arguments. */
-long call_forward(const struct call *call, long number);
-
-/* The same for the host's call of the same name. */
+/* Makes the host's call of the same name, with the converted arguments. */
 long call_pass_on(struct call *call);
 
 /* Converts argument `i` as ARG_FD does, for a call in which it is not always a descriptor. */

@@ -164,23 +164,18 @@ static long convert_range(struct call *call)
     return call->arg[0].p ? 0 : -ENOMEM;
 }
 
-long sys_msync(struct call *call)
-{
-    long error = convert_range(call);
-    return error ? error : call_forward(call, SYS_msync);
-}
+long sys_msync(struct call *call) { return convert_range(call) ?: call_pass_on(call); }
 
 /* Locking pins the host's memory, so without --host these calls only check their range. */
-static long lock_pages(struct call *call, long number)
+long sys_mlock(struct call *call)
 {
     call->raw[1] += call->raw[0] % RVBOX_PAGE_SIZE;
     call->raw[0] -= call->raw[0] % RVBOX_PAGE_SIZE;
     long error = convert_range(call);
-    return error || !policy_allows(RIGHT_PRIVILEGES) ? error : call_forward(call, number);
+    return error || !policy_allows(RIGHT_PRIVILEGES) ? error : call_pass_on(call);
 }
 
-long sys_mlock(struct call *call) { return lock_pages(call, SYS_mlock); }
-long sys_munlock(struct call *call) { return lock_pages(call, SYS_munlock); }
+long sys_munlock(struct call *call) { return sys_mlock(call); }
 
 long sys_mlockall(struct call *call)
 {
@@ -224,7 +219,7 @@ long sys_riscv_flush_icache(struct call *call)
 
 long sys_membarrier(struct call *call)
 {
-    long result = call_forward(call, SYS_membarrier);
+    long result = call_pass_on(call);
     /* SYNC_CORE acts as a fence.i on every hart. */
     if (!result && (int)call->raw[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)
         rvbox_sandbox_flush_code(call->box);

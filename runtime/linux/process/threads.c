@@ -269,5 +269,5 @@ long sys_futex(struct call *call)
     if (has_timeout && call->raw[3] && guest_read(call->raw[3], call->arg[3].p = &timeout, sizeof timeout))
         return -EFAULT;
     if (has_second_word && !(call->arg[4].p = guest_span(call->raw[4], sizeof(uint32_t)))) return -EFAULT;
-    return call_forward(call, SYS_futex);
+    return call_pass_on(call);
 }

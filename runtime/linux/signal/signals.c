@@ -309,7 +309,7 @@ long sys_rt_sigprocmask(struct call *call)
 
 long sys_rt_sigpending(struct call *call)
 {
-    long result = call_forward(call, SYS_rt_sigpending);
+    long result = call_pass_on(call);
     uint64_t *set = call->arg[0].p;
     *set = (*set | caught_signals(call->thread)) & call->thread->signals.mask;
     return result;
@@ -329,7 +329,7 @@ long sys_rt_sigtimedwait(struct call *call)
         return signal;
     }
     *set &= ~FAULT_SIGNALS | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL);
-    return call_forward(call, SYS_rt_sigtimedwait);
+    return call_pass_on(call);
 }
 
 /* SIGKILL cannot be caught, so have its targets release their robust mutexes first. `pid` is as for kill().
@@ -340,13 +340,6 @@ static void before_sending(pid_t pid, int signal)
     family_give_notice(pid);
     if (pid > 0 && !tgkill(getpid(), pid, 0))
         process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGKILL });
-}
-
-/* The same for the calls that take a process, one of its threads and the signal. */
-static void before_sending_to_thread(const struct call *call)
-{
-    if ((int)call->raw[2] == SIGKILL && !tgkill((pid_t)call->raw[0], (pid_t)call->raw[1], 0))
-        before_sending((pid_t)call->raw[0], SIGKILL);
 }
 
 long sys_kill(struct call *call)
@@ -361,45 +354,36 @@ long sys_kill(struct call *call)
     return result;
 }
 
+/* The host would take a signal that claims to come from an instruction for a fault of its own. The signal's
+ * information, if the call has any, is the next argument. */
+static long send_signal(struct call *call, int signal_argument)
+{
+    const siginfo_t *info = call->arg[signal_argument + 1].p;
+    return info && is_synchronous((int)call->raw[signal_argument], info) ? -EPERM : call_pass_on(call);
+}
+
 long sys_tkill(struct call *call)
 {
     if ((pid_t)call->raw[0] > 0) before_sending((pid_t)call->raw[0], (int)call->raw[1]);
-    return call_forward(call, SYS_tkill);
+    return send_signal(call, 1);
 }
 
 long sys_tgkill(struct call *call)
 {
-    before_sending_to_thread(call);
-    return call_forward(call, SYS_tgkill);
+    if ((int)call->raw[2] == SIGKILL && !tgkill((pid_t)call->raw[0], (pid_t)call->raw[1], 0))
+        before_sending((pid_t)call->raw[0], SIGKILL);
+    return send_signal(call, 2);
 }
 
-/* The host would take a signal that claims to come from an instruction for a fault of its own. */
-static long queue(struct call *call, long number, int signal_argument)
-{
-    const siginfo_t *info = call->arg[signal_argument + 1].p;
-    return info && is_synchronous((int)call->raw[signal_argument], info) ? -EPERM
-                                                                         : call_forward(call, number);
-}
-
-long sys_rt_sigqueueinfo(struct call *call)
-{
-    if ((pid_t)call->raw[0] > 0) before_sending((pid_t)call->raw[0], (int)call->raw[1]);
-    return queue(call, SYS_rt_sigqueueinfo, 1);
-}
-
-long sys_rt_tgsigqueueinfo(struct call *call)
-{
-    before_sending_to_thread(call);
-    return queue(call, SYS_rt_tgsigqueueinfo, 2);
-}
-
-long sys_pidfd_send_signal(struct call *call) { return queue(call, SYS_pidfd_send_signal, 1); }
+long sys_rt_sigqueueinfo(struct call *call) { return sys_tkill(call); }
+long sys_rt_tgsigqueueinfo(struct call *call) { return sys_tgkill(call); }
+long sys_pidfd_send_signal(struct call *call) { return send_signal(call, 1); }
 
 long sys_signalfd4(struct call *call)
 {
     bool is_new = (int)call->raw[0] == -1;
     if (!is_new && (!call->file[0] || call->file[0]->host < 0)) return -EBADF;
-    long result = call_forward(call, SYS_signalfd4);
+    long result = call_pass_on(call);
     if (is_new) return fds_adopt(&call->process->fds, result, call->cloexec);
     return result < 0 ? result : (int)call->raw[0];
 }

@@ -25,7 +25,7 @@ long sys_getdents64(struct call *call)
     const struct file *folder = call->file[0];
     return folder->origin.kind == FILE_LISTING
                ? procfs_read_folder(folder, call->raw[1], (uint32_t)call->raw[2])
-               : call_forward(call, SYS_getdents64);
+               : call_pass_on(call);
 }
 
 long sys_close(struct call *call)

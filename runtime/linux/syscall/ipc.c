@@ -18,9 +18,8 @@ long sys_semctl(struct call *call)
     /* IPC_SET reads only the permissions, which come first. */
     if (command != IPC_STAT && command != SEM_STAT && command != SEM_STAT_ANY) return call_pass_on(call);
     struct semid_ds host = { 0 };
-    struct call converted = *call;
-    converted.arg[3].p = &host;
-    long result = call_pass_on(&converted);
+    call->arg[3].p = &host;
+    long result = call_pass_on(call);
     struct guest_semid_ds status = { host.sem_perm, host.sem_otime, host.sem_ctime, .count = host.sem_nsems };
     return result < 0 ? result : guest_write(call->raw[3], &status, sizeof status) ?: result;
 }

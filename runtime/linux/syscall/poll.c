@@ -124,7 +124,7 @@ long sys_epoll_ctl(struct call *call)
         event = (struct epoll_event){ given->events, { .u64 = given->data } };
         call->arg[3].p = &event;
     }
-    return call_forward(call, SYS_epoll_ctl);
+    return call_pass_on(call);
 }
 
 long sys_epoll_pwait(struct call *call)
@@ -134,7 +134,7 @@ long sys_epoll_pwait(struct call *call)
     struct guest_epoll_event converted[BATCH];
     call->arg[1].p = events;
     if ((int)call->raw[2] > BATCH) call->arg[2].n = BATCH;
-    long count = call_forward(call, SYS_epoll_pwait);
+    long count = call_pass_on(call);
     for (long i = 0; i < count; i++)
         converted[i] = (struct guest_epoll_event){ events[i].events, 0, events[i].data.u64 };
     return count > 0 && guest_write(call->raw[1], converted, count * sizeof *converted) ? -EFAULT : count;

@@ -4,13 +4,18 @@
 #include "linux/signals.h"
 #include "linux/view.h"
 
-long call_forward(const struct call *call, long number)
+/* No host has these two, and their handlers never pass them on. */
+enum { SYS_riscv_hwprobe, SYS_riscv_flush_icache };
+
+long call_pass_on(struct call *call)
 {
+#define AS_HOST_NUMBER(name, number, ...) [number] = SYS_##name,
+    static const uint16_t host_numbers[CALL_COUNT] = { LINUX_CALLS(AS_HOST_NUMBER, AS_HOST_NUMBER) };
     bool is_synthetic = call->file[0] && call->file[0]->origin.kind != FILE_PLAIN;
     long result = is_synthetic ? procfs_transfer(call) : NOT_SYNTHETIC;
     if (result != NOT_SYNTHETIC) return result;
-    return host_call(&call->thread->attention, number, call->arg[0].n, call->arg[1].n, call->arg[2].n,
-                     call->arg[3].n, call->arg[4].n, call->arg[5].n);
+    return host_call(&call->thread->attention, host_numbers[call->number], call->arg[0].n, call->arg[1].n,
+                     call->arg[2].n, call->arg[3].n, call->arg[4].n, call->arg[5].n);
 }
 
 /* Negative clocks hold a descriptor, or the process or thread whose CPU time they count. */
@@ -76,16 +81,6 @@ static long release(struct call *call, const struct call_row *row, int count, lo
         signals_restart_call(call->thread, row->flags & CALL_ENDS_AT_HANDLER))
         return HOST_RESTART;
     return call->process->policy->poses_as_root ? identity_pose(call, result) : result;
-}
-
-/* No host has these two, and their handlers never pass them on. */
-enum { SYS_riscv_hwprobe, SYS_riscv_flush_icache };
-
-long call_pass_on(struct call *call)
-{
-#define AS_HOST_NUMBER(name, number, ...) [number] = SYS_##name,
-    static const uint16_t host_numbers[CALL_COUNT] = { LINUX_CALLS(AS_HOST_NUMBER, AS_HOST_NUMBER) };
-    return call_forward(call, host_numbers[call->number]);
 }
 
 #define AS_SAME(name, number, ...) [number] = call_pass_on,

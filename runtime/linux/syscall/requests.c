@@ -143,14 +143,12 @@ static long forward_request(struct call *call, int at, const struct request *req
     if (request->form == FORM_DATA) call->arg[at].p = guest_pointer(address);
     if (!request->size) return call_pass_on(call);
 
-    struct call converted = *call;
-    if (guest_read(address, converted.arg[at].p = &copy, request->size)) return -EFAULT;
-    if (request->form == FORM_FD_FIRST)
-        return call_take_fd_in(call, at, &copy.fd) ?: call_pass_on(&converted);
+    if (guest_read(address, call->arg[at].p = &copy, request->size)) return -EFAULT;
+    if (request->form == FORM_FD_FIRST) return call_take_fd_in(call, at, &copy.fd) ?: call_pass_on(call);
     char *member = copy.bytes + request->offset;
     memcpy(&given, member, sizeof given);
     memcpy(member, &(void *){ given ? guest_pointer(given) : NULL }, sizeof given);
-    long result = call_pass_on(&converted);
+    long result = call_pass_on(call);
     memcpy(member, &given, sizeof given);
     /* Only SIOCGIFCONF changes its structure. */
     return result >= 0 && request->number == SIOCGIFCONF ? guest_write(address, &copy, request->size)

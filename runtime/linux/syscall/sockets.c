@@ -54,61 +54,56 @@ static long write_address(uint64_t at, uint64_t length_at, const struct address 
     int room;
     if (guest_read(length_at, &room, sizeof room)) return -EFAULT;
     if (room < 0) return -EINVAL;
-    if (guest_write(at, &address->bytes,
-                    (socklen_t)room < address->length ? (socklen_t)room : address->length))
-        return -EFAULT;
+    if (guest_write(at, &address->bytes, MIN((socklen_t)room, address->length))) return -EFAULT;
     return guest_write(length_at, &address->length, sizeof address->length);
 }
 
 /* The address is argument `at`, and its length the next. */
-static long forward_to_address(struct call *call, long number, int at)
+static long forward_to_address(struct call *call, int at)
 {
     struct address address = { .held = NULL };
-    long result = read_address(call->raw[at], (int)call->raw[at + 1], number == SYS_bind, &address);
-    struct call converted = *call;
-    converted.arg[at].p = &address.bytes;
-    converted.arg[at + 1].n = address.length;
-    if (!result) result = call_forward(&converted, number);
+    long result = read_address(call->raw[at], (int)call->raw[at + 1], call->number == NR_bind, &address);
+    call->arg[at].p = &address.bytes;
+    call->arg[at + 1].n = address.length;
+    if (!result) result = call_pass_on(call);
     file_put(address.held);
     return result;
 }
 
-static long forward_for_address(struct call *call, long number, int at)
+static long forward_for_address(struct call *call, int at)
 {
     struct address address = { .length = sizeof address.bytes };
     call->arg[at].p = &address.bytes;
     call->arg[at + 1].p = &address.length;
-    long result = call_forward(call, number);
+    long result = call_pass_on(call);
     long error = result >= 0 && call->raw[at] ? write_address(call->raw[at], call->raw[at + 1], &address) : 0;
-    if (error && number == SYS_accept4) close((int)result);
+    if (error && call->number == NR_accept4) close((int)result);
     return error ? error : result;
 }
 
-long sys_bind(struct call *call) { return forward_to_address(call, SYS_bind, 1); }
-long sys_connect(struct call *call) { return forward_to_address(call, SYS_connect, 1); }
-long sys_getsockname(struct call *call) { return forward_for_address(call, SYS_getsockname, 1); }
-long sys_getpeername(struct call *call) { return forward_for_address(call, SYS_getpeername, 1); }
-long sys_recvfrom(struct call *call) { return forward_for_address(call, SYS_recvfrom, 4); }
-long sys_accept4(struct call *call) { return forward_for_address(call, SYS_accept4, 1); }
+long sys_bind(struct call *call) { return forward_to_address(call, 1); }
+long sys_connect(struct call *call) { return forward_to_address(call, 1); }
+long sys_getsockname(struct call *call) { return forward_for_address(call, 1); }
+long sys_getpeername(struct call *call) { return forward_for_address(call, 1); }
+long sys_recvfrom(struct call *call) { return forward_for_address(call, 4); }
+long sys_accept4(struct call *call) { return forward_for_address(call, 1); }
 
 long sys_accept(struct call *call)
 {
-    call->arg[3].n = SOCK_CLOEXEC;
-    return sys_accept4(call);
+    struct call as_accept4 = *call;
+    as_accept4.number = NR_accept4;
+    as_accept4.arg[3].n = SOCK_CLOEXEC;
+    return sys_accept4(&as_accept4);
 }
 
-long sys_sendto(struct call *call)
-{
-    return call->raw[4] ? forward_to_address(call, SYS_sendto, 4) : call_forward(call, SYS_sendto);
-}
+long sys_sendto(struct call *call) { return call->raw[4] ? forward_to_address(call, 4) : call_pass_on(call); }
 
 long sys_socketpair(struct call *call)
 {
     int pair[2];
     if ((int)call->raw[0] != AF_UNIX) return -EOPNOTSUPP;
     call->arg[3].p = pair;
-    long error = call_forward(call, SYS_socketpair);
-    return error ? error : fds_adopt_pair(&call->process->fds, pair, call->cloexec, call->raw[3]);
+    return call_pass_on(call) ?: fds_adopt_pair(&call->process->fds, pair, call->cloexec, call->raw[3]);
 }
 
 /* The options whose values are plain data, and that put no descriptor into a message. Linux's headers give
@@ -161,11 +156,10 @@ long sys_setsockopt(struct call *call)
     if (!is_filter || !policy_allows(RIGHT_NETWORK))
         return forward_option(call, policy_allows(RIGHT_NETWORK));
     struct sock_fprog program;
-    struct call converted = *call;
     if ((int)call->raw[4] != sizeof program) return -EINVAL;
-    if (guest_read(call->raw[3], converted.arg[3].p = &program, sizeof program)) return -EFAULT;
+    if (guest_read(call->raw[3], call->arg[3].p = &program, sizeof program)) return -EFAULT;
     program.filter = guest_pointer((uintptr_t)program.filter);
-    return call_pass_on(&converted);
+    return call_pass_on(call);
 }
 
 struct guest_msghdr {
@@ -189,8 +183,7 @@ static long read_message(uint64_t at, struct message *message)
     if (guest_read(at, given, sizeof *given)) return -EFAULT;
     if (given->vector_count > IOV_MAX) return -EMSGSIZE;
     message->host = (struct msghdr){ .msg_iov = message->vector, .msg_iovlen = given->vector_count };
-    message->host.msg_controllen =
-        given->control_length < MAX_CONTROL_BYTES ? given->control_length : MAX_CONTROL_BYTES;
+    message->host.msg_controllen = MIN(given->control_length, MAX_CONTROL_BYTES);
     if (given->control_length) message->host.msg_control = message->control;
     return guest_iovecs(given->vector, given->vector_count, message->vector);
 }

@@ -34,17 +34,14 @@ static bool names_strangers(const struct call *call)
     return !policy_allows(RIGHT_PROCESSES) && (int)call->raw[0] != PRIO_PROCESS;
 }
 
-long sys_getpriority(struct call *call)
-{
-    return names_strangers(call) ? -EPERM : call_forward(call, SYS_getpriority);
-}
+long sys_getpriority(struct call *call) { return names_strangers(call) ? -EPERM : call_pass_on(call); }
 
 long sys_setpriority(struct call *call)
 {
     if (names_strangers(call)) return -EPERM;
     if (!policy_allows(RIGHT_PRIVILEGES) && (int)call->raw[2] < getpriority(PRIO_PROCESS, (id_t)call->raw[1]))
         return -EACCES;
-    return call_forward(call, SYS_setpriority);
+    return call_pass_on(call);
 }
 
 long sys_riscv_hwprobe(struct call *call)
