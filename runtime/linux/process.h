@@ -75,10 +75,10 @@ void limits_inherit(struct limits *limits);
 void limits_make_real(struct limits *limits);
 void limits_lift(void);
 
-/* Writes all of a new file of rvbox's own, with the guest's RLIMIT_FSIZE lifted meanwhile. The caller holds
- * the descriptor table's lock, which keeps getrlimit(), setrlimit() and fork() from seeing the lifted limit.
- */
-long limits_write_own(int fd, const void *bytes, size_t size);
+/* memory_file(), with the guest's RLIMIT_FSIZE lifted meanwhile. Gives the descriptor or an error. The caller
+ * holds the descriptor table's lock, which keeps getrlimit(), setrlimit() and fork() from seeing the lifted
+ * limit. */
+long limits_memory_file(const char *name, const void *bytes, size_t size);
 
 enum { DEADLINE_TIMERS = 2, NO_PLACE = -1 };
 

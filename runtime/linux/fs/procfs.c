@@ -5,7 +5,6 @@
 #include "linux/view.h"
 
 #include <dirent.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 static writer write_fd_entries, write_task_entries;
@@ -71,17 +70,10 @@ bool procfs_leads_through(const struct view *view, const char *path)
 long procfs_file_of_bytes(const void *bytes, size_t size, int bundled, const char *name, struct file **out)
 {
     struct file_origin origin = { NO_MOUNT, bundled, .read_only = true };
-    long result =
-        file_new(host_result(memfd_create("rvbox", MFD_CLOEXEC | MFD_ALLOW_SEALING)), origin, name, out);
-    if (result) return result;
     pthread_mutex_lock(&current_process()->fds.lock);
-    result = limits_write_own((*out)->host, bytes, size);
+    long host = limits_memory_file("rvbox", bytes, size);
     pthread_mutex_unlock(&current_process()->fds.lock);
-    if (!result)
-        result = host_result(
-            fcntl((*out)->host, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE));
-    if (result) file_put(*out);
-    return result;
+    return file_new(host, origin, name, out);
 }
 
 static long open_entry(const struct entry *entry, const char *path, int flags, struct file **out)

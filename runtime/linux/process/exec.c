@@ -6,9 +6,11 @@
 #include "linux/robust.h"
 #include "linux/signals.h"
 #include "linux/view.h"
+#include "support/quantity.h"
 
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/time.h>
 
 enum {
@@ -17,16 +19,12 @@ enum {
     MAX_SCRIPT_DEPTH = 5,
     SCRIPT_LINE_BYTES = 256,
     SCRIPT_ARGUMENTS = 2 * MAX_SCRIPT_DEPTH + 1, /* the most that scripts and an empty argv[0] add */
-    MAX_RESUME_ARGUMENTS = 64,
 };
 
 /* All in one block, which the parent of a vfork frees through its first member. Only the pages in use cost
  * memory. */
 struct exec {
     struct next_program next;
-    const char **argv;
-    char path[PATH_MAX];
-    char execfn[PATH_MAX + 32];
     char lines[MAX_SCRIPT_DEPTH + 1][SCRIPT_LINE_BYTES + 1];
     size_t pointer_count, text_bytes;
     const char *pointers[SCRIPT_ARGUMENTS + MAX_ARGUMENT_BYTES / sizeof(char *) + 3];
@@ -42,8 +40,7 @@ static long copy_strings(struct exec *exec, uint64_t list, const char ***out)
         size_t used = exec->text_bytes + (exec->pointer_count + 1) * sizeof string;
         size_t room = used < MAX_ARGUMENT_BYTES ? MAX_ARGUMENT_BYTES - used : 0;
         char *copy = exec->text + exec->text_bytes;
-        long length = call_string(current_space()->memory.box, string, copy,
-                                  room < MAX_STRING_BYTES ? room : MAX_STRING_BYTES);
+        long length = call_string(current_space()->memory.box, string, copy, MIN(room, MAX_STRING_BYTES));
         if (length < 0) return length == -ENAMETOOLONG ? -E2BIG : length;
         exec->text_bytes += length + 1;
         exec->pointers[exec->pointer_count++] = copy;
@@ -53,22 +50,22 @@ static long copy_strings(struct exec *exec, uint64_t list, const char ***out)
 }
 
 static long open_executable(struct process *process, struct file *dir, const char *path, int flags,
-                            struct exec *exec)
+                            struct next_program *next)
 {
     struct file *file;
     long error = view_open(process, dir, path, O_RDONLY | O_NONBLOCK | flags, 0, &file);
     if (error) return error;
-    exec->next.is_synthetic = file->name;
-    if (view_path_of(process->view, file, exec->path) < 0)
-        snprintf(exec->path, sizeof exec->path, "%s", path);
+    next->is_synthetic = file->name;
+    if (view_path_of(process->view, file, next->path) < 0)
+        snprintf(next->path, sizeof next->path, "%s", path);
 
     /* For an artifact, a relative path finds the artifact's file on the host. Execute the ELF file inside it
      * instead. */
-    if (process->view->program_is_synthetic && !file->name && !strcmp(exec->path, process->view->program)) {
+    if (process->view->program_is_synthetic && !file->name && !strcmp(next->path, process->view->program)) {
         file_put(file);
-        return open_executable(process, NULL, "/proc/self/exe", 0, exec);
+        return open_executable(process, NULL, "/proc/self/exe", 0, next);
     }
-    exec->next.file = file;
+    next->file = file;
     struct stat info;
     if (fstat(file->host, &info) || !S_ISREG(info.st_mode) || file->origin.kind != FILE_PLAIN) return -EACCES;
     if (file->name && !strcmp(file->name, process->view->program)) return 0;
@@ -78,7 +75,7 @@ static long open_executable(struct process *process, struct file *dir, const cha
 }
 
 /* Puts a script's interpreter, its one argument and the script in place of argv[0]. */
-static long follow_script(struct exec *exec, char *line, const char *script)
+static long follow_script(struct next_program *next, char *line, const char *script)
 {
     char *end = line + strcspn(line, "\n"), *name = line + 2 + strspn(line + 2, " \t");
     while (end > name && (end[-1] == ' ' || end[-1] == '\t')) end--;
@@ -88,9 +85,9 @@ static long follow_script(struct exec *exec, char *line, const char *script)
     if (*argument) *argument++ = 0;
     argument += strspn(argument, " \t");
 
-    *exec->argv = script;
-    if (*argument) *--exec->argv = argument;
-    *--exec->argv = name;
+    *next->argv = script;
+    if (*argument) *--next->argv = argument;
+    *--next->argv = name;
     return 0;
 }
 
@@ -116,35 +113,21 @@ static long check_program(struct process *process, const struct file *file)
     return error;
 }
 
-static long exec_rvbox(struct thread *thread, const struct next_program *next)
-{
-    long state = exec_state_write(thread, next);
-    if (state < 0) return state;
-    const char *argv[MAX_RESUME_ARGUMENTS + 2];
-    char token[24];
-    int count = 0;
-    snprintf(token, sizeof token, "%ld", state);
-    while (count < MAX_RESUME_ARGUMENTS && (argv[count] = thread->process->config->resume_argv[count]))
-        count++;
-    argv[count] = token;
-    argv[count + 1] = NULL;
-
-    exec_state_keep_fds(thread->process, next, true);
-    struct proc_path self = proc_path("self/exe");
-    long result = HOST_CALL(execveat, self.dir, self.text, argv, environ);
-    exec_state_keep_fds(thread->process, next, false);
-    close((int)state);
-    return result;
-}
-
 static long exec_under_rvbox(struct thread *thread, const struct next_program *next)
 {
     pthread_mutex_lock(&thread->process->fds.lock);
     signals_block_for_exec(thread);
-    long result = exec_rvbox(thread, next);
+    long result = exec_state_hand_over(thread, next);
     signals_block();
     pthread_mutex_unlock(&thread->process->fds.lock);
     return result;
+}
+
+/* The host's descriptor for one of the guest's that outlasts an execve, or -1. */
+static int kept_host(const struct fds *fds, int fd)
+{
+    return fd < fds->capacity && fds->slots[fd].file && !fds->slots[fd].cloexec ? fds->slots[fd].file->host
+                                                                                : -1;
 }
 
 /* A host program needs each descriptor under the guest's number. `source` and `displaced` lie above all those
@@ -158,8 +141,7 @@ static long exec_with_moved_fds(struct fds *fds, struct move *moves, int count, 
 {
     long result = 0;
     for (int fd = 0; fd < count; fd++) {
-        const struct fd_slot *slot = fd < fds->capacity ? &fds->slots[fd] : &(struct fd_slot){ 0 };
-        int host = slot->file && !slot->cloexec ? slot->file->host : -1;
+        int host = kept_host(fds, fd);
         bool affected = host >= 0 || fd <= STDERR_FILENO;
         moves[fd] = (struct move){ -1, -1, affected ? fcntl(fd, F_GETFD) : -1 };
         if (host < 0 || host == fd) continue;
@@ -168,13 +150,11 @@ static long exec_with_moved_fds(struct fds *fds, struct move *moves, int count, 
             result = -EMFILE;
     }
     bool moved = !result;
-    for (int fd = 0; moved && fd < count; fd++) {
-        bool kept = fd < fds->capacity && fds->slots[fd].file && !fds->slots[fd].cloexec;
+    for (int fd = 0; moved && fd < count; fd++)
         if (moves[fd].source >= 0)
             dup2(moves[fd].source, fd);
         else if (moves[fd].displaced_flags >= 0)
-            fcntl(fd, F_SETFD, kept ? 0 : FD_CLOEXEC);
-    }
+            fcntl(fd, F_SETFD, kept_host(fds, fd) >= 0 ? 0 : FD_CLOEXEC);
     if (moved) {
         limits_make_real(family_limits(current_process()));
         result = HOST_CALL(execve, path, next->argv, next->envp);
@@ -194,21 +174,18 @@ static long exec_with_moved_fds(struct fds *fds, struct move *moves, int count, 
 static long exec_natively(struct thread *thread, struct exec *exec)
 {
     char path[PATH_MAX];
-    if (host_path_of(exec->next.file->host, path) < 0) snprintf(path, sizeof path, "%s", exec->path);
+    if (host_path_of(exec->next.file->host, path) < 0) snprintf(path, sizeof path, "%s", exec->next.path);
     family_note_program(true);
     /* ITIMER_REAL survives execve, unlike the POSIX timers of deadline_arm(), so it carries the deadline. */
     struct itimerval alarm = { 0 }, old_alarm;
-    uint64_t now = clock_now_ns(CLOCK_MONOTONIC);
-    struct timespec left =
-        timespec_of_ns((thread->process->deadline_ns > now ? thread->process->deadline_ns - now : 0) + 1000);
+    struct timespec left = timespec_of_ns(ns_until(thread->process->deadline_ns) + 1000);
     TIMESPEC_TO_TIMEVAL(&alarm.it_value, &left);
     if (thread->process->deadline_ns) setitimer(ITIMER_REAL, &alarm, &old_alarm);
 
     struct fds *fds = &thread->process->fds;
     pthread_mutex_lock(&fds->lock);
-    int count = fds->capacity;
-    while (count > 0 && (!fds->slots[count - 1].file || fds->slots[count - 1].cloexec)) count--;
-    if (count <= STDERR_FILENO) count = STDERR_FILENO + 1;
+    int count = MAX(fds->capacity, STDERR_FILENO + 1);
+    while (count > STDERR_FILENO + 1 && kept_host(fds, count - 1) < 0) count--;
     /* The moves go in the unused end of `pointers`, since the child of a vfork could not free an allocation
      * after a successful execve. */
     struct move *moves = (struct move *)&exec->pointers[exec->pointer_count];
@@ -262,21 +239,20 @@ static long replace_process(struct thread *thread, struct exec *exec, bool is_ri
 
 static long execute(struct thread *thread, struct exec *exec, struct file *dir, const char *path, int flags)
 {
-    const char *named = exec->execfn;
+    const char *named = exec->next.execfn;
     for (int depth = 0; depth <= MAX_SCRIPT_DEPTH; depth++) {
-        long result = open_executable(thread->process, dir, path, flags, exec);
+        long result = open_executable(thread->process, dir, path, flags, &exec->next);
         if (result) return result;
         char *line = exec->lines[depth];
         memset(line, 0, sizeof exec->lines[depth]);
         if (pread(exec->next.file->host, line, SCRIPT_LINE_BYTES, 0) < 0) return -errno;
-        exec->next.argv = exec->argv;
         if (elf_machine(line)) return replace_process(thread, exec, elf_machine(line) == EM_RISCV);
         if (strncmp(line, "#!", 2)) return -ENOEXEC;
         if (depth == MAX_SCRIPT_DEPTH) break;
-        if ((result = follow_script(exec, line, named))) return result;
+        if ((result = follow_script(&exec->next, line, named))) return result;
         file_put(exec->next.file);
         exec->next.file = dir = NULL;
-        path = named = exec->argv[0];
+        path = named = exec->next.argv[0];
         flags = 0;
     }
     return -ELOOP;
@@ -290,27 +266,26 @@ static long serve_exec(struct call *call, int at, int at_flags)
     if (call->traces) strace_call(call, CALL_NO_RESULT);
     struct exec *exec = malloc(sizeof *exec);
     if (!exec) return -ENOMEM;
-    call->thread->next_program = &exec->next;
-    exec->next = (struct next_program){ .path = exec->path, .execfn = exec->execfn };
+    struct next_program *next = call->thread->next_program = &exec->next;
+    next->file = NULL;
     exec->pointer_count = SCRIPT_ARGUMENTS;
     exec->text_bytes = 0;
 
-    const char *path = call->arg[at].p, **envp = NULL;
+    const char *path = call->arg[at].p;
     struct file *dir = at && *path != '/' ? call->file[0] : NULL;
     if (dir)
-        snprintf(exec->execfn, sizeof exec->execfn, "/dev/fd/%d%s%s", (int)call->raw[0], *path ? "/" : "",
+        snprintf(next->execfn, sizeof next->execfn, "/dev/fd/%d%s%s", (int)call->raw[0], *path ? "/" : "",
                  path);
     else
-        snprintf(exec->execfn, sizeof exec->execfn, "%s", path);
-    if (dir && !*path && at_flags & AT_EMPTY_PATH) path = exec->execfn;
+        snprintf(next->execfn, sizeof next->execfn, "%s", path);
+    if (dir && !*path && at_flags & AT_EMPTY_PATH) path = next->execfn;
 
-    long result = copy_strings(exec, call->raw[at + 1], &exec->argv);
-    if (!result && !*exec->argv) *--exec->argv = ""; /* as Linux does since 5.18 */
-    if (!result) result = copy_strings(exec, call->raw[at + 2], &envp);
-    exec->next.envp = envp;
+    long result = copy_strings(exec, call->raw[at + 1], &next->argv);
+    if (!result && !*next->argv) *--next->argv = ""; /* as Linux does since 5.18 */
+    if (!result) result = copy_strings(exec, call->raw[at + 2], &next->envp);
     if (!result)
         result = execute(call->thread, exec, dir, path, at_flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
-    file_put(exec->next.file);
+    file_put(next->file);
     free(exec);
     call->thread->next_program = NULL;
     return result;

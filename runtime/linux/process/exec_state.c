@@ -2,34 +2,28 @@
 
 #include "linux/family.h"
 #include "linux/images.h"
+#include "linux/signals.h"
 #include "linux/view.h"
 #include "support/error.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 
 /* The file is this header, then the program's path and name, the kernel's release, argv, envp, the protected
  * paths, the mounts and the open files. The same executable writes and reads it. */
 struct header {
     uint64_t magic;
-    uint64_t memory_size, stack_size, deadline_ns, signal_mask;
+    uint64_t memory_size, stack_size, deadline_ns, signal_mask,
+        ignored_faults; /* the host knows of the other ignored signals */
     struct limits limits;
-    int protected_count;
     uint32_t page_size;
-    int proc, family_fd, family_place, mount_count, argument_count, variable_count;
-    bool ignores_segv, ignores_bus, ignores_fpe, ignores_ill; /* the host knows of the other signals */
+    int proc, family_fd, family_place, mount_count, protected_count, argument_count, variable_count;
     struct policy policy;
     bool strace, is_interpreter, is_child, program_is_synthetic;
 };
 
 static const uint64_t MAGIC = UINT64_C(0x786f627672) << 16 | sizeof(struct header);
 
-struct saved_mount {
-    int fd;
-    bool read_only, is_sysroot;
-};
-
-enum { SAVED_PROGRAM = -1, SAVED_CWD = -2 };
+enum { SAVED_PROGRAM = -1, SAVED_CWD = -2, MAX_RESUME_ARGUMENTS = 64 };
 
 struct saved_file {
     int fd, host;
@@ -47,11 +41,11 @@ static int count_strings(const char *const *strings)
 }
 
 /* Calls `visit` for each file that the next program gets. */
-static void visit_files(struct process *process, const struct next_program *next,
+static void visit_files(struct process *process, const struct file *program,
                         void (*visit)(int fd, const struct file *file, void *user), void *user)
 {
     struct fds *fds = &process->fds;
-    visit(SAVED_PROGRAM, next->file, user);
+    visit(SAVED_PROGRAM, program, user);
     if (fds->cwd) visit(SAVED_CWD, fds->cwd, user);
     for (int fd = 0; fd < fds->capacity; fd++)
         if (fds->slots[fd].file && !fds->slots[fd].cloexec) visit(fd, fds->slots[fd].file, user);
@@ -71,63 +65,55 @@ static int kept_mounts(const struct process *process)
 
 static void write_all(FILE *to, const struct thread *thread, const struct next_program *next)
 {
-    const struct limits *limits = family_limits(thread->process);
+    struct process *process = thread->process;
     struct header header = {
         .magic = MAGIC,
-        .memory_size = thread->process->config->memory_size,
-        .stack_size = thread->process->config->stack_size,
-        .deadline_ns = thread->process->deadline_ns,
+        .memory_size = process->config->memory_size,
+        .stack_size = process->config->stack_size,
+        .deadline_ns = process->deadline_ns,
         .signal_mask = thread->signals.mask,
-        .limits = *limits,
-        .page_size = thread->process->config->page_size,
-        .proc = thread->process->proc,
+        .limits = *family_limits(process),
+        .page_size = process->config->page_size,
+        .proc = process->proc,
         .family_fd = family_fd(),
-        .family_place = thread->process->place,
-        .mount_count = kept_mounts(thread->process),
+        .family_place = process->place,
+        .mount_count = kept_mounts(process),
         .argument_count = count_strings(next->argv),
         .variable_count = count_strings(next->envp),
-        .protected_count = thread->process->view->protected_count,
-        .ignores_segv = thread->process->actions[SIGSEGV].handler == GUEST_SIG_IGN,
-        .ignores_bus = thread->process->actions[SIGBUS].handler == GUEST_SIG_IGN,
-        .ignores_fpe = thread->process->actions[SIGFPE].handler == GUEST_SIG_IGN,
-        .ignores_ill = thread->process->actions[SIGILL].handler == GUEST_SIG_IGN,
-        .policy = { thread->process->policy->rights,
-                    .poses_as_root = thread->process->policy->poses_as_root },
-        .is_interpreter = thread->process->config->is_interpreter,
-        .strace = thread->process->config->strace,
-        .is_child = thread->process->is_child,
+        .protected_count = process->view->protected_count,
+        .policy = { process->policy->rights, .poses_as_root = process->policy->poses_as_root },
+        .is_interpreter = process->config->is_interpreter,
+        .strace = process->config->strace,
+        .is_child = process->is_child,
         .program_is_synthetic = next->is_synthetic,
     };
+    for (int signal = 1; signal <= GUEST_SIGNALS; signal++)
+        if (process->actions[signal].handler == GUEST_SIG_IGN)
+            header.ignored_faults |= SIGNAL_BIT(signal) & FAULT_SIGNALS;
     fwrite(&header, sizeof header, 1, to);
     write_string(to, next->path);
     write_string(to, next->execfn);
-    write_string(to, thread->process->config->release ?: "");
+    write_string(to, process->config->release ?: "");
     for (int i = 0; i < header.argument_count; i++) write_string(to, next->argv[i]);
     for (int i = 0; i < header.variable_count; i++) write_string(to, next->envp[i]);
-    for (int i = 0; i < header.protected_count; i++) write_string(to, thread->process->view->protected[i]);
-    for (const struct mount *mount = thread->process->view->mounts;
-         mount < thread->process->view->mounts + header.mount_count; mount++) {
-        struct saved_mount saved = { mount->fd, mount->read_only, mount->is_sysroot };
-        fwrite(&saved, sizeof saved, 1, to);
-        write_string(to, mount->guest);
+    for (int i = 0; i < header.protected_count; i++) write_string(to, process->view->protected[i]);
+    for (int i = 0; i < header.mount_count; i++) {
+        fwrite(&process->view->mounts[i], sizeof(struct mount), 1, to);
+        write_string(to, process->view->mounts[i].guest);
     }
-    visit_files(thread->process, next, write_file, to);
+    visit_files(process, next->file, write_file, to);
 }
 
-long exec_state_write(const struct thread *thread, const struct next_program *next)
+static long write_state(const struct thread *thread, const struct next_program *next)
 {
     char *bytes = NULL;
     size_t size = 0;
     FILE *to = open_memstream(&bytes, &size);
     if (!to) return -ENOMEM;
     write_all(to, thread, next);
-    long fd = fclose(to) ? -ENOMEM : host_result(memfd_create("rvbox-exec", 0));
-    if (fd >= 0 && limits_write_own((int)fd, bytes, size)) {
-        close((int)fd);
-        fd = -ENOMEM;
-    }
+    long fd = fclose(to) ? -ENOMEM : limits_memory_file("rvbox-exec", bytes, size);
     free(bytes);
-    return fd;
+    return fd == -EFBIG ? -ENOMEM : fd;
 }
 
 static void keep_fd(int host, bool keep)
@@ -141,14 +127,37 @@ static void keep_file(int fd, const struct file *file, void *keep)
     keep_fd(file->host, *(bool *)keep);
 }
 
-void exec_state_keep_fds(struct process *process, const struct next_program *next, bool keep)
+/* Sets whether the host's descriptors that the state names are inherited. */
+static void keep_fds(struct process *process, const struct file *program, bool keep)
 {
-    visit_files(process, next, keep_file, &keep);
+    visit_files(process, program, keep_file, &keep);
     keep_fd(family_fd(), keep);
     keep_fd(process->proc, keep);
     for (int i = 0; i < kept_mounts(process); i++) keep_fd(process->view->mounts[i].fd, keep);
     for (size_t i = 0; i < process->config->resume_fd_count; i++)
         keep_fd(process->config->resume_fds[i], keep);
+}
+
+long exec_state_hand_over(const struct thread *thread, const struct next_program *next)
+{
+    long state = write_state(thread, next);
+    if (state < 0) return state;
+    const char *argv[MAX_RESUME_ARGUMENTS + 2];
+    char token[24];
+    int count = 0;
+    snprintf(token, sizeof token, "%ld", state);
+    while (count < MAX_RESUME_ARGUMENTS && (argv[count] = thread->process->config->resume_argv[count]))
+        count++;
+    argv[count] = token;
+    argv[count + 1] = NULL;
+
+    keep_fd((int)state, true);
+    keep_fds(thread->process, next->file, true);
+    struct proc_path self = proc_path("self/exe");
+    long result = HOST_CALL(execveat, self.dir, self.text, argv, environ);
+    keep_fds(thread->process, next->file, false);
+    close((int)state);
+    return result;
 }
 
 struct reader {
@@ -184,7 +193,6 @@ static void read_files(struct reader *reader, struct fds *fds)
 {
     for (struct saved_file saved; !reader->failed && read_bytes(reader, &saved, sizeof saved);) {
         struct file *file;
-        keep_fd(saved.host, false);
         if (file_new(saved.host, saved.origin, saved.has_name ? read_string(reader) : NULL, &file))
             reader->failed = true;
         else if (saved.fd == SAVED_PROGRAM)
@@ -212,14 +220,14 @@ static void restore(const struct header *header, struct thread *thread)
     thread->process->view->program_is_synthetic = header->program_is_synthetic;
     thread->signals.mask = header->signal_mask;
     thread->process->is_child = header->is_child;
-    if (header->ignores_segv) thread->process->actions[SIGSEGV].handler = GUEST_SIG_IGN;
-    if (header->ignores_bus) thread->process->actions[SIGBUS].handler = GUEST_SIG_IGN;
-    if (header->ignores_fpe) thread->process->actions[SIGFPE].handler = GUEST_SIG_IGN;
-    if (header->ignores_ill) thread->process->actions[SIGILL].handler = GUEST_SIG_IGN;
+    for (int signal = 1; signal <= GUEST_SIGNALS; signal++)
+        if (header->ignored_faults & SIGNAL_BIT(signal))
+            thread->process->actions[signal].handler = GUEST_SIG_IGN;
 }
 
 rvbox_status exec_state_read(int fd, struct thread *thread, const char **execfn)
 {
+    struct process *process = thread->process;
     rvbox_linux_image mapped = { .fd = fd };
     struct header header;
     if (!image_map_file(&mapped)) return rvbox_fail(RVBOX_ERR_SYSTEM, "no guest to resume: %m");
@@ -228,26 +236,24 @@ rvbox_status exec_state_read(int fd, struct thread *thread, const char **execfn)
         return rvbox_fail(RVBOX_ERR_FORMAT, "no guest to resume: only a guest's execve makes a token");
     close(fd);
     restore(&header, thread);
-    thread->process->view->program = read_string(&reader);
+    process->view->program = read_string(&reader);
     *execfn = read_string(&reader);
-    thread->process->config->release = read_string(&reader);
-    thread->process->config->argv = read_strings(&reader, header.argument_count);
-    thread->process->config->envp = read_strings(&reader, header.variable_count);
-    thread->process->view->protected =
-        read_strings(&reader, thread->process->view->protected_count = header.protected_count);
-    struct saved_mount saved;
+    process->config->release = read_string(&reader);
+    process->config->argv = read_strings(&reader, header.argument_count);
+    process->config->envp = read_strings(&reader, header.variable_count);
+    process->view->protected = read_strings(&reader, header.protected_count);
+    process->view->protected_count = header.protected_count;
+    struct mount saved; /* whose pointers were the old process's */
     for (int i = 0; i < header.mount_count && read_bytes(&reader, &saved, sizeof saved); i++) {
-        keep_fd(saved.fd, false);
         const char *path = read_string(&reader);
         rvbox_status status =
-            view_mount(thread->process->view, path, path, saved.fd, saved.read_only, saved.is_sysroot);
+            view_mount(process->view, path, path, saved.fd, saved.read_only, saved.is_sysroot);
         if (status) return status;
     }
-    read_files(&reader, &thread->process->fds);
-    keep_fd(header.family_fd, false);
-    keep_fd(header.proc, false);
-    if (reader.failed || !thread->process->view->executable ||
+    read_files(&reader, &process->fds);
+    if (reader.failed || !process->view->executable ||
         (header.family_fd >= 0 && !family_rejoin(header.family_fd)))
         return rvbox_fail(RVBOX_ERR_FORMAT, "cannot resume the guest: its state is damaged");
+    keep_fds(process, process->view->executable, false);
     return RVBOX_OK;
 }

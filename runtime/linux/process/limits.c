@@ -1,5 +1,6 @@
 /* Resource limits. Those that would bind rvbox itself are emulated. */
 #include "linux/family.h"
+#include "support/memory_file.h"
 
 static struct rlimit *remembered_limit(struct limits *limits, int resource)
 {
@@ -63,17 +64,15 @@ void limits_make_real(struct limits *limits)
     }
 }
 
-long limits_write_own(int fd, const void *bytes, size_t size)
+long limits_memory_file(const char *name, const void *bytes, size_t size)
 {
     struct rlimit limit;
-    long result = 0;
     getrlimit(RLIMIT_FSIZE, &limit);
     bool lifts = size > limit.rlim_cur;
     if (lifts) setrlimit(RLIMIT_FSIZE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-    for (size_t done = 0; result >= 0 && done < size; done += result)
-        result = host_result(pwrite(fd, (const char *)bytes + done, size - done, (off_t)done));
+    long fd = host_result(memory_file(name, bytes, size));
     if (lifts) setrlimit(RLIMIT_FSIZE, &limit);
-    return result < 0 ? result : 0;
+    return fd;
 }
 
 static long exchange_locked(pid_t pid, int resource, const struct rlimit *wanted, struct rlimit *old)
@@ -101,28 +100,20 @@ static long exchange_locked(pid_t pid, int resource, const struct rlimit *wanted
     return 0;
 }
 
-static long exchange_limit(struct process *process, pid_t pid, int resource, const struct rlimit *wanted,
-                           struct rlimit *old)
+static long exchange_limit(pid_t pid, int resource, const struct rlimit *wanted, struct rlimit *old)
 {
     /* The family's record is a file in memory, which a lower limit may forbid. */
     if (resource == RLIMIT_FSIZE && wanted) family_have_record();
-    pthread_mutex_lock(&process->fds.lock); /* see limits_write_own() */
+    pthread_mutex_lock(&current_process()->fds.lock); /* see limits_memory_file() */
     long result = exchange_locked(pid, resource, wanted, old);
-    pthread_mutex_unlock(&process->fds.lock);
+    pthread_mutex_unlock(&current_process()->fds.lock);
     return result;
 }
 
 long sys_prlimit64(struct call *call)
 {
-    return exchange_limit(call->process, (pid_t)call->raw[0], (int)call->raw[1], call->arg[2].p,
-                          call->arg[3].p);
+    return exchange_limit((pid_t)call->raw[0], (int)call->raw[1], call->arg[2].p, call->arg[3].p);
 }
 
-long sys_getrlimit(struct call *call)
-{
-    return exchange_limit(call->process, 0, (int)call->raw[0], NULL, call->arg[1].p);
-}
-long sys_setrlimit(struct call *call)
-{
-    return exchange_limit(call->process, 0, (int)call->raw[0], call->arg[1].p, NULL);
-}
+long sys_getrlimit(struct call *call) { return exchange_limit(0, (int)call->raw[0], NULL, call->arg[1].p); }
+long sys_setrlimit(struct call *call) { return exchange_limit(0, (int)call->raw[0], call->arg[1].p, NULL); }
