@@ -89,8 +89,6 @@ struct fds {
     struct file *cwd; /* NULL where it is the host's */
 };
 
-void fds_init(struct fds *fds);
-
 /* Whether a number is within the calling process's RLIMIT_NOFILE. */
 bool fds_allow(int fd);
 

@@ -23,8 +23,8 @@ long host_call(const atomic_int *attention, long number, long a0, long a1, long 
 void host_call_abandon(ucontext_t *context);
 
 /* Unlike the C library's, these reach signals 32 and 33, which the guest's C library uses. A handler runs
- * with all signals blocked. `old` may be NULL. */
-void host_set_action(int signal, void *handler, unsigned long flags, void **old);
+ * with all signals blocked. The first returns the old handler. */
+void *host_set_action(int signal, void *handler, unsigned long flags);
 void *host_handler_of(int signal);
 uint64_t host_set_mask(uint64_t mask);
 

@@ -19,7 +19,7 @@ enum right {
 
 struct policy {
     unsigned rights;
-    bool poses_as_root;   /* see identity.h */
+    bool poses_as_root;   /* see identity_pose() */
     bool has_refused;     /* something for want of a right, which may explain a failure */
     bool has_lacked_proc; /* for an execve, which may too */
 };

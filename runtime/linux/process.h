@@ -174,10 +174,7 @@ rvbox_status process_open_files(const rvbox_linux_config *config);
 /* Makes a hart for the thread, with the registers of `like` unless that is NULL. NULL on failure. */
 rvbox_hart *thread_new_hart(struct thread *thread, rvbox_hart *like);
 
-/* Runs the calling thread. Returns if it exits while other threads live on. */
-void thread_run(struct thread *thread);
-
-/* The same for a process's first thread, which must outlast the others. */
+/* Runs a process's first thread, which must outlast the others. */
 _Noreturn void thread_run_first(struct thread *thread);
 
 /* Sets up the child's registers and thread IDs as the clone() arguments in `args` ask. */
@@ -185,6 +182,16 @@ void thread_start_clone(struct thread *thread, const uint64_t *args);
 
 /* Wakes one waiter, of any process, on the futex at a guest address. */
 void futex_wake_one(uint64_t address);
+
+/* Linux marks the robust mutexes that a dying thread holds, so that their next owner learns of it. We do that
+ * ourselves: the guest's list holds guest addresses, which the host's kernel would take for its own. This
+ * releases those of a thread that runs no more guest code, and returns whether it held any. */
+bool robust_release(const struct thread *thread);
+
+/* The same for all threads of the calling one's process, which is about to end or be replaced. Another
+ * process may enter a critical section at once, so the threads are stopped first, until robust_resume(). */
+bool robust_release_all(struct process *process);
+void robust_resume(struct process *process);
 
 /* Keeps the other threads from running on, and releases the robust mutexes. It returns only
  * to the first thread that calls it, which must end the process. */

@@ -58,14 +58,14 @@ enum call_flags {
     OWN(lremovexattr, 15, 0, STRING, STRING) \
     OWN(fremovexattr, 16, 0, FD, STRING) \
     OWN(getcwd, 17, 0, HEX, LONG) \
-    SAME(eventfd2, 19, GIVES_FD, INT, FD_FLAGS) \
-    SAME(epoll_create1, 20, GIVES_FD, FD_FLAGS) \
+    SAME(eventfd2, 19, CALL_GIVES_FD, INT, FD_FLAGS) \
+    SAME(epoll_create1, 20, CALL_GIVES_FD, FD_FLAGS) \
     OWN(epoll_ctl, 21, 0, FD, INT, FD, OPTIONAL(IN(16))) \
-    OWN(epoll_pwait, 22, ENDS_AT_HANDLER, FD, HEX, INT, INT, WAIT_MASK, LONG) \
+    OWN(epoll_pwait, 22, CALL_ENDS_AT_HANDLER, FD, HEX, INT, INT, WAIT_MASK, LONG) \
     OWN(dup, 23, 0, FD) \
     OWN(dup3, 24, 0, FD, INT, HEX) \
     OWN(fcntl, 25, 0, FD, INT, HEX) \
-    SAME(inotify_init1, 26, GIVES_FD, FD_FLAGS) \
+    SAME(inotify_init1, 26, CALL_GIVES_FD, FD_FLAGS) \
     OWN(inotify_add_watch, 27, 0, FD, STRING, HEX) \
     SAME(inotify_rm_watch, 28, 0, FD, INT) \
     OWN(ioctl, 29, 0, FD, HEX, HEX) \
@@ -108,8 +108,8 @@ enum call_flags {
     OWN(preadv, 69, 0, FD, HEX, INT, LONG) \
     OWN(pwritev, 70, 0, FD, HEX, INT, LONG) \
     SAME(sendfile, 71, 0, FD, FD, OPTIONAL(INOUT(8)), LONG) \
-    OWN(pselect6, 72, ENDS_AT_HANDLER, INT, HEX, HEX, HEX, OPTIONAL(INOUT(16)), OPTIONAL(IN(16))) \
-    OWN(ppoll, 73, ENDS_AT_HANDLER, HEX, INT, OPTIONAL(INOUT(16)), WAIT_MASK, LONG) \
+    OWN(pselect6, 72, CALL_ENDS_AT_HANDLER, INT, HEX, HEX, HEX, OPTIONAL(INOUT(16)), OPTIONAL(IN(16))) \
+    OWN(ppoll, 73, CALL_ENDS_AT_HANDLER, HEX, INT, OPTIONAL(INOUT(16)), WAIT_MASK, LONG) \
     OWN(signalfd4, 74, 0, DIR, SIGSET, LONG, FD_FLAGS) \
     OWN(vmsplice, 75, 0, FD, HEX, LONG, HEX) \
     SAME(splice, 76, 0, FD, OPTIONAL(INOUT(8)), FD, OPTIONAL(INOUT(8)), LONG, HEX) \
@@ -121,7 +121,7 @@ enum call_flags {
     SAME(fsync, 82, 0, FD) \
     SAME(fdatasync, 83, 0, FD) \
     SAME(sync_file_range, 84, 0, FD, LONG, LONG, HEX) \
-    SAME(timerfd_create, 85, GIVES_FD, CLOCK, FD_FLAGS) \
+    SAME(timerfd_create, 85, CALL_GIVES_FD, CLOCK, FD_FLAGS) \
     SAME(timerfd_settime, 86, 0, FD, HEX, IN(32), OPTIONAL(OUT(32))) \
     SAME(timerfd_gettime, 87, 0, FD, OUT(32)) \
     OWN(utimensat, 88, 0, DIR, OPTIONAL(STRING), OPTIONAL(IN(32)), HEX) \
@@ -129,14 +129,14 @@ enum call_flags {
     SAME(capget, 90, RIGHT_PROCESSES, DATA, OPTIONAL(DATA)) \
     SAME(capset, 91, RIGHT_PRIVILEGES, DATA, DATA) \
     SAME(personality, 92, RIGHT_PRIVILEGES, HEX) \
-    OWN(exit, 93, BETWEEN_RUNS, INT) \
-    OWN(exit_group, 94, BETWEEN_RUNS, INT) \
+    OWN(exit, 93, CALL_BETWEEN_RUNS, INT) \
+    OWN(exit_group, 94, CALL_BETWEEN_RUNS, INT) \
     OWN(waitid, 95, 0, INT, INT, OPTIONAL(OUT(128)), HEX, OPTIONAL(OUT(144))) \
     OWN(set_tid_address, 96, 0, HEX) \
     OWN(unshare, 97, RIGHT_PRIVILEGES, HEX) \
     OWN(futex, 98, 0, HEX, INT, INT, HEX, HEX, HEX) \
     OWN(set_robust_list, 99, 0, HEX, LONG) \
-    SAME(nanosleep, 101, ENDS_AT_HANDLER, IN(16), REMAINDER) \
+    SAME(nanosleep, 101, CALL_ENDS_AT_HANDLER, IN(16), REMAINDER) \
     SAME(getitimer, 102, 0, INT, OUT(32)) \
     SAME(setitimer, 103, 0, INT, OPTIONAL(IN(32)), OPTIONAL(OUT(32))) \
     SAME(timer_create, 107, 0, CLOCK, OPTIONAL(IN(64)), DATA) \
@@ -147,7 +147,7 @@ enum call_flags {
     SAME(clock_settime, 112, RIGHT_PRIVILEGES, CLOCK, IN(16)) \
     OWN(clock_gettime, 113, 0, CLOCK, OUT(16)) \
     SAME(clock_getres, 114, 0, CLOCK, OPTIONAL(OUT(16))) \
-    SAME(clock_nanosleep, 115, ENDS_AT_HANDLER, CLOCK, HEX, IN(16), REMAINDER) \
+    SAME(clock_nanosleep, 115, CALL_ENDS_AT_HANDLER, CLOCK, HEX, IN(16), REMAINDER) \
     SAME(syslog, 116, RIGHT_PRIVILEGES, INT, OPTIONAL(DATA), INT) \
     SAME(sched_setparam, 118, RIGHT_PRIVILEGES, PID, OPTIONAL(IN(4))) \
     SAME(sched_setscheduler, 119, RIGHT_PRIVILEGES, PID, INT, OPTIONAL(IN(4))) \
@@ -163,13 +163,13 @@ enum call_flags {
     OWN(tkill, 130, 0, PID, INT) \
     OWN(tgkill, 131, 0, PID, INT, INT) \
     OWN(sigaltstack, 132, 0, OPTIONAL(IN(24)), OPTIONAL(OUT(24))) \
-    SAME(rt_sigsuspend, 133, ENDS_AT_HANDLER, WAIT_MASK, LONG) \
+    SAME(rt_sigsuspend, 133, CALL_ENDS_AT_HANDLER, WAIT_MASK, LONG) \
     OWN(rt_sigaction, 134, 0, INT, OPTIONAL(IN(24)), OPTIONAL(OUT(24)), LONG) \
     OWN(rt_sigprocmask, 135, 0, INT, OPTIONAL(IN(8)), OPTIONAL(OUT(8)), LONG) \
     OWN(rt_sigpending, 136, 0, OUT(8), LONG) \
-    OWN(rt_sigtimedwait, 137, ENDS_AT_HANDLER, IN(8), OPTIONAL(OUT(128)), OPTIONAL(IN(16)), LONG) \
+    OWN(rt_sigtimedwait, 137, CALL_ENDS_AT_HANDLER, IN(8), OPTIONAL(OUT(128)), OPTIONAL(IN(16)), LONG) \
     OWN(rt_sigqueueinfo, 138, 0, PID, INT, IN(128)) \
-    OWN(rt_sigreturn, 139, BETWEEN_RUNS, NONE) \
+    OWN(rt_sigreturn, 139, CALL_BETWEEN_RUNS, NONE) \
     OWN(setpriority, 140, 0, INT, PID, INT) \
     OWN(getpriority, 141, 0, INT, PID) \
     SAME(reboot, 142, RIGHT_PRIVILEGES, HEX, HEX, HEX, DATA) \
@@ -210,7 +210,7 @@ enum call_flags {
     SAME(getegid, 177, 0, NONE) \
     SAME(gettid, 178, 0, NONE) \
     SAME(sysinfo, 179, 0, OUT(112)) \
-    SAME(mq_open, 180, RIGHT_PROCESSES | GIVES_CLOEXEC_FD, STRING, HEX, MODE, OPTIONAL(DATA)) \
+    SAME(mq_open, 180, RIGHT_PROCESSES | CALL_GIVES_FD | CALL_ALWAYS_CLOEXEC, STRING, HEX, MODE, OPTIONAL(DATA)) \
     SAME(mq_unlink, 181, RIGHT_PROCESSES, STRING) \
     SAME(mq_timedsend, 182, RIGHT_PROCESSES, FD, SOURCE, LONG, INT, OPTIONAL(IN(16))) \
     SAME(mq_timedreceive, 183, RIGHT_PROCESSES, FD, SINK, LONG, OPTIONAL(OUT(4)), OPTIONAL(IN(16))) \
@@ -218,21 +218,21 @@ enum call_flags {
     SAME(mq_getsetattr, 185, RIGHT_PROCESSES, FD, OPTIONAL(IN(64)), OPTIONAL(OUT(64))) \
     SAME(msgget, 186, RIGHT_PROCESSES, HEX, MODE) \
     SAME(msgctl, 187, RIGHT_PROCESSES, INT, INT, DATA) \
-    SAME(msgrcv, 188, RIGHT_PROCESSES | ENDS_AT_HANDLER, INT, DATA, LONG, LONG, HEX) \
-    SAME(msgsnd, 189, RIGHT_PROCESSES | ENDS_AT_HANDLER, INT, DATA, LONG, HEX) \
+    SAME(msgrcv, 188, RIGHT_PROCESSES | CALL_ENDS_AT_HANDLER, INT, DATA, LONG, LONG, HEX) \
+    SAME(msgsnd, 189, RIGHT_PROCESSES | CALL_ENDS_AT_HANDLER, INT, DATA, LONG, HEX) \
     SAME(semget, 190, RIGHT_PROCESSES, HEX, INT, MODE) \
     OWN(semctl, 191, RIGHT_PROCESSES, INT, INT, INT, DATA) \
-    SAME(semtimedop, 192, RIGHT_PROCESSES | ENDS_AT_HANDLER, INT, DATA, INT, OPTIONAL(IN(16))) \
-    SAME(semop, 193, RIGHT_PROCESSES | ENDS_AT_HANDLER, INT, DATA, INT) \
+    SAME(semtimedop, 192, RIGHT_PROCESSES | CALL_ENDS_AT_HANDLER, INT, DATA, INT, OPTIONAL(IN(16))) \
+    SAME(semop, 193, RIGHT_PROCESSES | CALL_ENDS_AT_HANDLER, INT, DATA, INT) \
     SAME(shmget, 194, RIGHT_PROCESSES, HEX, LONG, MODE) \
     SAME(shmctl, 195, RIGHT_PROCESSES, INT, INT, DATA) \
-    OWN(shmat, 196, RIGHT_PROCESSES | GIVES_ADDRESS, INT, HEX, HEX) \
+    OWN(shmat, 196, RIGHT_PROCESSES | CALL_GIVES_ADDRESS, INT, HEX, HEX) \
     OWN(shmdt, 197, RIGHT_PROCESSES, HEX) \
-    SAME(socket, 198, RIGHT_NETWORK | GIVES_FD, INT, FD_FLAGS, INT) \
+    SAME(socket, 198, RIGHT_NETWORK | CALL_GIVES_FD, INT, FD_FLAGS, INT) \
     OWN(socketpair, 199, 0, INT, FD_FLAGS, INT, HEX) \
     OWN(bind, 200, RIGHT_NETWORK, FD, HEX, INT) \
     SAME(listen, 201, RIGHT_NETWORK, FD, INT) \
-    OWN(accept, 202, RIGHT_NETWORK | GIVES_FD, FD, HEX, HEX) \
+    OWN(accept, 202, RIGHT_NETWORK | CALL_GIVES_FD, FD, HEX, HEX) \
     OWN(connect, 203, RIGHT_NETWORK, FD, HEX, INT) \
     OWN(getsockname, 204, 0, FD, HEX, HEX) \
     OWN(getpeername, 205, 0, FD, HEX, HEX) \
@@ -244,12 +244,12 @@ enum call_flags {
     OWN(sendmsg, 211, 0, FD, HEX, HEX) \
     OWN(recvmsg, 212, 0, FD, HEX, HEX) \
     SAME(readahead, 213, 0, FD, LONG, LONG) \
-    OWN(brk, 214, GIVES_ADDRESS, HEX) \
+    OWN(brk, 214, CALL_GIVES_ADDRESS, HEX) \
     OWN(munmap, 215, 0, HEX, LONG) \
-    OWN(mremap, 216, GIVES_ADDRESS, HEX, LONG, LONG, HEX, HEX) \
-    OWN(clone, 220, BETWEEN_RUNS, HEX, HEX, HEX, HEX, HEX) \
-    OWN(execve, 221, BETWEEN_RUNS, STRING, HEX, HEX) \
-    OWN(mmap, 222, GIVES_ADDRESS, HEX, LONG, HEX, HEX, DIR, HEX) \
+    OWN(mremap, 216, CALL_GIVES_ADDRESS, HEX, LONG, LONG, HEX, HEX) \
+    OWN(clone, 220, CALL_BETWEEN_RUNS, HEX, HEX, HEX, HEX, HEX) \
+    OWN(execve, 221, CALL_BETWEEN_RUNS, STRING, HEX, HEX) \
+    OWN(mmap, 222, CALL_GIVES_ADDRESS, HEX, LONG, HEX, HEX, DIR, HEX) \
     SAME(fadvise64, 223, 0, FD, LONG, LONG, INT) \
     SAME(swapon, 224, RIGHT_FILES, STRING, HEX) \
     SAME(swapoff, 225, RIGHT_FILES, STRING) \
@@ -262,14 +262,14 @@ enum call_flags {
     OWN(mincore, 232, 0, HEX, LONG, HEX) \
     OWN(madvise, 233, 0, HEX, LONG, INT) \
     OWN(rt_tgsigqueueinfo, 240, 0, PID, INT, INT, IN(128)) \
-    OWN(accept4, 242, RIGHT_NETWORK | GIVES_FD, FD, HEX, HEX, FD_FLAGS) \
+    OWN(accept4, 242, RIGHT_NETWORK | CALL_GIVES_FD, FD, HEX, HEX, FD_FLAGS) \
     OWN(recvmmsg, 243, 0, FD, HEX, INT, HEX, OPTIONAL(INOUT(16))) \
     OWN(riscv_hwprobe, 258, 0, HEX, LONG, LONG, HEX, HEX) \
     OWN(riscv_flush_icache, 259, 0, HEX, HEX, HEX) \
     SAME(wait4, 260, 0, INT, OPTIONAL(INOUT(4)), HEX, OPTIONAL(INOUT(144))) \
     OWN(prlimit64, 261, 0, PID, INT, OPTIONAL(IN(16)), OPTIONAL(OUT(16))) \
     SAME(name_to_handle_at, 264, RIGHT_FILES, DIR, STRING, DATA, DATA, HEX) \
-    OWN(open_by_handle_at, 265, RIGHT_FILES | GIVES_FD, DIR, DATA, FD_FLAGS) \
+    OWN(open_by_handle_at, 265, RIGHT_FILES | CALL_GIVES_FD, DIR, DATA, FD_FLAGS) \
     SAME(clock_adjtime, 266, RIGHT_PRIVILEGES, CLOCK, DATA) \
     SAME(syncfs, 267, 0, FD) \
     OWN(setns, 268, RIGHT_FILES, FD, HEX) \
@@ -279,21 +279,21 @@ enum call_flags {
     SAME(sched_getattr, 275, 0, PID, OPTIONAL(DATA), INT, HEX) \
     OWN(renameat2, 276, 0, DIR, STRING, DIR, STRING, HEX) \
     SAME(getrandom, 278, 0, SINK, LONG, HEX) \
-    SAME(memfd_create, 279, GIVES_FD, STRING, LOW_FD_FLAGS) \
-    OWN(execveat, 281, BETWEEN_RUNS, DIR, STRING, HEX, HEX, HEX) \
+    SAME(memfd_create, 279, CALL_GIVES_FD, STRING, LOW_FD_FLAGS) \
+    OWN(execveat, 281, CALL_BETWEEN_RUNS, DIR, STRING, HEX, HEX, HEX) \
     OWN(membarrier, 283, 0, INT, HEX, INT) \
     SAME(copy_file_range, 285, 0, FD, OPTIONAL(INOUT(8)), FD, OPTIONAL(INOUT(8)), LONG, HEX) \
     OWN(preadv2, 286, 0, FD, HEX, INT, LONG, LONG, HEX) \
     OWN(pwritev2, 287, 0, FD, HEX, INT, LONG, LONG, HEX) \
     OWN(statx, 291, 0, DIR, STRING, HEX, HEX, OUT(256)) \
     OWN(pidfd_send_signal, 424, RIGHT_PROCESSES, FD, INT, OPTIONAL(IN(128)), HEX) \
-    SAME(open_tree, 428, RIGHT_FILES | GIVES_FD, DIR, STRING, FD_FLAGS) \
+    SAME(open_tree, 428, RIGHT_FILES | CALL_GIVES_FD, DIR, STRING, FD_FLAGS) \
     SAME(move_mount, 429, RIGHT_FILES, DIR, STRING, DIR, STRING, HEX) \
-    SAME(fsopen, 430, RIGHT_FILES | GIVES_FD, STRING, LOW_FD_FLAGS) \
+    SAME(fsopen, 430, RIGHT_FILES | CALL_GIVES_FD, STRING, LOW_FD_FLAGS) \
     OWN(fsconfig, 431, RIGHT_FILES, FD, INT, OPTIONAL(STRING), OPTIONAL(DATA), INT) \
-    SAME(fsmount, 432, RIGHT_FILES | GIVES_FD, FD, LOW_FD_FLAGS, HEX) \
-    SAME(fspick, 433, RIGHT_FILES | GIVES_FD, DIR, STRING, LOW_FD_FLAGS) \
-    SAME(pidfd_open, 434, RIGHT_PROCESSES | GIVES_CLOEXEC_FD, INT, HEX) \
+    SAME(fsmount, 432, RIGHT_FILES | CALL_GIVES_FD, FD, LOW_FD_FLAGS, HEX) \
+    SAME(fspick, 433, RIGHT_FILES | CALL_GIVES_FD, DIR, STRING, LOW_FD_FLAGS) \
+    SAME(pidfd_open, 434, RIGHT_PROCESSES | CALL_GIVES_FD | CALL_ALWAYS_CLOEXEC, INT, HEX) \
     OWN(close_range, 436, 0, INT, INT, HEX) \
     OWN(openat2, 437, 0, DIR, STRING, HEX, LONG) \
     OWN(faccessat2, 439, 0, DIR, STRING, MODE, HEX) \

@@ -45,8 +45,8 @@ int view_open_default_sysroot(struct process *process, const char *linker);
 /* Applies the configuration's `protected_paths` to the mounts. Refuses a writable one that lies in them. */
 rvbox_status view_protect(struct view *view, const char *const *host_paths);
 
-/* Opens a folder of the view, or else its root, as the guest's first working directory. */
-long view_enter(struct process *process, const char *host_path);
+/* Starts the guest in the host's working directory if that is granted, or else in the view's root. */
+rvbox_status view_enter(struct process *process);
 
 /* Where the view shows a host path. Returns false if it does not. `out` has PATH_MAX bytes. */
 bool view_path_of_host(const struct view *view, const char *host_path, char *out);
@@ -54,11 +54,10 @@ bool view_path_of_host(const struct view *view, const char *host_path, char *out
 /* With an open flag: the caller is going to change the file, or what a folder holds. */
 enum { VIEW_CHANGE = 1 << 30 };
 
-/* openat(), with the host's flags. `dir` is NULL for the working directory. */
-long view_open(struct process *process, struct file *dir, const char *path, int flags, mode_t mode,
-               struct file **out);
+/* openat(), with the host's flags and no mode. `dir` is NULL for the working directory. */
+long view_open(struct process *process, struct file *dir, const char *path, int flags, struct file **out);
 
-/* The same with openat2()'s flags of resolution. */
+/* The same for openat2(). */
 long view_open_resolving(struct process *process, struct file *dir, const char *path, struct open_how how,
                          struct file **out);
 
@@ -82,6 +81,19 @@ void view_explain(const struct view *view, rvbox_linux_result *result);
 
 /* Notes a path that the view could not give. */
 void view_note_refusal(struct view *view, const char *path, bool creates, bool read_only);
+
+/* ---- Posing as root ---- */
+
+/* Under --root, a user without privileges passes for root, since package tools demand that. Nothing is
+ * recorded: all of the user's files belong to root, and changes of owner and identity succeed with no effect.
+ */
+
+/* Amends the result of a call that has been served, and the structures that it is about to give. */
+long identity_pose(const struct call *call, long result);
+
+/* Opens a file of the user's whose mode forbids it, as root could. */
+long identity_open_as_root(struct process *process, struct file *dir, const char *path, struct open_how how,
+                           struct file **out);
 
 /* ---- Synthetic files ---- */
 

@@ -122,8 +122,6 @@ bool fds_allow(int fd)
     return fd >= 0 && fd < MAX_DESCRIPTORS && (rlim_t)fd < family_limits(current_process())->files.rlim_cur;
 }
 
-void fds_init(struct fds *fds) { *fds = (struct fds){ .lock = PTHREAD_MUTEX_INITIALIZER }; }
-
 /* The caller holds the lock. */
 static struct fd_slot *open_slot(struct fds *fds, int fd)
 {
@@ -198,8 +196,7 @@ long fds_set(struct fds *fds, struct file *file, int fd, bool cloexec)
 long fds_adopt(struct fds *fds, long host, bool cloexec)
 {
     struct file *file;
-    long error = file_new(host, made_by_guest, NULL, &file);
-    return error ? error : fds_add(fds, file, 0, cloexec);
+    return file_new(host, made_by_guest, NULL, &file) ?: fds_add(fds, file, 0, cloexec);
 }
 
 long fds_adopt_pair(struct fds *fds, const int host[2], bool cloexec, uint64_t address)
@@ -300,7 +297,7 @@ static struct file *copy_of(const struct file *file, bool *failed)
 
 bool fds_copy(struct fds *from, struct fds *to)
 {
-    fds_init(to);
+    *to = (struct fds){ .lock = PTHREAD_MUTEX_INITIALIZER };
     to->slots = calloc(from->capacity + 1, sizeof *to->slots);
     if (!to->slots) return false;
     bool failed = false;

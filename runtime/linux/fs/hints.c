@@ -2,8 +2,6 @@
  * path counts only if a grant would have made a difference. */
 #include "linux/view.h"
 
-#include <stdio.h>
-
 /* The C library tries these for most programs. */
 static bool is_routine(const char *path)
 {

@@ -4,7 +4,6 @@
 #include "support/text.h"
 
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/statfs.h>
 
 const char *path_below(const char *path, const char *folder)

@@ -1,5 +1,4 @@
 /* Calls on a file that a path or a descriptor names. Each gets the file from the view, then acts on that. */
-#include "linux/identity.h"
 #include "linux/images.h"
 #include "linux/view.h"
 
@@ -7,7 +6,6 @@
 #include <sched.h>
 #include <sys/inotify.h>
 #include <sys/statfs.h>
-#include <sys/xattr.h>
 
 /* What a call does to its file. Unless it CONVERTS something, the host's kernel gets the call itself whenever
  * that knows the file by the guest's name for it. Such a call needs no /proc. */
@@ -39,7 +37,7 @@ static long on_path(struct call *call, int at, uint64_t at_flags, int intent, fi
         path = ".";
     }
     int flags = O_PATH | (intent & CHANGES) | (at_flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
-    long result = view_open(call->process, dir, path, flags, 0, &file);
+    long result = view_open(call->process, dir, path, flags, &file);
     if (result) return result;
     result = file->is_direct && !(intent & CONVERTS) ? call_pass_on(call)
                                                      : on_file(call, file, intent, action, at + 1);
@@ -371,8 +369,7 @@ static long on_name(struct call *call, int at, bool creates, name_action *action
         result = parent->origin.read_only ? -EROFS : action(call, parent->host, name);
         file_put(parent);
     } else if (creates && (result == -EBUSY || result == -EROFS || result == -ENOENT) &&
-               !view_open(call->process, call->file[at - 1], call->arg[at].p, O_PATH | O_NOFOLLOW, 0,
-                          &parent)) {
+               !view_open(call->process, call->file[at - 1], call->arg[at].p, O_PATH | O_NOFOLLOW, &parent)) {
         /* Linux reports EEXIST before a lack of rights, and `mkdir -p` relies on that. */
         file_put(parent);
         result = -EEXIST;

@@ -42,13 +42,6 @@ static const struct entry host_entries[] = {
     { SELF "/status", describe_status, FILE_PLAIN },
 };
 
-static int index_of(const char *const *list, size_t count, const char *path)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!strcmp(path, list[i])) return (int)i;
-    return -1;
-}
-
 /* The paths at which the view has something whatever the host has, by number; NULL after the last. */
 static const char *fixed_path(const struct view *view, size_t i)
 {
@@ -342,8 +335,8 @@ static long follow(struct process *process, struct link link, int flags, struct 
     case LINK_RELATIVE:
         return file_new(open_in_proc(proc_path("%ld/fd/%ld", link.pid, link.fd), flags), made_by_guest, NULL,
                         out);
-    case LINK_CWD: return view_open(process, NULL, ".", flags, 0, out);
-    case LINK_ROOT: return view_open(process, NULL, "/", flags, 0, out);
+    case LINK_CWD: return view_open(process, NULL, ".", flags, out);
+    case LINK_ROOT: return view_open(process, NULL, "/", flags, out);
     default: return open_descriptor(process, (int)link.fd, flags, out);
     }
 }
@@ -398,7 +391,9 @@ long procfs_open(struct process *process, const char *path, int flags, struct fi
         if (path_below(rest, hidden[i])) return -ENOENT;
     if (has_hosts) return NOT_SYNTHETIC;
     if (rest) return *rest ? -ENOENT : procfs_open_folder(SELF, flags, out);
-    return index_of(devices, COUNT_OF(devices), path) < 0 ? NOT_SYNTHETIC : open_device(path, flags, out);
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        if (!strcmp(path, devices[i])) return open_device(path, flags, out);
+    return NOT_SYNTHETIC;
 }
 
 long procfs_readlink(struct process *process, const char *path, char *out)

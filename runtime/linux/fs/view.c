@@ -1,5 +1,6 @@
 /* Looks paths up in the view. */
 #include "linux/fs/mounts.h"
+#include "support/error.h"
 
 #include <ctype.h>
 #include <linux/magic.h>
@@ -60,8 +61,7 @@ static long starting_point(struct process *process, struct file *dir, const char
 
 long view_absolute(struct process *process, struct file *dir, const char *path, char *out)
 {
-    long error = starting_point(process, dir, path, out);
-    return error ? error : append_path(out, path);
+    return starting_point(process, dir, path, out) ?: append_path(out, path);
 }
 
 /* What openat2() does below, a name at a time, for hosts that lack it or filter it out. */
@@ -214,7 +214,7 @@ static long resolve(struct lookup *lookup)
 
 static bool names_folder(const char *path)
 {
-    const char *slash = strrchr(path, '/'), *last = slash ? slash + 1 : path;
+    const char *last = basename(path);
     return !*last || !strcmp(last, ".");
 }
 
@@ -342,26 +342,21 @@ long view_open_resolving(struct process *process, struct file *dir, const char *
         how.flags = (how.flags & ~O_NOFOLLOW) | O_DIRECTORY;
     }
     bool creates = how.flags & O_CREAT || (how.flags & O_TMPFILE) == O_TMPFILE;
-    struct lookup lookup = { process,
-                             dir,
-                             path,
-                             (int)how.flags | O_CLOEXEC,
-                             creates ? how.mode & ALLPERMS : 0,
-                             .resolve = how.resolve };
+    mode_t mode = creates ? how.mode & ALLPERMS : 0;
+    struct lookup lookup = { process, dir, path, (int)how.flags | O_CLOEXEC, mode, .resolve = how.resolve };
     return policy_allows(RIGHT_FILES) ? open_with_host(&lookup, out) : open_with_grants(&lookup, out);
 }
 
-long view_open(struct process *process, struct file *dir, const char *path, int flags, mode_t mode,
-               struct file **out)
+long view_open(struct process *process, struct file *dir, const char *path, int flags, struct file **out)
 {
-    return view_open_resolving(process, dir, path, (struct open_how){ (unsigned)flags, mode, 0 }, out);
+    return view_open_resolving(process, dir, path, (struct open_how){ (unsigned)flags, 0, 0 }, out);
 }
 
 int view_open_default_sysroot(struct process *process, const char *linker)
 {
     struct file *own;
     if (view_has_sysroot(process->view) || process_has_left_root(process)) return -1;
-    if (mount_of(process->view, "", false, false) && !view_open(process, NULL, linker, O_PATH, 0, &own)) {
+    if (mount_of(process->view, "", false, false) && !view_open(process, NULL, linker, O_PATH, &own)) {
         file_put(own);
         return -1;
     }
@@ -384,7 +379,7 @@ long view_open_parent(struct process *process, struct file *dir, const char *pat
 
     char folder[PATH_MAX] = ".";
     if (start) snprintf(folder, sizeof folder, "%.*s", (int)start, path);
-    long result = view_open(process, dir, folder, O_PATH | O_DIRECTORY | VIEW_CHANGE, 0, out);
+    long result = view_open(process, dir, folder, O_PATH | O_DIRECTORY | VIEW_CHANGE, out);
     if (result || policy_allows(RIGHT_FILES) ||
         process->view->mount_count + process->view->protected_count < 2)
         return result;
@@ -400,13 +395,16 @@ long view_open_parent(struct process *process, struct file *dir, const char *pat
     return result;
 }
 
-long view_enter(struct process *process, const char *host_path)
+rvbox_status view_enter(struct process *process)
 {
-    char path[PATH_MAX];
+    if (policy_allows(RIGHT_FILES)) return RVBOX_OK;
+    char host_path[PATH_MAX], path[PATH_MAX];
     struct file *cwd;
-    bool granted = host_path && mount_of(process->view, host_path, false, true) &&
+    bool granted = getcwd(host_path, sizeof host_path) && mount_of(process->view, host_path, false, true) &&
                    view_path_of_host(process->view, host_path, path);
-    long result = view_open(process, NULL, granted ? path : "/", O_PATH | O_DIRECTORY, 0, &cwd);
-    if (!result) fds_set_cwd(&process->fds, cwd);
-    return result;
+    long error = view_open(process, NULL, granted ? path : "/", O_PATH | O_DIRECTORY, &cwd);
+    if (error)
+        return rvbox_fail(RVBOX_ERR_SYSTEM, "cannot enter the working directory: %s", strerror((int)-error));
+    fds_set_cwd(&process->fds, cwd);
+    return RVBOX_OK;
 }

@@ -8,7 +8,6 @@
 #include "support/error.h"
 #include "support/text.h"
 
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -117,10 +116,9 @@ void images_add_library(struct process *process, struct file *file)
 
 static int bundled_index(const char *path)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    for (size_t i = 0; current_process()->view->uses_bundle && i < current_process()->config->bundle_count;
-         i++)
-        if (!strcmp(current_process()->config->bundle[i].name, name)) return (int)i;
+    const rvbox_linux_config *config = current_process()->config;
+    for (size_t i = 0; current_process()->view->uses_bundle && i < config->bundle_count; i++)
+        if (!strcmp(config->bundle[i].name, basename(path))) return (int)i;
     return RVBOX_LINUX_NOT_BUNDLED;
 }
 
@@ -189,8 +187,8 @@ static rvbox_status map_stack(const struct elf_program *elf, const struct plan *
     struct rlimit *limit = &family_limits(current_process())->stack;
     if (!stack_follows_limit(current_process()))
         *limit = (struct rlimit){ stack.length, MAX(stack.length, limit->rlim_max) };
-    rvbox_status status = rvbox_map(current_space()->memory.box, &guard, RVBOX_AT, -1, 0);
-    return status ? status : rvbox_map(current_space()->memory.box, &stack, RVBOX_AT, -1, 0);
+    rvbox_sandbox *box = current_space()->memory.box;
+    return rvbox_map(box, &guard, RVBOX_AT, -1, 0) ?: rvbox_map(box, &stack, RVBOX_AT, -1, 0);
 }
 
 /* The dynamic linker goes at the top of the heap, where its libraries follow. */
@@ -225,7 +223,7 @@ static rvbox_status load_linker(struct process *process, const char *path, const
     long error = image.bundled < 0 ? HOST_RESTART : 0;
     while (error == HOST_RESTART) {
         current_thread->attention = 0; /* thread_run() delivers the signals that arrive while loading */
-        error = view_open(process, NULL, path, O_RDONLY | O_NONBLOCK, 0, &file);
+        error = view_open(process, NULL, path, O_RDONLY | O_NONBLOCK, &file);
     }
     if (file) image.fd = file->host;
     if (!error && !find_bytes(&image)) error = -errno;
@@ -242,33 +240,31 @@ static rvbox_status load_linker(struct process *process, const char *path, const
 rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, const struct elf_program *elf,
                           const char *execfn)
 {
+    struct process *process = thread->process;
+    struct address_space *space = process->space;
     struct plan plan;
     rvbox_status status;
     if ((status = plan_sandbox(&(struct elf_file){ program->path, .elf = *elf }, &plan)) ||
         (status = map_stack(elf, &plan)) ||
-        (status = rvbox_sandbox_load(thread->process->space->memory.box, program->bytes, program->fd, elf,
-                                     &plan.image)))
+        (status = rvbox_sandbox_load(space->memory.box, program->bytes, program->fd, elf, &plan.image)))
         return status;
-    thread->process->space->memory.brk_start = thread->process->space->memory.brk = plan.heap_start;
+    space->memory.brk_start = space->memory.brk = plan.heap_start;
     program->bias = plan.image.bias;
-    announce(thread->process, program, elf, false);
+    announce(process, program, elf, false);
 
-    struct plan_image linker;
-    linker.bias = 0;
-    linker.entry = plan.image.entry;
+    struct plan_image linker = { .entry = plan.image.entry };
     if (elf->interp.filesz) {
-        if ((status = load_linker(thread->process, image_linker(program, elf).text, &plan, &linker)))
-            return status;
+        if ((status = load_linker(process, image_linker(program, elf).text, &plan, &linker))) return status;
     } else if (elf->is_dyn && elf->dynamic.filesz) {
         /* It may be the dynamic linker itself, run by name. */
-        thread->process->space->linker_start = plan.image.start;
-        thread->process->space->linker_end = plan.image.end;
+        space->linker_start = plan.image.start;
+        space->linker_end = plan.image.end;
     }
 
     rvbox_cpu *cpu = rvbox_hart_cpu(thread->hart);
     cpu->pc = linker.entry;
-    struct startup startup = { .argv = thread->process->config->argv,
-                               .envp = thread->process->config->envp,
+    struct startup startup = { .argv = process->config->argv,
+                               .envp = process->config->envp,
                                .execfn = execfn,
                                .base = linker.bias,
                                .uid = getuid(),
@@ -276,14 +272,9 @@ rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, con
                                .gid = getgid(),
                                .egid = getegid(),
                                .is_secure = getauxval(AT_SECURE) };
-    if (thread->process->policy->poses_as_root) startup.uid = startup.euid = startup.gid = startup.egid = 0;
-    struct startup_stack stack;
-    status = load_stack(thread->process->space->memory.box, elf, &plan, plan.stack_top - plan.stack_bottom,
-                        startup, &stack);
-    if (status)
-        return status == RVBOX_ERR_LIMIT ? rvbox_fail(status, "%s; raise --stack", rvbox_last_error())
-                                         : status;
-    thread->process->space->first_stack = stack;
-    cpu->x[RVBOX_SP] = stack.sp;
-    return RVBOX_OK;
+    if (process->policy->poses_as_root) startup.uid = startup.euid = startup.gid = startup.egid = 0;
+    status = load_stack(space->memory.box, elf, &plan, plan.stack_top - plan.stack_bottom, startup,
+                        &space->first_stack);
+    cpu->x[RVBOX_SP] = space->first_stack.sp;
+    return status == RVBOX_ERR_LIMIT ? rvbox_fail(status, "%s; raise --stack", rvbox_last_error()) : status;
 }

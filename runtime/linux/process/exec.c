@@ -3,12 +3,10 @@
 #include "linux/exec_state.h"
 #include "linux/family.h"
 #include "linux/images.h"
-#include "linux/robust.h"
 #include "linux/signals.h"
 #include "linux/view.h"
 #include "support/quantity.h"
 
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/param.h>
 #include <sys/time.h>
@@ -53,7 +51,7 @@ static long open_executable(struct process *process, struct file *dir, const cha
                             struct next_program *next)
 {
     struct file *file;
-    long error = view_open(process, dir, path, O_RDONLY | O_NONBLOCK | flags, 0, &file);
+    long error = view_open(process, dir, path, O_RDONLY | O_NONBLOCK | flags, &file);
     if (error) return error;
     next->is_synthetic = file->name;
     if (view_path_of(process->view, file, next->path) < 0)
@@ -96,7 +94,7 @@ static long check_linker(struct process *process, const char *path)
     struct file *file;
     int sysroot = view_open_default_sysroot(process, path);
     if (sysroot >= 0) return host_result(close(sysroot));
-    long error = view_open(process, NULL, path, O_PATH, 0, &file);
+    long error = view_open(process, NULL, path, O_PATH, &file);
     return error ?: file_put(file);
 }
 

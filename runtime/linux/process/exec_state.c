@@ -6,8 +6,6 @@
 #include "linux/view.h"
 #include "support/error.h"
 
-#include <stdio.h>
-
 /* The file is this header, then the program's path and name, the kernel's release, argv, envp, the protected
  * paths, the mounts and the open files. The same executable writes and reads it. */
 struct header {

@@ -4,7 +4,6 @@
 #include "linux/view.h"
 #include "support/file.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 /* A member is its pid with its start time, since a pid alone may come to name a stranger. While a fork is

@@ -1,4 +1,4 @@
-#include "linux/identity.h"
+#include "linux/view.h"
 
 static void show_as_roots(uint32_t *user, uint32_t *group)
 {

@@ -3,7 +3,6 @@
 
 #include "linux/family.h"
 #include "linux/images.h"
-#include "linux/robust.h"
 #include "linux/signals.h"
 #include "linux/view.h"
 

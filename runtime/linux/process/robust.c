@@ -1,5 +1,4 @@
-#include "linux/robust.h"
-
+/* Releasing the robust mutexes of threads that end. */
 #include "linux/family.h"
 #include "linux/signals.h"
 

@@ -6,7 +6,6 @@
 #include "linux/view.h"
 #include "support/error.h"
 
-#include <stdio.h>
 #include <sys/prctl.h>
 
 /* Linux allows a process 65,530 by default. The rest are for rvbox's own memory. */
@@ -21,6 +20,8 @@ static struct process first_process = { &first_config,
                                         &first_space,
                                         &first_view,
                                         .proc = AT_FDCWD,
+                                        .fds.lock = PTHREAD_MUTEX_INITIALIZER,
+                                        .place = NO_PLACE,
                                         .run_gate = PTHREAD_MUTEX_INITIALIZER,
                                         .lock = PTHREAD_MUTEX_INITIALIZER };
 static struct thread first_thread = { .process = &first_process };
@@ -30,8 +31,6 @@ static void begin(const rvbox_linux_config *config)
     first_config = *config;
     first_policy.rights = config->root ? ALL_RIGHTS & ~RIGHT_FILES : config->host ? ALL_RIGHTS : 0;
     first_policy.poses_as_root = config->root && geteuid();
-    first_process.place = NO_PLACE;
-    fds_init(&first_process.fds);
     current_thread = first_process.threads = &first_thread;
     first_thread.tid = gettid();
     for (size_t i = 0; i < config->resume_fd_count; i++) fcntl(config->resume_fds[i], F_SETFD, FD_CLOEXEC);
@@ -68,8 +67,7 @@ static void publish_arguments(void)
 
 static rvbox_status start(rvbox_linux_image *program, const struct elf_program *elf, const char *execfn)
 {
-    rvbox_sandbox_config config = { .size = first_config.memory_size ? first_config.memory_size
-                                                                     : PLAN_DEFAULT_SIZE,
+    rvbox_sandbox_config config = { .size = first_config.memory_size ?: PLAN_DEFAULT_SIZE,
                                     .page_size = first_config.page_size,
                                     .max_mappings = MAX_MAPPINGS };
     signals_init(&first_thread);
@@ -135,7 +133,7 @@ static const char *name_in_view(const char *path)
         !view_path_of_host(&first_view, resolved, folder))
         return path;
     struct file *file;
-    if (!view_open(&first_process, NULL, path, O_PATH, 0, &file)) {
+    if (!view_open(&first_process, NULL, path, O_PATH, &file)) {
         file_put(file);
         return path;
     }
@@ -154,15 +152,6 @@ static const char *const *with_first(const char *const *argv, const char *first)
     return copy;
 }
 
-static rvbox_status enter_working_directory(void)
-{
-    char cwd[PATH_MAX];
-    long error = policy_allows(RIGHT_FILES) ? 0 : view_enter(&first_process, getcwd(cwd, sizeof cwd));
-    return error
-               ? rvbox_fail(RVBOX_ERR_SYSTEM, "cannot enter the working directory: %s", strerror((int)-error))
-               : RVBOX_OK;
-}
-
 /* A program that needs the default sysroot adds that mount. `program` may be NULL. */
 static rvbox_status open_files(const rvbox_linux_config *config, const rvbox_linux_image *program,
                                struct elf_program *elf)
@@ -172,7 +161,7 @@ static rvbox_status open_files(const rvbox_linux_config *config, const rvbox_lin
     limits_inherit(&first_process.own_limits);
     rvbox_status status = mount_all(config);
     if (!status && program) status = read_program(program, elf);
-    return status ?: place_program(config) ?: enter_working_directory();
+    return status ?: place_program(config) ?: view_enter(&first_process);
 }
 
 rvbox_status process_open_files(const rvbox_linux_config *config) { return open_files(config, NULL, NULL); }
@@ -181,13 +170,8 @@ rvbox_status rvbox_linux_run(const rvbox_linux_config *config)
 {
     if (config->timeout_ns) first_process.deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + config->timeout_ns;
     first_view.uses_bundle = true;
-    rvbox_linux_image program = { config->path,
-                                  config->bytes,
-                                  config->size,
-                                  -1,
-                                  config->fd < 0 ? RVBOX_LINUX_FIRST_PROGRAM : RVBOX_LINUX_NOT_BUNDLED,
-                                  true,
-                                  0 };
+    int bundled = config->fd < 0 ? RVBOX_LINUX_FIRST_PROGRAM : RVBOX_LINUX_NOT_BUNDLED;
+    rvbox_linux_image program = { config->path, config->bytes, config->size, -1, bundled, true, 0 };
     struct elf_program elf;
     rvbox_status status = open_files(config, &program, &elf);
     if (status) return status;
@@ -223,5 +207,5 @@ rvbox_status rvbox_linux_resume(const char *token, const rvbox_linux_config *con
     };
     first_view.uses_bundle = program.bundled == RVBOX_LINUX_FIRST_PROGRAM;
     struct elf_program elf;
-    return (status = read_program(&program, &elf)) ? status : start(&program, &elf, execfn);
+    return read_program(&program, &elf) ?: start(&program, &elf, execfn);
 }

@@ -1,7 +1,6 @@
 /* Guest threads, each on a host thread, and futexes. */
 #include "abi/trap.h"
 #include "linux/family.h"
-#include "linux/robust.h"
 #include "linux/signals.h"
 
 #include <linux/futex.h>
@@ -45,7 +44,8 @@ static rvbox_run_result run_hart(struct thread *thread)
     return result;
 }
 
-void thread_run(struct thread *thread)
+/* Runs the calling thread. Returns if it exits while other threads live on. */
+static void thread_run(struct thread *thread)
 {
     current_thread = thread;
     signals_deliver(thread);

@@ -183,22 +183,17 @@ void frames_release(struct thread *thread)
     thread->signals.suspended = NULL;
 }
 
-static bool find_holder(uint64_t address, rvbox_mapping *out)
-{
-    return rvbox_find_mapping(current_space()->memory.box, address, out) && out->address <= address;
-}
-
 static int fault_code(const rvbox_hart_fault *fault)
 {
-    rvbox_mapping mapping;
+    uint64_t at = fault->address;
+    rvbox_mapping part;
     switch (fault->kind) {
     case TRAP_MISALIGNED_ATOMIC: return BUS_ADRALN;
     case TRAP_BUS_ERROR: return BUS_ADRERR;
     case TRAP_ILLEGAL_INSTRUCTION: return ILL_ILLOPC;
     case TRAP_BREAKPOINT: return TRAP_BRKPT;
     default:
-        return find_holder(fault->address, &mapping) && !(mapping.flags & MEMORY_GUARD) ? SEGV_ACCERR
-                                                                                        : SEGV_MAPERR;
+        return memory_next_part(current_space()->memory.box, &at, at + 1, &part) ? SEGV_ACCERR : SEGV_MAPERR;
     }
 }
 

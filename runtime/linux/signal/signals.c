@@ -4,7 +4,6 @@
 #include "linux/family.h"
 
 #include <sys/mman.h>
-#include <ucontext.h>
 
 /* By default these would dump the host's core. They end in a report instead. */
 #define CORE_SIGNALS                                                                                         \
@@ -69,7 +68,7 @@ static void on_host_signal(int signal, siginfo_t *info, void *context)
     if (is_synchronous(signal, info)) {
         /* The sandbox's handler has already taken the guest's faults, so this one is in rvbox's own code. */
         if (signal == SIGBUS && info->si_code == BUS_ADRERR && replace_lost_page(info->si_addr)) return;
-        host_set_action(signal, SIG_DFL, 0, NULL);
+        host_set_action(signal, SIG_DFL, 0);
         send_again(info);
         return;
     }
@@ -93,7 +92,7 @@ static void mirror_action(int signal, const struct guest_action *action)
     if (action->handler == GUEST_SIG_DFL && !ends_process_here(signal)) handler = SIG_DFL;
     /* With the guest's SA_RESTART, the host kernel decides which calls are made again. */
     unsigned long flags = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
-    host_set_action(signal, handler, flags | SA_SIGINFO | SA_ONSTACK, NULL);
+    host_set_action(signal, handler, flags | SA_SIGINFO | SA_ONSTACK);
 }
 
 /* The caller holds the process's lock. */
@@ -111,9 +110,7 @@ void signals_init(struct thread *thread)
     struct process *process = thread->process;
     for (int signal = 1; signal <= GUEST_SIGNALS; signal++) {
         if (!(CORE_SIGNALS & SIGNAL_BIT(signal))) continue;
-        void *old;
-        host_set_action(signal, on_host_signal, SA_SIGINFO | SA_ONSTACK, &old);
-        if (old != SIG_IGN) continue;
+        if (host_set_action(signal, on_host_signal, SA_SIGINFO | SA_ONSTACK) != SIG_IGN) continue;
         process->actions[signal].handler = GUEST_SIG_IGN;
         mirror_action(signal, &process->actions[signal]);
     }
@@ -145,7 +142,7 @@ void signals_drop_handlers(struct thread *thread)
 {
     for (int signal = 1; signal <= GUEST_SIGNALS; signal++)
         if (!(FAULT_SIGNALS & SIGNAL_BIT(signal)) && host_handler_of(signal) == on_host_signal)
-            host_set_action(signal, SIG_DFL, 0, NULL);
+            host_set_action(signal, SIG_DFL, 0);
     thread->attention = 0;
 }
 

@@ -3,7 +3,6 @@
 #include "linux/process.h"
 #include "support/error.h"
 
-#include <signal.h>
 #include <sys/mman.h>
 
 enum { WATCH_MICROSECONDS = 5000 };

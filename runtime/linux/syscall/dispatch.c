@@ -28,11 +28,6 @@
 #define INOUT(size) SIZED(ARG_INOUT, size)
 #define OPTIONAL(argument) ((argument) | ARG_OPTIONAL)
 #define SIZED(kind, size) ((kind) | (size) << ARG_SIZE_SHIFT)
-#define BETWEEN_RUNS CALL_BETWEEN_RUNS
-#define GIVES_FD CALL_GIVES_FD
-#define GIVES_CLOEXEC_FD (CALL_GIVES_FD | CALL_ALWAYS_CLOEXEC)
-#define ENDS_AT_HANDLER CALL_ENDS_AT_HANDLER
-#define GIVES_ADDRESS CALL_GIVES_ADDRESS
 
 #define AS_ROW(name, number, flags, ...) [number] = { #name, flags, { __VA_ARGS__ } },
 static const struct call_row rows[CALL_COUNT + 1] = { LINUX_CALLS(AS_ROW, AS_ROW) };

@@ -2,7 +2,6 @@
 
 #include "linux/guest_abi.h"
 
-#include <ucontext.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -29,12 +28,12 @@ struct kernel_action {
     uint64_t mask;
 };
 
-void host_set_action(int signal, void *handler, unsigned long flags, void **old)
+void *host_set_action(int signal, void *handler, unsigned long flags)
 {
     enum { HAS_RESTORER = 0x04000000 };
     struct kernel_action action = { handler, flags | HAS_RESTORER, host_sigreturn, UINT64_MAX }, was = { 0 };
     syscall(SYS_rt_sigaction, signal, &action, &was, sizeof action.mask);
-    if (old) *old = was.handler;
+    return was.handler;
 }
 
 void *host_handler_of(int signal)

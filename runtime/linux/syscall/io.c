@@ -53,8 +53,7 @@ long sys_close_range(struct call *call)
 static long duplicate(struct call *call, int lowest, bool cloexec)
 {
     struct file *copy;
-    long error = file_duplicate(call->file[0], &copy);
-    return error ? error : fds_add(&call->process->fds, copy, lowest, cloexec);
+    return file_duplicate(call->file[0], &copy) ?: fds_add(&call->process->fds, copy, lowest, cloexec);
 }
 
 long sys_dup(struct call *call) { return duplicate(call, 0, false); }
@@ -65,8 +64,7 @@ long sys_dup3(struct call *call)
     if (flags & ~O_CLOEXEC || to == (int)call->raw[0]) return -EINVAL;
     if (!fds_allow(to)) return -EBADF;
     struct file *copy;
-    long error = file_duplicate(call->file[0], &copy);
-    return error ? error : fds_set(&call->process->fds, copy, to, flags);
+    return file_duplicate(call->file[0], &copy) ?: fds_set(&call->process->fds, copy, to, flags);
 }
 
 long sys_pipe2(struct call *call)

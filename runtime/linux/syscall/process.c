@@ -1,6 +1,5 @@
 /* The personality of a process: most calls go to the host's kernel. */
 #include "linux/family.h"
-#include "linux/identity.h"
 #include "linux/signals.h"
 #include "linux/view.h"
 

@@ -31,7 +31,7 @@ static long convert_path(struct address *address, bool creates)
     struct file *file;
     snprintf(path, sizeof path, "%.*s", length, local->sun_path);
     long error = creates ? view_open_parent(current_process(), NULL, path, &file, &name)
-                         : view_open(current_process(), NULL, path, O_PATH, 0, &file);
+                         : view_open(current_process(), NULL, path, O_PATH, &file);
     if (error) return error;
     address->held = file;
     address->length = sizeof *local;

@@ -3,7 +3,6 @@
 #include "linux/family.h"
 
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 
 /* The host's C library reads the clock through the vDSO, without entering the kernel. */
