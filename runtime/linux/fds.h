@@ -125,4 +125,3 @@ void fds_release_streams(struct fds *fds);
  * copy, which closes nothing. */
 bool fds_copy(struct fds *from, struct fds *to);
 void fds_free_copy(struct fds *fds);
-void file_free_copy(struct file *file);

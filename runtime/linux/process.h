@@ -208,7 +208,6 @@ _Noreturn void process_wait_for_end(void);
 
 /* Starts the timers that end the process at the deadline; call it on its first thread. */
 bool deadline_arm(void);
-bool deadline_passed(void);
 
 long process_fork(struct call *call);
 long process_vfork(struct call *call);

@@ -61,6 +61,9 @@ long view_open(struct process *process, struct file *dir, const char *path, int 
 long view_open_resolving(struct process *process, struct file *dir, const char *path, struct open_how how,
                          struct file **out);
 
+/* Whether view_open() with O_PATH and `flags` finds the path. Gives 0, or its error. */
+long view_probe(struct process *process, struct file *dir, const char *path, int flags);
+
 /* Opens the folder that holds the last name in `path`, in order to add or remove that name. Calls that do so
  * never follow it. A name on the way to a mount or a protected path gives -EBUSY. */
 long view_open_parent(struct process *process, struct file *dir, const char *path, struct file **out,
@@ -115,6 +118,13 @@ long procfs_read_folder(const struct file *folder, uint64_t address, uint64_t si
 /* Serves a call that reads or writes a descriptor of any kind but FILE_PLAIN. NOT_SYNTHETIC for other calls.
  */
 long procfs_transfer(const struct call *call);
+
+/* fs/descriptions.c has the contents of the files that describe the guest. Each function writes the file at
+ * `path`, and returns false if it needs the host's file of that name, and there is none. */
+typedef bool writer(FILE *to, const char *path);
+writer describe_cpus, describe_auxv, describe_arguments, describe_environment;
+writer describe_mappings; /* maps or smaps */
+writer describe_stat, describe_statm, describe_status;
 
 /* Makes a read-only file of these bytes. */
 long procfs_file_of_bytes(const void *bytes, size_t size, int bundled, const char *name, struct file **out);

@@ -1,5 +1,4 @@
-#include "linux/fs/descriptions.h"
-
+/* The contents of the files in /proc that describe the guest. */
 #include "abi/page.h"
 #include "isa/insn.h"
 #include "linux/images.h"

@@ -35,18 +35,24 @@ static long close_host(int host)
     return result;
 }
 
+/* A file and its name are one block, which free() releases. */
+static struct file *allocate(int host, struct file_origin origin, const char *name)
+{
+    size_t name_size = name ? strlen(name) + 1 : 0;
+    struct file *file = malloc(sizeof *file + name_size);
+    if (file)
+        *file = (struct file){ 1, host, origin, .name = name ? memcpy(file + 1, name, name_size) : NULL };
+    return file;
+}
+
 long file_new(long host, struct file_origin origin, const char *name, struct file **out)
 {
     if (host < 0) return host;
-    struct file *file = malloc(sizeof *file);
-    char *copy = name ? strdup(name) : NULL;
-    if (!file || (name && !copy)) {
-        free(file);
-        free(copy);
+    struct file *file = allocate((int)host, origin, name);
+    if (!file) {
         close_host((int)host);
         return -ENOMEM;
     }
-    *file = (struct file){ .references = 1, .host = (int)host, .origin = origin, .name = copy };
     *out = file;
     return 0;
 }
@@ -79,7 +85,7 @@ long file_put(struct file *file)
 {
     if (!file || count_reference(file, -1)) return 0;
     long result = close_host(file->host);
-    file_free_copy(file);
+    free(file);
     return result;
 }
 
@@ -286,11 +292,7 @@ void fds_release_streams(struct fds *fds)
 
 static struct file *copy_of(const struct file *file, bool *failed)
 {
-    struct file *copy = file ? malloc(sizeof *copy) : NULL;
-    if (copy) {
-        *copy = (struct file){ .references = 1, .host = file->host, .origin = file->origin };
-        if (file->name && !(copy->name = strdup(file->name))) *failed = true;
-    }
+    struct file *copy = file ? allocate(file->host, file->origin, file->name) : NULL;
     if (file && !copy) *failed = true;
     return copy;
 }
@@ -308,15 +310,9 @@ bool fds_copy(struct fds *from, struct fds *to)
     return !failed;
 }
 
-void file_free_copy(struct file *file)
-{
-    if (file) free(file->name);
-    free(file);
-}
-
 void fds_free_copy(struct fds *fds)
 {
-    for (int fd = 0; fd < fds->capacity; fd++) file_free_copy(fds->slots[fd].file);
-    file_free_copy(fds->cwd);
+    for (int fd = 0; fd < fds->capacity; fd++) free(fds->slots[fd].file);
+    free(fds->cwd);
     free(fds->slots);
 }

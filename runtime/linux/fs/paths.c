@@ -369,9 +369,8 @@ static long on_name(struct call *call, int at, bool creates, name_action *action
         result = parent->origin.read_only ? -EROFS : action(call, parent->host, name);
         file_put(parent);
     } else if (creates && (result == -EBUSY || result == -EROFS || result == -ENOENT) &&
-               !view_open(call->process, call->file[at - 1], call->arg[at].p, O_PATH | O_NOFOLLOW, &parent)) {
+               !view_probe(call->process, call->file[at - 1], call->arg[at].p, O_NOFOLLOW)) {
         /* Linux reports EEXIST before a lack of rights, and `mkdir -p` relies on that. */
-        file_put(parent);
         result = -EEXIST;
     }
     return result;

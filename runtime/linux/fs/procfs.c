@@ -1,7 +1,6 @@
 /* The files that the view serves itself. The host's /proc/self would describe rvbox, and hand out its memory.
  */
 #include "linux/family.h"
-#include "linux/fs/descriptions.h"
 #include "linux/view.h"
 
 #include <dirent.h>

@@ -352,14 +352,16 @@ long view_open(struct process *process, struct file *dir, const char *path, int 
     return view_open_resolving(process, dir, path, (struct open_how){ (unsigned)flags, 0, 0 }, out);
 }
 
+long view_probe(struct process *process, struct file *dir, const char *path, int flags)
+{
+    struct file *file;
+    return view_open(process, dir, path, O_PATH | flags, &file) ?: file_put(file);
+}
+
 int view_open_default_sysroot(struct process *process, const char *linker)
 {
-    struct file *own;
     if (view_has_sysroot(process->view) || process_has_left_root(process)) return -1;
-    if (mount_of(process->view, "", false, false) && !view_open(process, NULL, linker, O_PATH, &own)) {
-        file_put(own);
-        return -1;
-    }
+    if (mount_of(process->view, "", false, false) && !view_probe(process, NULL, linker, 0)) return -1;
     /* A guest chooses `linker`, and append_path() refuses a `..` that would ask about other host files. */
     char path[PATH_MAX] = RVBOX_LINUX_DEFAULT_SYSROOT;
     if (append_path(path, linker) || access(path, F_OK)) return -1;

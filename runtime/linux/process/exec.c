@@ -91,11 +91,8 @@ static long follow_script(struct next_program *next, char *line, const char *scr
 
 static long check_linker(struct process *process, const char *path)
 {
-    struct file *file;
     int sysroot = view_open_default_sysroot(process, path);
-    if (sysroot >= 0) return host_result(close(sysroot));
-    long error = view_open(process, NULL, path, O_PATH, &file);
-    return error ?: file_put(file);
+    return sysroot < 0 ? view_probe(process, NULL, path, 0) : host_result(close(sysroot));
 }
 
 /* Finds what would keep the next rvbox from starting the program, while execve can still fail. */

@@ -147,7 +147,8 @@ long process_vfork(struct call *call)
             result = start_vfork_child(call, child);
             frames_release(&child->thread);
             rvbox_hart_free(child->thread.hart);
-            if (child->thread.next_program) file_free_copy(child->thread.next_program->file);
+            /* Like those of the copied table, this file was open only in the child. */
+            if (child->thread.next_program) free(child->thread.next_program->file);
             free(child->thread.next_program);
         }
         family_record(child->place, result > 0 ? (pid_t)result : -1);

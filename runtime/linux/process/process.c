@@ -5,6 +5,7 @@
 #include "linux/images.h"
 #include "linux/signals.h"
 #include "linux/view.h"
+#include "support/quantity.h"
 
 #include <sys/uio.h>
 
@@ -95,8 +96,7 @@ void process_wait_for_end(void)
     /* The thread that ends the process may block while writing its report, so enforce the deadline here. */
     signals_block();
     do pause();
-    while (!current_process()->deadline_ns ||
-           clock_now_ns(CLOCK_MONOTONIC) < current_process()->deadline_ns + NS_PER_SECOND);
+    while (!current_process()->deadline_ns || ns_until(current_process()->deadline_ns + NS_PER_SECOND));
     kill(getpid(), SIGKILL);
     abort();
 }
@@ -105,12 +105,8 @@ void process_end_if_due(void)
 {
     if (family_has_notice(current_process()))
         process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGKILL });
-    if (deadline_passed()) process_end((rvbox_linux_result){ .end = RVBOX_LINUX_TIMED_OUT });
-}
-
-bool deadline_passed(void)
-{
-    return current_process()->deadline_ns && clock_now_ns(CLOCK_MONOTONIC) >= current_process()->deadline_ns;
+    if (current_process()->deadline_ns && !ns_until(current_process()->deadline_ns))
+        process_end((rvbox_linux_result){ .end = RVBOX_LINUX_TIMED_OUT });
 }
 
 bool deadline_arm(void)

@@ -132,11 +132,7 @@ static const char *name_in_view(const char *path)
     if (policy_allows(RIGHT_FILES) || !realpath(folder, resolved) ||
         !view_path_of_host(&first_view, resolved, folder))
         return path;
-    struct file *file;
-    if (!view_open(&first_process, NULL, path, O_PATH, &file)) {
-        file_put(file);
-        return path;
-    }
+    if (!view_probe(&first_process, NULL, path, 0)) return path;
     int length = snprintf(guest_path, sizeof guest_path, "%s/%s", folder[1] ? folder : "", name);
     return length < PATH_MAX ? guest_path : path;
 }

@@ -205,7 +205,6 @@ static long visit_descriptors(const struct msghdr *host, long (*visit)(int *fd, 
 }
 
 struct passed_files {
-    struct fds *fds;
     struct file *files[MAX_PASSED_FILES];
     size_t count;
 };
@@ -214,7 +213,7 @@ static long pass_file(int *fd, void *user)
 {
     struct passed_files *passed = user;
     if (passed->count == MAX_PASSED_FILES) return -EINVAL;
-    struct file *file = fds_get(passed->fds, *fd);
+    struct file *file = fds_get(&current_process()->fds, *fd);
     if (!file) return -EBADF;
     passed->files[passed->count++] = file;
     *fd = file->host;
@@ -235,7 +234,7 @@ static long send_message(struct call *call, uint64_t at, uint64_t flags)
         message.host.msg_name = &message.address.bytes;
         message.host.msg_namelen = message.address.length;
     }
-    struct passed_files passed = { .fds = &call->process->fds };
+    struct passed_files passed = { .count = 0 };
     if (!result) result = visit_descriptors(&message.host, pass_file, &passed);
     if (!result) result = HOST_CALL(sendmsg, call->arg[0].n, &message.host, flags);
     while (passed.count) file_put(passed.files[--passed.count]);
