@@ -108,16 +108,6 @@ static long check_program(struct process *process, const struct file *file)
     return error;
 }
 
-static long exec_under_rvbox(struct thread *thread, const struct next_program *next)
-{
-    pthread_mutex_lock(&thread->process->fds.lock);
-    signals_block_for_exec(thread);
-    long result = exec_state_hand_over(thread, next);
-    signals_block();
-    pthread_mutex_unlock(&thread->process->fds.lock);
-    return result;
-}
-
 /* The host's descriptor for one of the guest's that outlasts an execve, or -1. */
 static int kept_host(const struct fds *fds, int fd)
 {
@@ -166,6 +156,7 @@ static long exec_with_moved_fds(struct fds *fds, struct move *moves, int count, 
     return result;
 }
 
+/* The caller holds the lock of the descriptors. */
 static long exec_natively(struct thread *thread, struct exec *exec)
 {
     char path[PATH_MAX];
@@ -178,7 +169,6 @@ static long exec_natively(struct thread *thread, struct exec *exec)
     if (thread->process->deadline_ns) setitimer(ITIMER_REAL, &alarm, &old_alarm);
 
     struct fds *fds = &thread->process->fds;
-    pthread_mutex_lock(&fds->lock);
     int count = MAX(fds->capacity, STDERR_FILENO + 1);
     while (count > STDERR_FILENO + 1 && kept_host(fds, count - 1) < 0) count--;
     /* The moves go in the unused end of `pointers`, since the child of a vfork could not free an allocation
@@ -186,7 +176,6 @@ static long exec_natively(struct thread *thread, struct exec *exec)
     struct move *moves = (struct move *)&exec->pointers[exec->pointer_count];
     bool fits = count * sizeof *moves <= (COUNT_OF(exec->pointers) - exec->pointer_count) * sizeof(char *);
     long result = fits ? exec_with_moved_fds(fds, moves, count, path, &exec->next) : -E2BIG;
-    pthread_mutex_unlock(&fds->lock);
     if (thread->process->deadline_ns) setitimer(ITIMER_REAL, &old_alarm, NULL);
     family_note_program(false);
     return result;
@@ -223,7 +212,9 @@ static long replace_process(struct thread *thread, struct exec *exec, bool is_ri
     do {
         if (is_committed) signals_drop_handlers(thread);
         if (!resumes && !thread->attention) signals_unblock(thread);
-        result = resumes ? exec_under_rvbox(thread, &exec->next) : exec_natively(thread, exec);
+        pthread_mutex_lock(&thread->process->fds.lock);
+        result = resumes ? exec_state_hand_over(thread, &exec->next) : exec_natively(thread, exec);
+        pthread_mutex_unlock(&thread->process->fds.lock);
     } while (is_committed && result == HOST_RESTART);
     family_ask_for_notice(thread->process);
     robust_resume(thread->process);

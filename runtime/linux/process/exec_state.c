@@ -7,16 +7,16 @@
 #include "support/error.h"
 
 /* The file is this header, then the program's path and name, the kernel's release, argv, envp, the protected
- * paths, the mounts and the open files. The same executable writes and reads it. */
+ * paths, the mounts and the open files. The same executable writes and reads it, so whole structures
+ * are saved, though their pointers mean nothing to the reader. */
 struct header {
     uint64_t magic;
-    uint64_t memory_size, stack_size, deadline_ns, signal_mask,
-        ignored_faults; /* the host knows of the other ignored signals */
+    rvbox_linux_config config;
+    uint64_t deadline_ns, signal_mask, ignored_faults; /* the host knows of the other ignored signals */
     struct limits limits;
-    uint32_t page_size;
     int proc, family_fd, family_place, mount_count, protected_count, argument_count, variable_count;
     struct policy policy;
-    bool strace, is_interpreter, is_child, program_is_synthetic;
+    bool is_child, program_is_synthetic;
 };
 
 static const uint64_t MAGIC = UINT64_C(0x786f627672) << 16 | sizeof(struct header);
@@ -66,12 +66,10 @@ static void write_all(FILE *to, const struct thread *thread, const struct next_p
     struct process *process = thread->process;
     struct header header = {
         .magic = MAGIC,
-        .memory_size = process->config->memory_size,
-        .stack_size = process->config->stack_size,
+        .config = *process->config,
         .deadline_ns = process->deadline_ns,
         .signal_mask = thread->signals.mask,
         .limits = *family_limits(process),
-        .page_size = process->config->page_size,
         .proc = process->proc,
         .family_fd = family_fd(),
         .family_place = process->place,
@@ -80,8 +78,6 @@ static void write_all(FILE *to, const struct thread *thread, const struct next_p
         .variable_count = count_strings(next->envp),
         .protected_count = process->view->protected_count,
         .policy = { process->policy->rights, .poses_as_root = process->policy->poses_as_root },
-        .is_interpreter = process->config->is_interpreter,
-        .strace = process->config->strace,
         .is_child = process->is_child,
         .program_is_synthetic = next->is_synthetic,
     };
@@ -152,7 +148,9 @@ long exec_state_hand_over(const struct thread *thread, const struct next_program
     keep_fd((int)state, true);
     keep_fds(thread->process, next->file, true);
     struct proc_path self = proc_path("self/exe");
+    signals_block_for_exec(thread);
     long result = HOST_CALL(execveat, self.dir, self.text, argv, environ);
+    signals_block();
     keep_fds(thread->process, next->file, false);
     close((int)state);
     return result;
@@ -204,23 +202,23 @@ static void read_files(struct reader *reader, struct fds *fds)
 
 static void restore(const struct header *header, struct thread *thread)
 {
-    thread->process->config->memory_size = header->memory_size;
-    thread->process->config->stack_size = header->stack_size;
-    thread->process->config->page_size = header->page_size;
-    *thread->process->policy = header->policy;
-    thread->process->config->is_interpreter = header->is_interpreter;
-    thread->process->proc = header->proc;
-    thread->process->has_executed = true;
-    thread->process->config->strace = header->strace;
-    thread->process->deadline_ns = header->deadline_ns;
-    thread->process->own_limits = header->limits;
-    thread->process->place = header->family_place;
-    thread->process->view->program_is_synthetic = header->program_is_synthetic;
+    struct process *process = thread->process;
+    process->config->memory_size = header->config.memory_size;
+    process->config->stack_size = header->config.stack_size;
+    process->config->page_size = header->config.page_size;
+    *process->policy = header->policy;
+    process->config->is_interpreter = header->config.is_interpreter;
+    process->proc = header->proc;
+    process->has_executed = true;
+    process->config->strace = header->config.strace;
+    process->deadline_ns = header->deadline_ns;
+    process->own_limits = header->limits;
+    process->place = header->family_place;
+    process->view->program_is_synthetic = header->program_is_synthetic;
     thread->signals.mask = header->signal_mask;
-    thread->process->is_child = header->is_child;
+    process->is_child = header->is_child;
     for (int signal = 1; signal <= GUEST_SIGNALS; signal++)
-        if (header->ignored_faults & SIGNAL_BIT(signal))
-            thread->process->actions[signal].handler = GUEST_SIG_IGN;
+        if (header->ignored_faults & SIGNAL_BIT(signal)) process->actions[signal].handler = GUEST_SIG_IGN;
 }
 
 rvbox_status exec_state_read(int fd, struct thread *thread, const char **execfn)
@@ -241,7 +239,7 @@ rvbox_status exec_state_read(int fd, struct thread *thread, const char **execfn)
     process->config->envp = read_strings(&reader, header.variable_count);
     process->view->protected = read_strings(&reader, header.protected_count);
     process->view->protected_count = header.protected_count;
-    struct mount saved; /* whose pointers were the old process's */
+    struct mount saved;
     for (int i = 0; i < header.mount_count && read_bytes(&reader, &saved, sizeof saved); i++) {
         const char *path = read_string(&reader);
         rvbox_status status =
