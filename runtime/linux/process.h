@@ -29,7 +29,8 @@ struct suspended_hart {
     struct guest_registers shown;
 };
 
-enum { CAUGHT_OTHER, CAUGHT_SEGV, CAUGHT_BUS, CAUGHT_FPE, CAUGHT_ILL, CAUGHT_SLOTS, MAX_SUSPENDED_HARTS = 8 };
+/* Each of the four fault signals is caught in the slot of its number, and all others share the first. */
+enum { CAUGHT_OTHER, CAUGHT_SLOTS = SIGSEGV + 1, MAX_SUSPENDED_HARTS = 8 };
 
 struct thread_signals {
     uint64_t mask;

@@ -8,6 +8,7 @@
 /* rvbox uses these signals itself, so the host never blocks or ignores them. The guest's mask and actions for
  * them are emulated. */
 #define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL))
+_Static_assert(FAULT_SIGNALS < SIGNAL_BIT(CAUGHT_SLOTS), "each has a slot");
 
 /* Installs the host's handlers, then applies the first thread's mask. Call it with all signals blocked, and
  * before there is a sandbox, whose handlers must come in front of these. */

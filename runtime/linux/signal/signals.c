@@ -45,11 +45,7 @@ static bool replace_lost_page(void *address)
 
 static void keep_for_guest(struct thread *thread, int signal, const siginfo_t *info)
 {
-    int slot = signal == SIGSEGV  ? CAUGHT_SEGV
-               : signal == SIGBUS ? CAUGHT_BUS
-               : signal == SIGFPE ? CAUGHT_FPE
-               : signal == SIGILL ? CAUGHT_ILL
-                                  : CAUGHT_OTHER;
+    int slot = FAULT_SIGNALS & SIGNAL_BIT(signal) ? signal : CAUGHT_OTHER;
     struct caught_signal *caught = &thread->signals.caught[slot];
     if (!caught->waits) {
         caught->info = *info;
@@ -157,7 +153,7 @@ void signals_block(void) { host_set_mask(~FAULT_SIGNALS); }
 void signals_block_for_exec(const struct thread *thread)
 {
     host_set_mask(UINT64_MAX);
-    for (int slot = CAUGHT_SEGV; slot < CAUGHT_SLOTS; slot++)
+    for (int slot = CAUGHT_OTHER + 1; slot < CAUGHT_SLOTS; slot++)
         if (thread->signals.caught[slot].waits) send_again(&thread->signals.caught[slot].info);
 }
 
@@ -290,6 +286,10 @@ long sys_rt_sigaction(struct call *call)
             (struct guest_action){ wanted->handler, wanted->flags, wanted->mask & ~UNBLOCKABLE_SIGNALS };
         mirror_action(signal, action);
     }
+    /* Ignoring a signal discards it even while it is blocked. The host does that for the others. */
+    if (wanted && wanted->handler == GUEST_SIG_IGN && FAULT_SIGNALS & SIGNAL_BIT(signal))
+        for (struct thread *thread = call->process->threads; thread; thread = thread->next)
+            thread->signals.caught[signal].waits = false;
     pthread_mutex_unlock(&call->process->lock);
     return 0;
 }
@@ -317,13 +317,12 @@ long sys_rt_sigpending(struct call *call)
 long sys_rt_sigtimedwait(struct call *call)
 {
     uint64_t *set = call->arg[0].p;
-    for (int slot = CAUGHT_SEGV; call->raw[3] == sizeof *set && slot < CAUGHT_SLOTS; slot++) {
+    for (int slot = CAUGHT_OTHER + 1; call->raw[3] == sizeof *set && slot < CAUGHT_SLOTS; slot++) {
         struct caught_signal *caught = &call->thread->signals.caught[slot];
-        if (!caught->waits || !(*set & SIGNAL_BIT(caught->info.si_signo))) continue;
+        if (!caught->waits || !(*set & SIGNAL_BIT(slot))) continue;
         if (call->arg[1].p) memcpy(call->arg[1].p, &caught->info, sizeof caught->info);
-        int signal = caught->info.si_signo;
         caught->waits = false;
-        return signal;
+        return slot;
     }
     *set &= ~FAULT_SIGNALS | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL);
     return call_pass_on(call);
@@ -335,7 +334,7 @@ static void before_sending(pid_t pid, int signal)
 {
     if (signal != SIGKILL) return;
     family_give_notice(pid);
-    if (pid > 0 && !tgkill(getpid(), pid, 0))
+    if (pid > 0 && family_is_caller(pid))
         process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGKILL });
 }
 

@@ -52,6 +52,18 @@ CASE(masks_hold_signals_back)
     }
 }
 
+CASE(ignoring_discards_a_pending_signal)
+{
+    static const int numbers[] = { SIGUSR1, SIGSEGV, SIGBUS, SIGFPE, SIGILL };
+    for (int i = 0; i < 5; i++) {
+        change_mask(SIG_BLOCK, numbers[i]);
+        CHECK(!raise(numbers[i]) && signal(numbers[i], SIG_IGN) != SIG_ERR);
+        handle(numbers[i], count, 0);
+        change_mask(SIG_UNBLOCK, numbers[i]);
+        CHECK(calls == 0);
+    }
+}
+
 CASE(real_time_signals_queue)
 {
     handle(SIGRTMIN, count, 0);
