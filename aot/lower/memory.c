@@ -142,7 +142,7 @@ static value update_by_exchange(machine *m, unsigned bits, enum amo how, value a
     LLVMBasicBlockRef attempt = begin_attempt(m);
     value old = LLVMBuildLoad2(m->ir, integer(m, bits), guest_pointer(m, address, 0), "");
     old = to_i64(m, finish_access(m, old, bits / 8, COLUMN_ATOMIC_STORE));
-    value result = try_exchange(m, bits, address, old, combine(m, bits, how, old, v));
+    value result = try_exchange(m, bits, address, old, amo_result(m, bits, how, old, v));
     repeat_if(m, LLVMBuildNot(m->ir, LLVMBuildExtractValue(m->ir, result, 1, ""), ""), attempt);
     return to_i64(m, LLVMBuildExtractValue(m->ir, result, 0, ""));
 }

@@ -282,15 +282,18 @@ static bool rewrite_mask(struct rewriter *r, const char *line)
 }
 
 /* The register allocator may have copied or spilled an address since its mask. Masking it again changes only
- * the flags. */
+ * the flags, and with pext not even those. */
 static void mask_again(struct rewriter *r, const char *line)
 {
     const char *segment = strstr(line, "%gs:");
     struct operand_text o;
-    char mask[64];
-    if (segment && r->flags_are_dead && parse_operand(segment + strlen("%gs:"), &o) && *o.base) {
+    if (segment && !r->job->masks_by_prefix && parse_operand(segment + strlen("%gs:"), &o) && *o.base) {
+        char mask[64];
         snprintf(mask, sizeof mask, "%s%s", SECOND_MASK_OPERAND, o.base);
-        rewrite_mask(r, mask);
+        if (r->flags_are_dead)
+            rewrite_mask(r, mask);
+        else if (r->job->has_fma && !(r->masked & registers_named(mask))) /* BMI2 comes with FMA */
+            fprintf(r->out, "\tpextq\t" MASK_NAME "(%%rip), %1$s, %1$s\n", o.base);
     }
     r->flags_are_dead &= starts(line, "\tmov") || starts(line, "\tvmov") || starts(line, "\tlea");
 }
@@ -308,8 +311,9 @@ static void put_prologue(struct rewriter *r, const char *label, size_t limit_off
 static bool move_stack_pointer(struct rewriter *r, const char *line)
 {
     long bytes = strtol(line + strcspn(line, "-0123456789"), NULL, 10) * (starts(line, "\tsub") ? -1 : 1);
-    if (bytes > 0) return fprintf(r->out, "\tleaq\t%ld(%%rsp), %%rsp\n", bytes);
-    return fprintf(r->out, "\t.rept\t%ld\n\tpushq\t%%rax\n\t.endr\n", -bytes / 8);
+    long slots = (labs(bytes) + 7) / 8; /* a leaf's frame may end in a single */
+    if (bytes > 0) return fprintf(r->out, "\tleaq\t%ld(%%rsp), %%rsp\n", 8 * slots);
+    return fprintf(r->out, "\t.rept\t%ld\n\tpushq\t%%rax\n\t.endr\n", slots);
 }
 
 static bool jump_through_table(struct rewriter *r, const char *operand)

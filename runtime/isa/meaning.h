@@ -75,19 +75,6 @@ PHRASE value or_combine(machine *m, value a)
     return mul(m, ones, constant(m, 0xff));
 }
 
-/* What an atomic update stores, for an implementation that builds it from compare_exchange(). */
-PHRASE value amo_result(machine *m, unsigned bits, enum amo how, value old, value v)
-{
-    if (how == AMO_SWAP) return v;
-    if (how == AMO_ADD) return add(m, old, v);
-    if (how == AMO_XOR) return bit_xor(m, old, v);
-    if (how == AMO_AND) return bit_and(m, old, v);
-    if (how == AMO_OR) return bit_or(m, old, v);
-    value a = sext(m, bits, old), b = sext(m, bits, v);
-    value is_less = compare(m, how == AMO_MIN || how == AMO_MAX ? LESS : BELOW, a, b);
-    return how == AMO_MIN || how == AMO_MINU ? choose(m, is_less, old, v) : choose(m, is_less, v, old);
-}
-
 // clang-format off
 COMPUTES(add,       sext(m, bits, add(m, a, b)))
 COMPUTES(sub,       sext(m, bits, sub(m, a, b)))

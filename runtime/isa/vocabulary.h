@@ -93,9 +93,9 @@ OPERATION fvalue f_compute(machine *m, enum fp_op op, unsigned bits, enum roundi
 OPERATION value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, fvalue a, fvalue b);
 OPERATION fvalue f_from_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, value v);
 
-/* What an AMO stores. */
-static inline __attribute__((always_inline)) value combine(machine *m, unsigned bits, enum amo how, value old,
-                                                           value v)
+/* What an AMO stores, for an implementation that builds it from compare_exchange(). */
+static inline __attribute__((always_inline)) value amo_result(machine *m, unsigned bits, enum amo how,
+                                                              value old, value v)
 {
     switch (how) {
     case AMO_SWAP: return v;

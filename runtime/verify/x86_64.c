@@ -308,12 +308,6 @@ static void check_and(struct check *c, const struct instruction *i)
     if (mask < c->code->memory_size) check_masks(c, target);
 }
 
-/* A copy of all of a masked register is masked, by the same instruction. */
-static bool copies_mask(const struct check *c, const uint8_t *at, const struct instruction *i)
-{
-    return i->rex & REX_W && i->length == 3 && at[1] == 0x89 && !i->has_memory && c->masked >> i->reg & 1;
-}
-
 static void check_lea(struct check *c, const struct instruction *i)
 {
     if (require(c, i->has_memory, RULE_INSTRUCTION)) check_address_registers(c, i);
@@ -357,11 +351,6 @@ static uint32_t instruction(struct check *c, const uint8_t *at)
     require(c, !(named & RESERVED), RULE_REGISTER);
     require(c, c->has_fpu || !(i.form & FPU), RULE_FPU);
     if (role < NOP && i.has_memory) check_access(c, &i);
-    if (copies_mask(c, at, &i)) {
-        c->masked |= 1u << i.rm;
-        c->masked_at[i.rm] = c->masked_at[i.reg];
-        return i.length;
-    }
     c->masked &= role == CALL || role == CALL_THROUGH ? 0 : ~named;
 
     int64_t target = (int64_t)c->at + i.length + (int32_t)i.immediate;

@@ -183,7 +183,8 @@ static const uint32_t forms[4][4][256] = {
     ROW(MAP_0F38, NP, 0xf2, VEX | Y | REG | RM | VVVV),                        /* andn */
     ROW(MAP_0F38, NP, 0xf3, VEX | Y | RM | GROUP(LOWEST_BIT)),
     ROW(MAP_0F38, NP, 0xf5, VEX | Y | REG | RM | VVVV),                        /* bzhi */
-    ROW(MAP_0F38, PF3 ... PF2, 0xf5, VEX | Y | REG | RM | VVVV),               /* pext, pdep */
+    ROW(MAP_0F38, PF3, 0xf5, VEX | Y | REG | RM | VVVV | ROLE(ANDS)),          /* pext gives no more than its mask */
+    ROW(MAP_0F38, PF2, 0xf5, VEX | Y | REG | RM | VVVV),                       /* pdep */
     ROW(MAP_0F38, PF2, 0xf6, VEX | Y | REG | RM | VVVV),                       /* mulx */
     ROW(MAP_0F38, NP ... PF2, 0xf7, VEX | Y | REG | RM | VVVV),                /* bextr, shlx, sarx, shrx */
     ROW(MAP_0F3A, PF2, 0xf0, VEX | Y | REG | RM | IB),                         /* rorx */

@@ -129,10 +129,7 @@ static void check_x86(const struct sample *s)
     if (!first_register.re_nsub)
         regcomp(&first_register, "^[a-z0-9]+ ([re]?([abcd]x|[sd]i)|[abcd][lh]|[sd]il|r[0-9]+[bwd]?)(,|$)",
                 REG_EXTENDED);
-    bool is_whole_copy =
-        !fnmatch("mov r@([a-d]x|[sd]i|+([0-9])), r@([a-d]x|[sd]i|+([0-9]))", s->text, FNM_EXTMATCH);
-    bool may_keep = is_whole_copy || !strncmp(s->text, "and ", 4) || !strncmp(s->text, "test ", 5) ||
-                    !strncmp(s->text, "nop ", 4);
+    bool may_keep = !fnmatch("@(and|pext|test|nop) *", s->text, FNM_EXTMATCH);
     if (!may_keep && !regexec(&first_register, s->text, 2, match, 0) &&
         s->masked >> number_of(s->text + match[1].rm_so) & 1)
         complain(s, "its result still counts as masked");

@@ -150,10 +150,10 @@
     unit MASK, "mov %gs:4096, %rax; ret", bits=20
     unit MASK, "and $0x1fffff, %ecx; mov %gs:(%rcx), %rax; ret", bits=20
     unit MASK, "and $-8, %rcx; mov %gs:(%rcx), %rax; ret", bits=40
-    unit MASK, "and $1, %edx; mov %dx, %cx; mov %gs:(%rcx), %rax; ret", bits=20
     unit MASK, "and $1, %ecx; mov %rdx, %rcx; mov %gs:(%rcx), %rax; ret", bits=20
-    unit TARGET, "jz 1f; and $1, %edx; 1: mov %rdx, %rcx; mov %gs:(%rcx), %rax; ret", bits=20
-    unit NONE, "and $1, %edx; mov %rdx, %rcx; mov %gs:(%rcx), %rax; ret", bits=20
+    unit NONE, "pext 9f(%rip), %rdx, %rcx; mov %gs:(%rcx), %rax; ret", bits=20, constant=0xfffff
+    unit MASK, "pext 9f(%rip), %rcx, %rdx; mov %gs:(%rcx), %rax; ret", bits=20, constant=0xfffff
+    unit MASK, "pext %rdx, %rcx, %rcx; mov %gs:(%rcx), %rax; ret", bits=20
     unit MASK, "and $1, %cx; mov %gs:(%rcx), %rax; ret", bits=20
     unit MASK, "and $1, %cl; mov %gs:(%rcx), %rax; ret", bits=20
     unit MASK, "and $1, %ecx; mov %gs:(%rcx, %rdx), %rax; ret", bits=20
