@@ -3,6 +3,7 @@
 #pragma once
 
 #include "aot/discover/routines.h"
+#include "aot/options.h"
 
 enum ending {
     END_FALL,      /* to `next` */
@@ -65,6 +66,9 @@ void function_free(struct function *f);
 
 /* All functions of a program, by ascending entry. If addresses are given, only those around them. */
 struct function *discover_functions(struct program *p, const uint64_t *near, size_t near_count);
+
+/* Drops all functions but those that repay their translation, by the options' samples. */
+void keep_hottest(struct function *functions, const struct translate_options *options);
 
 /* The function with that entry, or NULL. */
 struct function *function_at(struct function *functions, uint64_t entry);

@@ -1,5 +1,5 @@
-#include "aot/discover/hottest.h"
-
+/* Chooses the functions to translate for a running guest. */
+#include "aot/discover/function.h"
 #include "aot/list.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "aot/link/partition.h"
+#include "aot/link/link.h"
 
 #include "aot/list.h"
 #include "aot/lower/lower.h"

@@ -1,6 +1,5 @@
 /* ELF -> functions -> partitions, on all cores -> lld -> unit -> the verifier. */
 #include "aot/link/translate.h"
-#include "aot/discover/hottest.h"
 #include "aot/link/link.h"
 #include "aot/list.h"
 #include "aot/target/backend.h"

@@ -5,7 +5,7 @@
 
 #include "aot/lower/branches.h"
 #include "aot/lower/context.h"
-#include "aot/lower/flags.h"
+#include "aot/lower/float.h"
 #include "aot/lower/integer.h"
 #include "aot/lower/registers.h"
 

@@ -3,10 +3,9 @@
  * Reading or writing the FPU's is slow, and C libraries save and restore the flags around small things such
  * as floor(). So a function that writes them keeps an upper bound on the FPU's flags in a variable. A write
  * of a value that includes the bound goes to the context alone. */
-#include "aot/lower/flags.h"
-
 #include "aot/lower/branches.h"
 #include "aot/lower/context.h"
+#include "aot/lower/float.h"
 #include "aot/lower/integer.h"
 
 static void bound_flags(machine *m, value bound)

@@ -4,7 +4,6 @@
 
 #include "aot/lower/branches.h"
 #include "aot/lower/context.h"
-#include "aot/lower/flags.h"
 #include "aot/lower/integer.h"
 #include "aot/lower/memory.h"
 #include "aot/lower/ordering.h"

@@ -14,3 +14,7 @@ value canonicalize(machine *m, value number);
 /* Between a single and the 64 bits of a register. */
 value box(machine *m, value single);
 value unbox(machine *m, value raw);
+
+/* From flags.c. These note what an instruction may have raised in the FPU: those flags, or any. */
+void flags_may_rise(machine *m, value flags);
+void flags_forget(machine *m);

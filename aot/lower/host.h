@@ -2,7 +2,6 @@
 #pragma once
 
 #include "aot/discover/function.h"
-#include "aot/options.h"
 #include "core/native.h"
 
 #include <llvm-c/Core.h>

@@ -9,7 +9,6 @@
 #include "aot/lower/ordering.h"
 #include "aot/lower/registers.h"
 #include "aot/lower/steps.h"
-#include "aot/lower/vector_loop.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>

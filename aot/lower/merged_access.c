@@ -1,10 +1,10 @@
-#include "aot/lower/merged_access.h"
-
+/* Emits the wide accesses that analyze/merging.c has found. */
 #include "aot/lower/branches.h"
 #include "aot/lower/calls.h"
 #include "aot/lower/integer.h"
 #include "aot/lower/memory.h"
 #include "aot/lower/ordering.h"
+#include "aot/lower/steps.h"
 
 static value swap_low_bytes(machine *m, value v, unsigned size)
 {

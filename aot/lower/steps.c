@@ -1,7 +1,6 @@
 #include "aot/lower/steps.h"
 
 #include "aot/lower/context.h"
-#include "aot/lower/merged_access.h"
 #include "aot/lower/models.h"
 #include "aot/lower/ordering.h"
 #include "aot/lower/registers.h"

@@ -1,9 +1,9 @@
-/* The vector form runs on the loop's back edge, so a scalar iteration has just gone the whole way. That has
+/* Emits the vector form of a loop that analyze/vectorize.c has found.
+ *
+ * The vector form runs on the loop's back edge, so a scalar iteration has just gone the whole way. That has
  * shown that the page of each access does not fault, and the vector form stays within those pages. At least
  * one scalar iteration follows it, and gives the scratch registers their values. Whatever is unusual is left
  * to scalar iterations too. */
-#include "aot/lower/vector_loop.h"
-
 #include "aot/list.h"
 #include "aot/lower/branches.h"
 #include "aot/lower/float.h"
