@@ -7,7 +7,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,12 +27,6 @@ struct search {
     uint32_t given_count; /* the program and the files of --bundle, which come first */
     bool skipped_own;     /* the current lookup found a file under $ORIGIN that it may not take */
 };
-
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 /* The host's path for `path` in the sysroot, where absolute links and ".." stay inside. */
 static char *resolve_in_sysroot(const char *sysroot, const char *path)
@@ -137,7 +130,9 @@ static bool try_sysroot(struct search *search, const char *name, const char *pat
 /* The folder that holds the file, followed by `rest`. */
 static char *beside(const struct elf_file *guest, const char *rest)
 {
-    char *real = realpath(guest->path, NULL), *path = text_of("%s%s", real ? dirname(real) : ".", rest);
+    char *real = realpath(guest->path, NULL);
+    if (real) *strrchr(real, '/') = 0;
+    char *path = text_of("%s%s", real ?: ".", rest);
     free(real);
     return path;
 }
@@ -181,7 +176,7 @@ static bool try_run_paths(struct search *search, const char *name, const struct 
 static bool try_library(struct search *search, const char *wanted, const struct elf_file *user)
 {
     const struct elf_file *program = &search->bundle.files[0].guest;
-    const char *name = last_part(wanted);
+    const char *name = basename(wanted);
     uint32_t earlier = index_of(&search->bundle, name);
     if (earlier && (name == wanted || earlier < search->given_count)) return true;
     if (name != wanted) return try_path(search, name, wanted, user) || earlier;
@@ -235,7 +230,7 @@ struct bundle bundle_collect(const char *path, const struct options *options)
     /* A file that the user names comes first, and so stands in for a library of its name. */
     for (size_t i = 0; i < options->bundle.count; i++) {
         const char *wanted = options->bundle.items[i];
-        if (!try_file(&search, last_part(wanted), text_of("%s", wanted)))
+        if (!try_file(&search, basename(wanted), text_of("%s", wanted)))
             add_library(&search, wanted, program);
     }
     search.given_count = bundle->count;

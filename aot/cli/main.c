@@ -3,7 +3,7 @@
  */
 #include "aot/cli/artifact_writer.h"
 #include "aot/cli/bundle.h"
-#include "aot/cli/compile.h"
+#include "aot/cli/object.h"
 #include "aot/cli/translation.h"
 #include "support/message.h"
 #include "support/output.h"
@@ -14,8 +14,111 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
-static void warm(const struct options *options)
+/* ---- rvbox compile ---- */
+
+enum product { PRODUCT_ARTIFACT, PRODUCT_OBJECT, PRODUCT_LLVM, PRODUCT_ASM };
+
+static enum product product_named(const char *name)
+{
+    static const char *const names[] = { "artifact", "obj", "llvm", "asm" };
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (!name || !strcmp(name, names[i])) return i;
+    die("unknown --emit '%s'; choose artifact, obj, llvm or asm", name);
+}
+
+static struct buffer make_artifact(const struct translation *translation, struct bundle *bundle,
+                                   uint64_t stack_size)
+{
+    struct packed_image *images = must(calloc(bundle->count, sizeof *images));
+    for (uint32_t i = 0; i < bundle->count; i++) {
+        struct elf_file *guest = &bundle->files[i].guest;
+        sha256_of(guest->bytes, guest->size, images[i].sha256);
+        elf_strip_debug(guest);
+        struct buffer unit = translation_whole(translation, guest, NULL);
+        images[i].name = bundle->files[i].name;
+        images[i].elf = (struct bytes){ guest->bytes, guest->size };
+        images[i].unit = (struct bytes){ unit.bytes, unit.size };
+    }
+    struct buffer file = artifact_write(&(struct packed_artifact){ .settings = translation->settings,
+                                                                   .stack_size = stack_size,
+                                                                   .images = images,
+                                                                   .image_count = bundle->count,
+                                                                   .compress = true });
+    for (uint32_t i = 0; i < bundle->count; i++) free((void *)images[i].unit.at);
+    free(images);
+    return file;
+}
+
+static void put_make_path(FILE *to, const char *path)
+{
+    if (strpbrk(path, "\n\t\r")) die("--depfile cannot name %s: Make has no way to spell it", path);
+    for (; *path; path++) {
+        if (strchr(" #:$", *path)) fputc(*path == '$' ? '$' : '\\', to);
+        fputc(*path, to);
+    }
+}
+
+static void write_depfile(const struct options *options, const struct bundle *bundle)
+{
+    char *text;
+    size_t size;
+    FILE *to = must(open_memstream(&text, &size));
+    put_make_path(to, options->output);
+    fputc(':', to);
+    for (uint32_t i = 0; i < bundle->count; i++) {
+        fputs(" \\\n  ", to);
+        put_make_path(to, bundle->files[i].guest.path);
+    }
+    fputc('\n', to);
+    fclose(to);
+    output_write(options->depfile, text, size);
+    free(text);
+}
+
+/* Dies on a failure, leaving existing outputs as they were. */
+static void compile(struct options *options)
+{
+    enum product product = product_named(options->emit);
+    bool is_text = product == PRODUCT_LLVM || product == PRODUCT_ASM;
+    if (!options->output && !is_text) die("name the output with -o OUT");
+    if (!options->output) options->output = "-";
+    if (!is_text && !strcmp(options->output, "-") && isatty(STDOUT_FILENO))
+        die("an artifact is not for a terminal; use -o OUT");
+    options->no_bundle |= is_text;
+    const struct cpu_level *cpu = cpu_choose(options->target, options->cpu, false);
+    struct object_names names =
+        product == PRODUCT_OBJECT ? object_names(options) : (struct object_names){ 0 };
+
+    struct bundle bundle = bundle_collect(options->operands.items[0], options);
+    const char *outputs[] = { options->output, names.header_path, options->depfile };
+    for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++)
+        for (uint32_t k = 0; outputs[i] && k < bundle.count; k++)
+            output_check(outputs[i], bundle.files[k].guest.path);
+    if (names.header_path) object_check_header(names.header_path);
+
+    struct translation translation = translation_open(options, cpu);
+    struct translate_options as_text = { .emit = product == PRODUCT_LLVM ? EMIT_LLVM : EMIT_ASM };
+    struct buffer out = is_text ? translation_run(&translation, &bundle.files[0].guest, as_text)
+                                : make_artifact(&translation, &bundle, options->stack_size);
+    translation_close(&translation);
+
+    if (options->depfile) write_depfile(options, &bundle);
+    if (product == PRODUCT_OBJECT) {
+        struct buffer artifact = out;
+        out = object_file(names.symbol, cpu->target, artifact);
+        free(artifact.bytes);
+        object_write_header(&names);
+    }
+    output_write(options->output, out.bytes, out.size);
+    free(out.bytes);
+    bundle_free(&bundle);
+}
+
+/* ---- Filling the cache ---- */
+
+static void warm(struct options *options)
 {
     struct translation translation = translation_open(options, cpu_choose(NULL, options->cpu, true));
     const char *root = cache_root(options->cache);
@@ -34,7 +137,7 @@ static void warm(const struct options *options)
 }
 
 /* Reads an ELF file from standard input, and writes its unit to standard output and to the cache. */
-static void serve_unit(const struct options *options)
+static void serve_unit(struct options *options)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGTTOU, SIG_IGN); /* the progress line comes from outside the terminal's foreground group */

@@ -57,8 +57,8 @@ static void report_left_out(const void *path, uint64_t entry, const char *reason
         reason);
 }
 
-static struct buffer translate_with(const struct translation *translation, const struct elf_file *guest,
-                                    struct translate_options options)
+struct buffer translation_run(const struct translation *translation, const struct elf_file *guest,
+                              struct translate_options options)
 {
     const struct unit_settings *settings = &translation->settings;
     char folder[48]; /* the very folder that was checked, whatever its path names by now */
@@ -130,7 +130,7 @@ struct buffer translation_whole(const struct translation *translation, const str
     struct buffer unit;
     bool is_stored = reuse(translation, guest, &key.whole, image.sha256, &unit);
     if (!is_stored) {
-        unit = translate_with(translation, guest, (struct translate_options){ .emit = EMIT_UNIT });
+        unit = translation_run(translation, guest, (struct translate_options){ .emit = EMIT_UNIT });
         image.unit = (struct bytes){ unit.bytes, unit.size };
         is_stored = store(translation, &key.whole, &image, 1);
         if (is_stored)
@@ -158,7 +158,7 @@ struct buffer translation_hot(const struct translation *translation, const struc
     struct translate_options options = { .emit = EMIT_UNIT, .worth = given->worth, .budget = given->budget };
     options.samples = parse_addresses(given->samples, &options.sample_count);
     options.done = parse_addresses(given->done ?: "", &options.done_count);
-    struct buffer unit = translate_with(translation, guest, options);
+    struct buffer unit = translation_run(translation, guest, options);
     free((void *)options.samples);
     free((void *)options.done);
 
@@ -176,10 +176,4 @@ struct buffer translation_hot(const struct translation *translation, const struc
     }
     if (found) cache_entry_close(&entry);
     return unit;
-}
-
-struct buffer translation_text(const struct translation *translation, const struct elf_file *guest,
-                               enum emit emit)
-{
-    return translate_with(translation, guest, (struct translate_options){ .emit = emit });
 }

@@ -15,6 +15,10 @@ struct translation translation_open(const struct options *options, const struct 
 /* Brings the cache back within its limit. */
 void translation_close(struct translation *translation);
 
+/* Translates a file, and caches no unit. Fills in the options that come from the settings. */
+struct buffer translation_run(const struct translation *translation, const struct elf_file *guest,
+                              struct translate_options options);
+
 /* Returns the unit for all of a file, and caches it. `stored`, unless NULL, tells whether caching worked. */
 struct buffer translation_whole(const struct translation *translation, const struct elf_file *guest,
                                 bool *stored);
@@ -23,6 +27,3 @@ struct buffer translation_whole(const struct translation *translation, const str
  * --samples and --done, which may be NULL. */
 struct buffer translation_hot(const struct translation *translation, const struct elf_file *guest,
                               const struct options *given);
-
-struct buffer translation_text(const struct translation *translation, const struct elf_file *guest,
-                               enum emit emit);
