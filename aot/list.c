@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static int by_value(const void *a, const void *b)
+int by_address(const void *a, const void *b)
 {
     uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
     return (x > y) - (x < y);
@@ -11,7 +11,7 @@ static int by_value(const void *a, const void *b)
 void addresses_sort(uint64_t *list)
 {
     if (!list) return;
-    qsort(list, arrlenu(list), sizeof *list, by_value);
+    qsort(list, arrlenu(list), sizeof *list, by_address);
     size_t count = 0;
     FOR_EACH (address, list)
         if (!count || *address != list[count - 1]) list[count++] = *address;
@@ -35,4 +35,9 @@ uint64_t addresses_after(const uint64_t *list, uint64_t address)
 {
     size_t index = addresses_up_to(list, address);
     return index < arrlenu(list) ? list[index] : UINT64_MAX;
+}
+
+bool addresses_hold(const uint64_t *list, uint64_t address)
+{
+    return list && bsearch(&address, list, arrlenu(list), sizeof *list, by_address);
 }

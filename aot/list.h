@@ -2,12 +2,16 @@
 #pragma once
 
 #include <stb/stb_ds.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* `item` points at each element in turn. The list must not grow meanwhile. */
 #define FOR_EACH(item, list)                                                                                 \
     for (__typeof__((list) + 0) item = (list), item##_end = item ? item + arrlen(item) : NULL;               \
          item != item##_end; item++)
+
+/* For qsort(). Compares two addresses, or two structures that begin with one. */
+int by_address(const void *a, const void *b);
 
 /* Sorts a list of addresses, and drops repeats. */
 void addresses_sort(uint64_t *list);
@@ -17,3 +21,6 @@ size_t addresses_up_to(const uint64_t *list, uint64_t address);
 
 /* The first one above `address`, or UINT64_MAX. */
 uint64_t addresses_after(const uint64_t *list, uint64_t address);
+
+/* Whether a sorted list has `address`. */
+bool addresses_hold(const uint64_t *list, uint64_t address);

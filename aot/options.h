@@ -15,10 +15,9 @@ struct translate_options {
     enum emit emit;
 
     /* If given, only a few functions are translated: those where these samples of the pc are densest, but for
-     * those that start at one of `done`. Both hold link addresses. */
-    const uint64_t *samples, *done;
+     * those that start at one of `done`. Both are lists of link addresses, and `done` is sorted. */
+    uint64_t *samples, *done;
     uint64_t worth, budget; /* in instructions: what all the samples repay, and what there is time for */
-    size_t sample_count, done_count;
 
     /* If given, partitions are kept in this folder by content, and reused. */
     const char *partition_cache;

@@ -2,6 +2,7 @@
 
 #include "aot/cli/artifact_writer.h"
 #include "aot/cli/progress.h"
+#include "aot/list.h"
 #include "support/error.h"
 #include "support/message.h"
 #include "support/output.h"
@@ -142,11 +143,12 @@ struct buffer translation_whole(const struct translation *translation, const str
 }
 
 /* `list` is in hex, with commas between. */
-static uint64_t *parse_addresses(const char *list, size_t *count)
+static uint64_t *parse_addresses(const char *list)
 {
-    uint64_t *addresses = must(calloc(strlen(list) + 1, sizeof *addresses));
+    uint64_t *addresses = NULL;
+    arrsetcap(addresses, 1); /* an empty list is still given */
     for (char *end; *list; list = end + (*end == ',')) {
-        addresses[(*count)++] = strtoull(list, &end, 16);
+        arrput(addresses, strtoull(list, &end, 16));
         if (end == list) die("'%.20s' is no list of addresses", list);
     }
     return addresses;
@@ -156,11 +158,12 @@ struct buffer translation_hot(const struct translation *translation, const struc
                               const struct options *given)
 {
     struct translate_options options = { .emit = EMIT_UNIT, .worth = given->worth, .budget = given->budget };
-    options.samples = parse_addresses(given->samples, &options.sample_count);
-    options.done = parse_addresses(given->done ?: "", &options.done_count);
+    options.samples = parse_addresses(given->samples);
+    options.done = parse_addresses(given->done ?: "");
+    addresses_sort(options.done);
     struct buffer unit = translation_run(translation, guest, options);
-    free((void *)options.samples);
-    free((void *)options.done);
+    arrfree(options.samples);
+    arrfree(options.done);
 
     struct cache_key key = cache_key(guest, &translation->settings);
     struct cache_entry entry;

@@ -15,17 +15,10 @@ struct search {
     uint64_t *focus; /* if set, the search stays within these stretches between boundaries, by their number */
 };
 
-static bool is_in_focus(const struct search *s, uint64_t pc)
-{
-    if (!s->focus) return true;
-    size_t stretch = addresses_up_to(s->p->boundaries, pc), count = addresses_up_to(s->focus, stretch);
-    return count && s->focus[count - 1] == stretch;
-}
-
 static void enqueue(struct search *s, uint64_t entry)
 {
     if (program_marks(s->p, entry) & MARK_FUNCTION || program_insn(s->p, entry).op == OP_illegal) return;
-    if (!is_in_focus(s, entry)) return;
+    if (s->focus && !addresses_hold(s->focus, addresses_up_to(s->p->boundaries, entry))) return;
     program_mark(s->p, entry, MARK_FUNCTION);
     arrput(s->queue, entry);
 }
@@ -43,16 +36,9 @@ static void discover_from(struct search *s, uint64_t entry)
     }
 }
 
-static int by_entry(const void *a, const void *b)
-{
-    uint64_t x = ((const struct function *)a)->entry, y = ((const struct function *)b)->entry;
-    return (x > y) - (x < y);
-}
-
 struct function *function_at(struct function *functions, uint64_t entry)
 {
-    struct function key = { .entry = entry };
-    return functions ? bsearch(&key, functions, arrlenu(functions), sizeof key, by_entry) : NULL;
+    return functions ? bsearch(&entry, functions, arrlenu(functions), sizeof *functions, by_address) : NULL;
 }
 
 /* Also cuts the graph after each call that is not expected to return. If one does, the dispatcher goes on. */
@@ -135,10 +121,10 @@ static void discover_in_stretch(struct search *s, size_t stretch)
     }
 }
 
-struct function *discover_functions(struct program *p, const uint64_t *near, size_t near_count)
+struct function *discover_functions(struct program *p, const uint64_t *near)
 {
     struct search s = { .p = p, .budget = SPARE_NODES };
-    for (size_t k = 0; k < near_count; k++) arrput(s.focus, addresses_up_to(p->boundaries, near[k]));
+    FOR_EACH (pc, near) arrput(s.focus, addresses_up_to(p->boundaries, *pc));
     addresses_sort(s.focus);
     FOR_EACH (code, p->code) s.budget += (code->end - code->start) / 2 * MAX_NODES_PER_HALFWORD;
     FOR_EACH (root, p->roots) discover_from(&s, *root);
@@ -154,7 +140,7 @@ struct function *discover_functions(struct program *p, const uint64_t *near, siz
     arrfree(s.queue);
     arrfree(s.focus);
 
-    if (s.functions) qsort(s.functions, arrlenu(s.functions), sizeof *s.functions, by_entry);
+    if (s.functions) qsort(s.functions, arrlenu(s.functions), sizeof *s.functions, by_address);
     FOR_EACH (f, s.functions) may_return(s.functions, f->entry, 0);
     if (!p->precise)
         FOR_EACH (f, s.functions) find_ignored(s.functions, f);

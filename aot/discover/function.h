@@ -50,7 +50,7 @@ static inline struct node exit_node(enum ending ending, uint64_t pc)
 }
 
 struct function {
-    uint64_t entry;
+    uint64_t entry;     /* first, for by_address() */
     struct node *nodes; /* the first is the entry's; in a piece, an END_CASES of the entry */
     int32_t **cases;    /* lists of nodes, by ascending pc */
     registers ignores;  /* it writes these before anything can observe them */
@@ -64,8 +64,8 @@ struct function function_build(struct program *p, uint64_t entry);
 void function_add_in_pieces(struct program *p, struct function whole, struct function **functions);
 void function_free(struct function *f);
 
-/* All functions of a program, by ascending entry. If addresses are given, only those around them. */
-struct function *discover_functions(struct program *p, const uint64_t *near, size_t near_count);
+/* All functions of a program, by ascending entry. If a list of addresses is given, only those around them. */
+struct function *discover_functions(struct program *p, const uint64_t *near);
 
 /* Drops all functions but those that repay their translation, by the options' samples. */
 void keep_hottest(struct function *functions, const struct translate_options *options);

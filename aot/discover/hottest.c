@@ -7,7 +7,8 @@
 enum { FUNCTION_OVERHEAD = 20 }; /* in instructions */
 
 struct candidate {
-    size_t index, cost;
+    uint64_t entry;
+    size_t cost;
     double density;
 };
 
@@ -15,7 +16,7 @@ static int densest_first(const void *a, const void *b)
 {
     const struct candidate *x = a, *y = b;
     if (x->density != y->density) return x->density < y->density ? 1 : -1;
-    return x->index < y->index ? -1 : 1;
+    return x->entry < y->entry ? -1 : 1;
 }
 
 static struct candidate *find_candidates(struct function *functions, const struct translate_options *options)
@@ -24,15 +25,9 @@ static struct candidate *find_candidates(struct function *functions, const struc
         uint64_t key;
         size_t value;
     } *hits = NULL;
-    for (size_t k = 0; k < options->sample_count; k++) {
-        size_t count = hmget(hits, options->samples[k]) + 1;
-        hmput(hits, options->samples[k], count);
-    }
-    bool *is_done = NULL;
-    FOR_EACH (f, functions) arrput(is_done, false);
-    for (size_t k = 0; k < options->done_count; k++) {
-        const struct function *f = function_at(functions, options->done[k]);
-        if (f) is_done[f - functions] = true;
+    FOR_EACH (pc, options->samples) {
+        size_t count = hmget(hits, *pc) + 1;
+        hmput(hits, *pc, count);
     }
 
     struct candidate *candidates = NULL;
@@ -40,10 +35,10 @@ static struct candidate *find_candidates(struct function *functions, const struc
         size_t heat = 0, cost = arrlenu(f->nodes) + FUNCTION_OVERHEAD;
         FOR_EACH (n, f->nodes)
             if (n->insn.length && !n->inlined) heat += hmget(hits, n->pc);
-        if (heat * options->worth >= cost * options->sample_count && !is_done[f - functions])
-            arrput(candidates, ((struct candidate){ f - functions, cost, (double)heat / cost }));
+        if (heat * options->worth >= cost * arrlenu(options->samples) &&
+            !addresses_hold(options->done, f->entry))
+            arrput(candidates, ((struct candidate){ f->entry, cost, (double)heat / cost }));
     }
-    arrfree(is_done);
     hmfree(hits);
     return candidates;
 }
@@ -57,13 +52,13 @@ void keep_hottest(struct function *functions, const struct translate_options *op
     FOR_EACH (c, candidates) {
         if (total + c->cost > options->budget) continue;
         total += c->cost;
-        arrput(kept, functions[c->index].entry);
+        arrput(kept, c->entry);
     }
     addresses_sort(kept);
 
     size_t count = 0;
     FOR_EACH (f, functions)
-        if (addresses_after(kept, f->entry - 1) == f->entry)
+        if (addresses_hold(kept, f->entry))
             functions[count++] = *f;
         else
             function_free(f);

@@ -126,7 +126,7 @@ rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_o
     if (st) return st;
     program.precise = options->features & RVBOX_UNIT_PRECISE;
     backend_describe(&job);
-    job.functions = discover_functions(&program, options->samples, options->sample_count);
+    job.functions = discover_functions(&program, options->samples);
     if (options->samples) keep_hottest(job.functions, options);
 
     struct partition *partitions = partitions_draw(job.functions, options->emit != EMIT_UNIT);
