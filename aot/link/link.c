@@ -1,8 +1,6 @@
 #include "aot/link/link.h"
 
 #include "aot/list.h"
-#include "aot/target/assembly.h"
-#include "elf/object.h"
 #include "support/error.h"
 
 #include <errno.h>
@@ -10,36 +8,10 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* Names each symbol by its value, so that they agree between objects, and defines those that are addresses.
- */
-static bool bind_symbol(char *name, uint64_t *value, const void *bindings)
-{
-    if ((*name != SYMBOL_ADDRESS && *name != SYMBOL_FUNCTION) || strlen(name) != SYMBOL_NAME_SIZE - 1)
-        return false;
-    *value = ((const struct bindings *)bindings)->symbols[strtoul(name + 1, NULL, 16)];
-    snprintf(name + 1, SYMBOL_NAME_SIZE - 1, "%08x", (unsigned)*value);
-    return *name == SYMBOL_ADDRESS;
-}
-
-/* The object is LLVM's own work, so it is trusted. */
-static void bind(const struct job *job, const struct partition *partition, struct buffer object)
-{
-    object_bind_symbols(object, bind_symbol, &partition->bindings);
-    object_replace_relocations(object, job->host->unsigned_relocation, job->host->signed_relocation);
-    struct section rows;
-    if (!section_find(object.bytes, object.size, LINES_SECTION, &rows)) return;
-    for (size_t at = 4; at < rows.size; at += 8) {
-        uint32_t row;
-        memcpy(&row, rows.bytes + at, sizeof row);
-        uint64_t pc = row >> 2 ? partition->bindings.lines[(row >> 2) - 1] : partition->functions->entry;
-        row = line_pack(pc - job->program->origin, row & 3);
-        memcpy((uint8_t *)rows.bytes + at, &row, sizeof row);
-    }
-}
 
 /* Files in memory leave nothing behind, however the process ends. */
 static FILE *memory_file(void)
@@ -60,13 +32,8 @@ static void write_inputs(const struct job *job, struct partition *partitions, FI
 {
     fputs("!<arch>\n", archive);
     FOR_EACH (p, partitions) {
-        struct buffer object = { malloc(p->output.size), p->output.size };
-        if (!object.bytes) abort();
-        memcpy(object.bytes, p->output.bytes, object.size);
-        bind(job, p, object);
         fprintf(archive, "%-16s%-12d%-6d%-6d%-8d%-10zu`\n", "part.o/", 0, 0, 0, 644, p->output.size);
-        fwrite(object.bytes, 1, object.size, archive);
-        free(object.bytes);
+        fwrite(p->output.bytes, 1, p->output.size, archive);
         if (p->output.size % 2) fputc('\n', archive);
     }
     fprintf(script,

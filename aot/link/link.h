@@ -9,13 +9,14 @@ struct partition {
     size_t count;
     uint64_t size; /* in instructions */
     struct buffer output;
-    struct bindings bindings;
+    struct osr_entry *osr_entries;
 };
 
 /* The boundaries depend on the functions' instructions alone, so an edit moves only those near it. */
 struct partition *partitions_draw(struct function *functions, bool as_one);
 
-/* Fills in the output and the bindings. A function that cannot be compiled gets a `failure` instead. */
+/* Fills in the output, with its symbols and lines bound, and the entries. A function that cannot be compiled
+ * gets a `failure` instead. */
 rvbox_status partition_compile(const struct job *job, LLVMTargetMachineRef *machine,
                                struct partition *partition);
 
@@ -24,7 +25,7 @@ enum { LINK_BASE = 0x10000, LINK_HEADER_ROOM = 128 };
 
 #define CODE_END_NAME "rvbox.code_end"
 
-/* Binds the partitions' objects, and has lld link them. Gives an ELF file whose .text is the unit's
+/* Has lld link the partitions' objects. Gives an ELF file whose .text is the unit's
  * header and code. */
 rvbox_status link_partitions(const struct job *job, struct partition *partitions, struct buffer *out);
 

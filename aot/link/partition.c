@@ -2,9 +2,11 @@
 
 #include "aot/list.h"
 #include "aot/lower/lower.h"
+#include "aot/target/assembly.h"
 #include "aot/target/backend.h"
 #include "cache/cache.h"
 #include "core/unit_hash.h"
+#include "elf/object.h"
 #include "support/output.h"
 
 #include <fcntl.h>
@@ -110,6 +112,35 @@ static void add_function(struct module *mod, const struct function *f)
     arrfree(stub.nodes);
 }
 
+/* Names each symbol by its value, so that they agree between objects, and defines those that are addresses.
+ */
+static bool bind_symbol(char *name, uint64_t *value, const void *values)
+{
+    if ((*name != SYMBOL_ADDRESS && *name != SYMBOL_FUNCTION) || strlen(name) != SYMBOL_NAME_SIZE - 1)
+        return false;
+    *value = ((const uint64_t *)values)[strtoul(name + 1, NULL, 16)];
+    snprintf(name + 1, SYMBOL_NAME_SIZE - 1, "%08x", (unsigned)*value);
+    return *name == SYMBOL_ADDRESS;
+}
+
+/* The object is LLVM's own work, so it is trusted. */
+static void bind(const struct module *mod, const struct partition *partition)
+{
+    const struct job *job = mod->job;
+    struct buffer object = partition->output;
+    object_bind_symbols(object, bind_symbol, mod->symbol_values);
+    object_replace_relocations(object, job->host->unsigned_relocation, job->host->signed_relocation);
+    struct section rows;
+    if (!section_find(object.bytes, object.size, LINES_SECTION, &rows)) return;
+    for (size_t at = 4; at < rows.size; at += 8) {
+        uint32_t row;
+        memcpy(&row, rows.bytes + at, sizeof row);
+        uint64_t pc = row >> 2 ? mod->lines[(row >> 2) - 1] : partition->functions->entry;
+        row = line_pack(pc - job->program->origin, row & 3);
+        memcpy((uint8_t *)rows.bytes + at, &row, sizeof row);
+    }
+}
+
 struct task {
     const struct job *job;
     LLVMTargetMachineRef machine;
@@ -131,8 +162,9 @@ static rvbox_status run_task(void *argument)
         if (path && !st) cache_store(path, partition->output);
     }
     free(path);
-    bindings_free(&partition->bindings);
-    partition->bindings = mod.bindings;
+    if (!st && job->options->emit == EMIT_UNIT) bind(&mod, partition);
+    arrfree(partition->osr_entries);
+    partition->osr_entries = mod.osr_entries;
     module_free(&mod);
     return st;
 }
@@ -153,7 +185,7 @@ rvbox_status partition_compile(const struct job *job, LLVMTargetMachineRef *mach
         struct partition alone = { .functions = f, .count = 1 };
         if (partition->count == 1 || compile(job, machine, &alone)) f->failure = strdup(rvbox_last_error());
         free(alone.output.bytes);
-        bindings_free(&alone.bindings);
+        arrfree(alone.osr_entries);
     }
     return compile(job, machine, partition);
 }

@@ -140,7 +140,7 @@ rvbox_status translate(const uint8_t *elf, size_t size, const struct translate_o
         if (!st && f->failure && options->left_out) options->left_out(options->user, f->entry, f->failure);
     FOR_EACH (p, partitions) {
         free(p->output.bytes);
-        bindings_free(&p->bindings);
+        arrfree(p->osr_entries);
     }
     arrfree(partitions);
     FOR_EACH (f, job.functions) function_free(f);

@@ -51,7 +51,7 @@ static struct unit_entry *list_entries(const struct job *job, const struct parti
     if (!entries) return NULL;
     qsort(entries, arrlenu(entries), sizeof *entries, by_guest); /* now in step with job->functions */
     FOR_EACH (p, partitions)
-        FOR_EACH (loop, p->bindings.osr_entries) {
+        FOR_EACH (loop, p->osr_entries) {
             uint32_t native = entries[function_at(job->functions, loop->function) - job->functions].native;
             arrput(entries,
                    ((struct unit_entry){ loop->pc - job->program->origin, native, loop->osr_index }));

@@ -189,7 +189,7 @@ static void lower_block(struct lowering *l, const struct block *b)
 
 static void add_osr_entry(machine *m, const struct block *b, uint32_t osr_index)
 {
-    arrput(m->mod->bindings.osr_entries, ((struct osr_entry){ b->pc, m->graph->entry, osr_index }));
+    arrput(m->mod->osr_entries, ((struct osr_entry){ b->pc, m->graph->entry, osr_index }));
 }
 
 /* Sign-extension elimination assumes what holds on each path through the function. That need not hold where

@@ -53,10 +53,9 @@ static value finish_access(machine *m, value access, unsigned alignment, unsigne
 {
     LLVMSetVolatile(access, true);
     LLVMSetAlignment(access, alignment);
-    arrput(m->mod->bindings.lines, m->step->pc);
-    LLVMInstructionSetDebugLoc(access,
-                               LLVMDIBuilderCreateDebugLocation(m->mod->llvm, arrlen(m->mod->bindings.lines),
-                                                                column, m->scope, NULL));
+    arrput(m->mod->lines, m->step->pc);
+    LLVMInstructionSetDebugLoc(access, LLVMDIBuilderCreateDebugLocation(m->mod->llvm, arrlen(m->mod->lines),
+                                                                        column, m->scope, NULL));
     return access;
 }
 

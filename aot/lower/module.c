@@ -69,23 +69,18 @@ void module_finish(struct module *mod)
 void module_free(struct module *mod)
 {
     arrfree(mod->symbols);
+    arrfree(mod->symbol_values);
+    arrfree(mod->lines);
     LLVMDisposeDIBuilder(mod->debug);
     LLVMDisposeBuilder(mod->builder);
     LLVMContextDispose(mod->llvm);
-}
-
-void bindings_free(struct bindings *bindings)
-{
-    arrfree(bindings->symbols);
-    arrfree(bindings->lines);
-    arrfree(bindings->osr_entries);
 }
 
 static LLVMValueRef add_symbol(struct module *mod, LLVMValueRef symbol, uint64_t value)
 {
     LLVMSetVisibility(symbol, LLVMHiddenVisibility);
     arrput(mod->symbols, symbol);
-    arrput(mod->bindings.symbols, value);
+    arrput(mod->symbol_values, value);
     return symbol;
 }
 

@@ -1,7 +1,8 @@
 /* The LLVM module of one partition.
  *
  * It holds no guest address. Each is a numbered symbol, and each guest instruction a numbered line, which are
- * bound when the object is linked; so code that has only moved makes the same module. */
+ * bound once the object is compiled or found in the cache; so code that has only moved makes the same module.
+ */
 #pragma once
 
 #include "aot/lower/host.h"
@@ -11,14 +12,9 @@
 /* A symbol's name is a letter and eight hex digits: its number until it is bound, then its value. */
 enum { SYMBOL_ADDRESS = 'g', SYMBOL_FUNCTION = 'f', SYMBOL_NAME_SIZE = 10 };
 
-/* What the numbers in a module stand for. */
-struct bindings {
-    uint64_t *symbols; /* an address; a function's counts from the origin */
-    uint64_t *lines;   /* line n + 1 */
-    struct osr_entry {
-        uint64_t pc, function;
-        uint32_t osr_index;
-    } *osr_entries;
+struct osr_entry {
+    uint64_t pc, function;
+    uint32_t osr_index;
 };
 
 /* Placeholders, which the optimiser can move and share but not see through. */
@@ -52,7 +48,11 @@ struct module {
     LLVMTypeRef i1, i8, i32, i64, f32, f64, pointer;
     LLVMTypeRef function_type, result_type; /* of translated code */
     LLVMValueRef *symbols;
-    struct bindings bindings;
+    struct osr_entry *osr_entries;
+
+    /* What its numbers stand for. */
+    uint64_t *symbol_values; /* an address; a function's counts from the origin */
+    uint64_t *lines;         /* the pc of line n + 1 */
 };
 
 struct module module_new(const struct job *job, LLVMTargetMachineRef machine);
@@ -60,9 +60,8 @@ struct module module_new(const struct job *job, LLVMTargetMachineRef machine);
 /* Numbers the symbols. Nothing is added afterwards. */
 void module_finish(struct module *mod);
 
-/* Leaves the bindings to the caller. */
+/* Leaves `osr_entries` to the caller. */
 void module_free(struct module *mod);
-void bindings_free(struct bindings *bindings);
 
 LLVMValueRef module_function(struct module *mod, uint64_t entry);
 

@@ -7,10 +7,11 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 
-/* In each text, f00000000 is the function at offset 0 and f00000001 the one at offset 2. */
+/* In each text, f00000000 is the function at offset 0. */
 static rvbox_status link_texts(const char *target, const char *cpu, const char *const *texts,
                                struct buffer *out)
 {
@@ -27,15 +28,10 @@ static rvbox_status link_texts(const char *target, const char *cpu, const char *
         module_finish(&mod);
         assert_int_equal(backend_compile(&mod, machine, &partition.output), RVBOX_OK);
         module_free(&mod);
-        arrput(partition.bindings.symbols, 0);
-        arrput(partition.bindings.symbols, 2);
         arrput(partitions, partition);
     }
     rvbox_status status = link_partitions(&job, partitions, out);
-    FOR_EACH (partition, partitions) {
-        free(partition->output.bytes);
-        bindings_free(&partition->bindings);
-    }
+    FOR_EACH (partition, partitions) free(partition->output.bytes);
     arrfree(partitions);
     LLVMDisposeTargetMachine(machine);
     return status;
