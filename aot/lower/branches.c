@@ -36,34 +36,18 @@ value phi(machine *m, value *values, LLVMBasicBlockRef *blocks, unsigned count)
     return result;
 }
 
-/* Each of `others` becomes a phi of itself and of what the block that is open gives. */
-static void join(machine *m, LLVMBasicBlockRef rest, LLVMBasicBlockRef other_block, value *others,
-                 const value *own, size_t count)
-{
-    LLVMBasicBlockRef blocks[] = { other_block, LLVMGetInsertBlock(m->ir) };
-    if (!LLVMGetBasicBlockTerminator(blocks[1])) LLVMBuildBr(m->ir, rest);
-    LLVMPositionBuilderAtEnd(m->ir, rest);
-    for (size_t k = 0; k < count; k++) others[k] = phi(m, (value[]){ others[k], own[k] }, blocks, 2);
-}
-
 void add_slow_lanes(machine *m, value lanes)
 {
     m->slow_lanes = m->slow_lanes ? LLVMBuildOr(m->ir, m->slow_lanes, lanes, "") : lanes;
 }
 
-struct slow_path slow_path_if(machine *m, value condition)
+struct diamond slow_path_if(machine *m, value condition)
 {
-    struct slow_path slow_path = { LLVMGetInsertBlock(m->ir), new_block(m) };
+    struct diamond slow_path = { .first_end = LLVMGetInsertBlock(m->ir), .rest = new_block(m) };
     LLVMBasicBlockRef rare = new_block(m);
     branch_with_odds(m, condition, rare, slow_path.rest, RARE_ODDS);
     LLVMPositionBuilderAtEnd(m->ir, rare);
     return slow_path;
-}
-
-value slow_path_close(machine *m, struct slow_path slow_path, value rare, value usual)
-{
-    join(m, slow_path.rest, slow_path.from, &usual, &rare, rare != NULL);
-    return usual;
 }
 
 struct diamond diamond_with_odds(machine *m, value condition, double odds)
@@ -93,5 +77,8 @@ value diamond_close(machine *m, struct diamond diamond, value first, value secon
 
 void diamond_close_all(machine *m, struct diamond diamond, value *first, const value *second, size_t count)
 {
-    join(m, diamond.rest, diamond.first_end, first, second, count);
+    LLVMBasicBlockRef ends[] = { diamond.first_end, LLVMGetInsertBlock(m->ir) };
+    if (!LLVMGetBasicBlockTerminator(ends[1])) LLVMBuildBr(m->ir, diamond.rest);
+    LLVMPositionBuilderAtEnd(m->ir, diamond.rest);
+    for (size_t k = 0; k < count; k++) first[k] = phi(m, (value[]){ first[k], second[k] }, ends, 2);
 }

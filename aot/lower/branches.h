@@ -11,17 +11,6 @@ void set_weights(machine *m, value terminator, const unsigned *weights, size_t c
 void branch_with_odds(machine *m, value condition, LLVMBasicBlockRef if_true, LLVMBasicBlockRef if_false,
                       double odds);
 
-/* An `if` that is rarely taken: open it, emit its body, and close it with the value that the body gives, if
- * any, and the one that holds otherwise. The body must leave `m->regs` as it was. */
-struct slow_path {
-    LLVMBasicBlockRef from, rest;
-};
-struct slow_path slow_path_if(machine *m, value condition);
-value slow_path_close(machine *m, struct slow_path slow_path, value rare, value usual);
-
-/* What a vector machine does instead. `lanes` is a vector of i1. */
-void add_slow_lanes(machine *m, value lanes);
-
 /* An `if` with an `else`. Closing it gives a phi of the two arms' values, which may be NULL. */
 struct diamond {
     LLVMBasicBlockRef second, rest, first_end;
@@ -32,3 +21,10 @@ void diamond_else(machine *m, struct diamond *diamond);
 value diamond_close(machine *m, struct diamond diamond, value first, value second);
 /* For several values. The results replace the first. */
 void diamond_close_all(machine *m, struct diamond diamond, value *first, const value *second, size_t count);
+
+/* An `if` that is rarely taken, as a diamond whose first arm is empty: emit its body, and close it with the
+ * usual value and the rare one, if any. The body must leave `m->regs` as it was. */
+struct diamond slow_path_if(machine *m, value condition);
+
+/* What a vector machine does instead. `lanes` is a vector of i1. */
+void add_slow_lanes(machine *m, value lanes);

@@ -50,9 +50,9 @@ void side_exit(machine *m, value pc, registers live)
 static void side_exit_if(machine *m, value condition, value pc, registers live)
 {
     struct register_state regs = m->regs;
-    struct slow_path slow_path = slow_path_if(m, condition);
+    struct diamond slow_path = slow_path_if(m, condition);
     side_exit(m, pc, live);
-    slow_path_close(m, slow_path, NULL, NULL);
+    diamond_close(m, slow_path, NULL, NULL);
     m->regs = regs;
 }
 
@@ -80,12 +80,12 @@ void deoptimize(machine *m, registers live)
 void deoptimize_if(machine *m, value condition)
 {
     struct register_state regs = m->regs;
-    struct slow_path slow_path = slow_path_if(m, condition);
+    struct diamond slow_path = slow_path_if(m, condition);
     set_pc(m, pc_plus(m, 0));
     deoptimize(m, m->job->program->precise
                       ? ALL_REGISTERS
                       : graph_live_before(m->graph, m->block, m->step - m->graph->steps));
-    slow_path_close(m, slow_path, NULL, NULL);
+    diamond_close(m, slow_path, NULL, NULL);
     m->regs = regs;
 }
 

@@ -261,10 +261,10 @@ static value arithmetic(machine *m, struct operation o)
     value doubtful = needs_software_check(m, o, result);
     if (doubtful && m->lanes) add_slow_lanes(m, doubtful);
     if (!doubtful || m->lanes) return result;
-    struct slow_path slow_path = slow_path_if(m, doubtful);
+    struct diamond slow_path = slow_path_if(m, doubtful);
     /* Where only the product is in doubt, the addend need not outlive the instruction. */
     if (!m->job->host->tiny_before_rounding) o.c = constant(m, fp_canonical_nan(o.bits));
-    return slow_path_close(m, slow_path, in_software(m, o), result);
+    return diamond_close(m, slow_path, result, in_software(m, o));
 }
 
 /* For operands that are ordered. Only a comparison of vectors gives a mask, which spares the choice a branch.

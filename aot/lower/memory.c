@@ -130,10 +130,10 @@ static LLVMBasicBlockRef begin_attempt(machine *m)
 
 static void repeat_if(machine *m, value condition, LLVMBasicBlockRef attempt)
 {
-    struct slow_path slow_path = slow_path_if(m, condition);
+    struct diamond slow_path = slow_path_if(m, condition);
     inner_safepoint(m);
     LLVMBuildBr(m->ir, attempt);
-    slow_path_close(m, slow_path, NULL, NULL);
+    diamond_close(m, slow_path, NULL, NULL);
 }
 
 static value update_by_exchange(machine *m, unsigned bits, enum amo how, value address, value v)

@@ -19,10 +19,10 @@ static void check_pages(machine *m, const struct merge_group *group, value base)
     value address = add(m, base, constant(m, group->offset));
     value near_end =
         bit_and(m, add(m, address, constant(m, group->size)), constant(m, RVBOX_PAGE_SIZE - group->size));
-    struct slow_path crossing = slow_path_if(m, truth(m, compare(m, EQUAL, near_end, constant(m, 0))));
+    struct diamond crossing = slow_path_if(m, truth(m, compare(m, EQUAL, near_end, constant(m, 0))));
     deoptimize_if(m,
                   LLVMBuildNot(m->ir, is_allowed(m, address, constant(m, group->size), group->stores), ""));
-    slow_path_close(m, crossing, NULL, NULL);
+    diamond_close(m, crossing, NULL, NULL);
 }
 
 static void begin_group(machine *m, const struct merge_group *group, struct merged_values *values,

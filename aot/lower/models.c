@@ -26,8 +26,8 @@ static value look_up_byte(machine *m, value byte, value *address)
  * the load off the result's critical path. */
 static value as_usual(machine *m, value looked_up, value usual)
 {
-    struct slow_path slow_path = slow_path_if(m, truth(m, compare(m, NOT_EQUAL, looked_up, usual)));
-    return slow_path_close(m, slow_path, hide(m, looked_up), usual);
+    struct diamond slow_path = slow_path_if(m, truth(m, compare(m, NOT_EQUAL, looked_up, usual)));
+    return diamond_close(m, slow_path, usual, hide(m, looked_up));
 }
 
 static void count_trailing_zeros(machine *m)
