@@ -61,6 +61,7 @@ void analysis_free(struct analysis *a)
 {
     FOR_EACH (loop, a->vector_loops) arrfree(loop->steps);
     arrfree(a->vector_loops);
-    merges_free(&a->merges);
+    arrfree(a->merges.groups);
+    arrfree(a->merges.steps);
     graph_free(&a->graph);
 }

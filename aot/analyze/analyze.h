@@ -8,8 +8,7 @@ struct analysis {
     struct merges merges;
     struct vector_loop *vector_loops; /* for each block; with no steps unless it heads one */
 
-    /* It may not return soon, or may use more stack than its own frame, so it needs a safepoint on entry. */
-    bool uses_fpu; /* needs the guest's rounding mode and flags there */
+    bool uses_fpu; /* needs the guest's rounding mode and flags from its entry on */
     bool writes_flags, touches_floats;
     registers read_as_double, read_as_single;
 };

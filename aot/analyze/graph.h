@@ -65,7 +65,6 @@ void graph_free(struct graph *g);
 
 void graph_find_loops(struct graph *g);
 bool graph_in_loop(const struct graph *g, int32_t block, int32_t header);
-double graph_edge_odds(const struct block *from, ptrdiff_t successor);
 
 /* `hot` registers are cached after each call. With `precise`, all are live everywhere. */
 void graph_place_registers(struct graph *g, registers hot, bool precise);
@@ -84,6 +83,12 @@ static inline registers step_kills(const struct step *s)
 static inline registers observed_at_safepoint(const struct block *b)
 {
     return b->has_safepoint ? OBSERVABLE : 0;
+}
+
+/* The runtime runs an instruction that it serves, so that one is as if after the block. */
+static inline uint32_t block_own_steps(const struct block *b)
+{
+    return b->step_count - (b->ending == END_RUNTIME);
 }
 
 /* What is live at a safepoint just before a step of a block. */

@@ -59,7 +59,7 @@ static double guess_taken(const struct graph *g, int32_t index)
     return taken <= index && next > index ? 1 - TAKEN_ODDS : TAKEN_ODDS;
 }
 
-double graph_edge_odds(const struct block *from, ptrdiff_t successor)
+static double edge_odds(const struct block *from, ptrdiff_t successor)
 {
     if (from->ending != END_BRANCH) return 1. / arrlen(from->successors);
     return successor ? from->taken_odds : 1 - from->taken_odds;
@@ -93,6 +93,6 @@ void graph_find_loops(struct graph *g)
         if (b->is_header && b->frequency < MAX_FREQUENCY) b->frequency *= TRIPS;
         if (b->ending == END_BRANCH) b->taken_odds = guess_taken(g, k);
         FOR_EACH (to, b->successors)
-            if (*to > k) g->blocks[*to].frequency += b->frequency * graph_edge_odds(b, to - b->successors);
+            if (*to > k) g->blocks[*to].frequency += b->frequency * edge_odds(b, to - b->successors);
     }
 }

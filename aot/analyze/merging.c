@@ -322,9 +322,3 @@ struct merges merges_find(struct graph *g)
     arrfree(f.facts);
     return merges;
 }
-
-void merges_free(struct merges *merges)
-{
-    arrfree(merges->groups);
-    arrfree(merges->steps);
-}

@@ -41,4 +41,3 @@ struct merges {
 
 /* A block with a group that needs a check has a safepoint, since the interpreter may take over there. */
 struct merges merges_find(struct graph *g);
-void merges_free(struct merges *merges);

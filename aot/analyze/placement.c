@@ -7,8 +7,6 @@
 #include "aot/analyze/graph.h"
 #include "aot/list.h"
 
-#include <stdlib.h>
-
 /* LLVM's time grows with the square of a web of phis. So in a function of more blocks than this, paths meet
  * with their registers in the context, except in small loops. */
 enum { SPRAWLING_BLOCKS = 1500, BLOCKS_PER_CALL = 4, SMALL_LOOP_BLOCKS = 64 };
@@ -34,20 +32,17 @@ static registers live_out(const struct graph *g, const struct block *b)
     return live;
 }
 
-/* The runtime runs an instruction that it serves, so that one is as if after the block. */
-static uint32_t own_steps(const struct block *b) { return b->step_count - (b->ending == END_RUNTIME); }
-
 registers graph_live_before(const struct graph *g, const struct block *b, uint32_t step)
 {
     registers live = live_out(g, b);
-    for (uint32_t k = b->first_step + own_steps(b); k-- > step;) step_back(&g->steps[k], &live);
+    for (uint32_t k = b->first_step + block_own_steps(b); k-- > step;) step_back(&g->steps[k], &live);
     return live | OBSERVABLE;
 }
 
 static struct facts summarize(const struct graph *g, const struct block *b)
 {
     struct facts f = { 0 };
-    for (uint32_t k = b->first_step + own_steps(b); k-- > b->first_step;) {
+    for (uint32_t k = b->first_step + block_own_steps(b); k-- > b->first_step;) {
         const struct step *s = &g->steps[k];
         step_back(s, &f.reads);
         f.writes |= s->writes;

@@ -36,7 +36,7 @@ static struct state state_after(const struct graph *g, const struct block *b, st
 /* Those whose upper half may be observed from the start of a block, given the same for its end. */
 static registers wide_before(const struct graph *g, const struct block *b, registers wide)
 {
-    for (uint32_t k = b->first_step + b->step_count - (b->ending == END_RUNTIME); k-- > b->first_step;) {
+    for (uint32_t k = b->first_step + block_own_steps(b); k-- > b->first_step;) {
         const struct step *s = &g->steps[k];
         wide &= ~step_kills(s);
         wide |= insn_has(s->insn, W_FORM) ? 0 : s->reads;

@@ -77,12 +77,11 @@ static bool sort_registers(struct vector_loop *loop)
     bool has_passed_exit = false;
     FOR_EACH (l, loop->steps) {
         const struct step *s = l->step;
-        registers writes = s->writes;
         exposed |= s->reads & ~killed;
-        written |= writes;
-        if (has_passed_exit) after_exit |= writes;
+        written |= s->writes;
+        if (has_passed_exit) after_exit |= s->writes;
         has_passed_exit |= l->exit;
-        if (s->role == ROLE_PLAIN) killed |= writes;
+        if (s->role == ROLE_PLAIN) killed |= s->writes;
         if (s->role == ROLE_JOIN) exposed |= written & ~(killed |= s->in_both_arms);
     }
     if (exposed & written & F_REGISTERS) return false;
@@ -182,7 +181,7 @@ static bool find_shapes(struct vector_loop *loop)
     uint8_t widths[REGISTER_COUNT] = { 0 };
     memcpy(x, loop->carried, sizeof x);
     int accesses = 0, exits = 0;
-    bool has_effects = loop->accumulators, looks = false;
+    bool has_effects = loop->accumulators;
     FOR_EACH (l, loop->steps) {
         struct insn i = l->step->insn;
         l->result = shape_of_result(l->step, x);
@@ -192,12 +191,11 @@ static bool find_shapes(struct vector_loop *loop)
         if (insn_writes(i) & X_REGISTERS) x[i.rd] = l->result;
         accesses += insn_accesses(i);
         exits += l->exit != EXIT_NONE;
-        looks |= l->exit == EXIT_DATA_DEPENDENT;
+        loop->is_search |= l->exit == EXIT_DATA_DEPENDENT;
         has_effects |= insn_stores(i) || insn_has(i, RAISES);
     }
-    loop->is_search = looks;
     if (accesses > MAX_VECTOR_ACCESSES || !loop->widest) return false;
-    return looks ? !has_effects : exits == 1 && !loop->keeps_old_values;
+    return loop->is_search ? !has_effects : exits == 1 && !loop->keeps_old_values;
 }
 
 struct vector_loop vector_loop_find(const struct graph *g, const struct merges *merges, int32_t header)

@@ -27,12 +27,6 @@ value helper_function(machine *m, enum helper which)
     return declare_helper(m, which, m->mod->function_type, m->job->host->convention);
 }
 
-value call_helper(machine *m, enum helper which, value a, value b, value c, value d)
-{
-    value arguments[] = { a, b, c, d };
-    return m->job->host->call_helper(m, which, arguments, !a ? 0 : !b ? 1 : !c ? 2 : !d ? 3 : 4);
-}
-
 static value cell_at(machine *m, enum cell which)
 {
     return which == CELL_RESERVED_TAG ? CONTEXT_FIELD(m, reserved_tag) : CONTEXT_FIELD(m, reserved_value);
@@ -44,7 +38,7 @@ void set_cell(machine *m, enum cell which, value v) { LLVMBuildStore(m->ir, v, c
 value frm(machine *m) { return to_i64(m, context_load(m, m->mod->i32, CONTEXT_FIELD(m, frm))); }
 value counter(machine *m, enum csr which)
 {
-    return call_helper(m, HELPER_COUNTER, constant(m, which), NULL, NULL, NULL);
+    return m->job->host->call_helper(m, HELPER_COUNTER, (value[]){ constant(m, which) }, 1);
 }
 
 /* The instructions that use these are never lowered: see insn_needs_runtime(). */

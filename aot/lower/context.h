@@ -9,8 +9,6 @@ value context_load(machine *m, LLVMTypeRef type, value pointer);
 
 value declare_helper(machine *m, enum helper which, LLVMTypeRef type, unsigned convention);
 value helper_function(machine *m, enum helper which); /* one with the convention of translated code */
-value call_helper(machine *m, enum helper which, value a, value b, value c,
-                  value d); /* up to the first NULL */
 
 /* Where an address of the ELF file is at run time. */
 value guest_address(machine *m, uint64_t link_address);

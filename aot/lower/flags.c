@@ -36,7 +36,7 @@ void set_fflags(machine *m, value v)
     LLVMSetVolatile(
         LLVMBuildStore(m->ir, LLVMBuildTrunc(m->ir, v, m->mod->i32, ""), CONTEXT_FIELD(m, fflags)), true);
     diamond_else(m, &diamond);
-    call_helper(m, HELPER_SET_FFLAGS, v, NULL, NULL, NULL);
+    m->job->host->call_helper(m, HELPER_SET_FFLAGS, &v, 1);
     diamond_close(m, diamond, NULL, NULL);
     bound_flags(m, v);
 }

@@ -3,7 +3,6 @@
 #include "aot/lower/float.h"
 
 #include "aot/lower/branches.h"
-#include "aot/lower/context.h"
 #include "aot/lower/integer.h"
 #include "aot/lower/memory.h"
 #include "aot/lower/ordering.h"
@@ -20,21 +19,16 @@ static unsigned bits_of(const machine *m, value number)
 {
     return LLVMTypeOf(number) == float_type(m, 32) ? 32 : 64;
 }
-static LLVMTypeRef bits_type(const machine *m, unsigned bits)
-{
-    return in_lanes(m, bits == 32 ? m->mod->i32 : m->mod->i64);
-}
 
 static value as_float(machine *m, unsigned bits, value v)
 {
-    return LLVMBuildBitCast(m->ir, LLVMBuildTruncOrBitCast(m->ir, v, bits_type(m, bits), ""),
+    return LLVMBuildBitCast(m->ir, LLVMBuildTruncOrBitCast(m->ir, v, integer(m, bits), ""),
                             float_type(m, bits), "");
 }
 
 static value as_bits(machine *m, value number)
 {
-    return LLVMBuildZExtOrBitCast(
-        m->ir, LLVMBuildBitCast(m->ir, number, bits_type(m, bits_of(m, number)), ""), m->mod->i64, "");
+    return to_i64(m, LLVMBuildBitCast(m->ir, number, integer(m, bits_of(m, number)), ""));
 }
 
 static value like(machine *m, value number, double constant)
@@ -201,12 +195,11 @@ struct operation {
 
 static value in_software(machine *m, struct operation o)
 {
-    value operands[] = { o.a, o.b, o.c };
-    for (int k = 0; k < 3; k++)
-        operands[k] = LLVMTypeOf(operands[k]) == m->mod->i64 ? operands[k] : as_bits(m, operands[k]);
+    value arguments[] = { constant(m, o.op | o.bits << 8 | o.rm << 16), o.a, o.b, o.c };
+    for (int k = 1; k < 4; k++)
+        if (LLVMTypeOf(arguments[k]) != m->mod->i64) arguments[k] = as_bits(m, arguments[k]);
     order_helper_after_loads(m);
-    value result = call_helper(m, HELPER_FLOAT, constant(m, o.op | o.bits << 8 | o.rm << 16), operands[0],
-                               operands[1], operands[2]);
+    value result = m->job->host->call_helper(m, HELPER_FLOAT, arguments, 4);
     return o.op >= FP_EQ && o.op <= FP_TO_LU ? result : as_float(m, o.bits, result);
 }
 
@@ -317,7 +310,7 @@ static value classify(machine *m, unsigned bits, value number)
 static value truncated(machine *m, value number)
 {
     /* A vector is converted only to words, for which the host has an instruction with the same flags. */
-    return to_i64(m, constrained(m, "fptosi", bits_type(m, m->lanes ? 32 : 64), &number, 1, NULL));
+    return to_i64(m, constrained(m, "fptosi", integer(m, m->lanes ? 32 : 64), &number, 1, NULL));
 }
 
 /* For a number whose result is in range in every mode. Truncating it raises the inexact flag, if that is due.
@@ -360,7 +353,7 @@ static value compare_silently(machine *m, enum fp_op op, fvalue a, fvalue b)
     struct diamond diamond = diamond_if(m, is_number);
     value holds = quiet(m, a.number, op == FP_EQ ? "oeq" : op == FP_LT ? "olt" : "ole", b.number);
     diamond_else(m, &diamond);
-    return LLVMBuildZExt(m->ir, diamond_close(m, diamond, holds, LLVMConstNull(m->mod->i1)), m->mod->i64, "");
+    return to_i64(m, diamond_close(m, diamond, holds, LLVMConstNull(m->mod->i1)));
 }
 
 value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, fvalue a, fvalue b)
@@ -370,7 +363,7 @@ value f_to_integer(machine *m, enum fp_op op, unsigned bits, enum rounding rm, f
     if (op <= FP_LE && m->step->raises_nothing) return compare_silently(m, op, a, b);
     /* The FPU's comparisons raise a flag only for a NaN, and it converts only what is in range. */
     if (m->flag_bound) {
-        value invalid = LLVMBuildZExt(m->ir, quiet(m, o.a, "uno", o.b), m->mod->i64, "");
+        value invalid = to_i64(m, quiet(m, o.a, "uno", o.b));
         flags_may_rise(
             m, bit_or(m, mul(m, invalid, constant(m, FLAG_NV)), constant(m, op <= FP_LE ? 0 : FLAG_NX)));
     }

@@ -162,8 +162,7 @@ static void lower_block(struct lowering *l, const struct block *b)
     machine *m = &l->m;
     m->block = b;
     registers_begin_block(m, b);
-    const struct step *s = &m->graph->steps[b->first_step],
-                      *end = s + b->step_count - (b->ending == END_RUNTIME);
+    const struct step *s = &m->graph->steps[b->first_step], *end = s + block_own_steps(b);
     keep_branch(m);
     lower_steps(m, s, end, stored_by_the_end(m, b));
 
@@ -279,8 +278,8 @@ static void define_function(machine *m)
     m->function = module_function(mod, m->graph->entry);
     add_attribute(m->function, "warn-stack-size", TEXT(NATIVE_MAX_FRAME)); /* which fails the translation */
     if (m->job->host->reserves_frame_pointer) add_attribute(m->function, "frame-pointer", "reserved");
-    LLVMSetAlignment(m->function,
-                     64); /* a small function's speed varies by 15% with its place in a cache line */
+    /* A small function's speed varies by 15% with its place in a cache line. */
+    LLVMSetAlignment(m->function, 64);
     add_attribute(m->function, "no-realign-stack", NULL);
     add_attribute(m->function, "noredzone", NULL);
     add_attribute(m->function, "aarch64-jump-table-hardening", NULL); /* which keeps the jump in one piece */

@@ -34,8 +34,8 @@ value crosses_page(machine *m, value address, value length)
 
 value is_allowed(machine *m, value address, value length, bool writes)
 {
-    value allowed =
-        call_helper(m, HELPER_ALLOWS, address, length, constant(m, writes ? RVBOX_WRITE : RVBOX_READ), NULL);
+    value arguments[] = { address, length, constant(m, writes ? RVBOX_WRITE : RVBOX_READ) };
+    value allowed = m->job->host->call_helper(m, HELPER_ALLOWS, arguments, 3);
     return truth(m, compare(m, NOT_EQUAL, allowed, constant(m, 0)));
 }
 

@@ -66,8 +66,7 @@ static value load_lanes(machine *m, value address)
 static value lanes_where(machine *m, value a, LLVMIntPredicate how, value b)
 {
     value holds = LLVMBuildICmp(m->ir, how, a, b ?: LLVMConstNull(LLVMTypeOf(a)), "");
-    return LLVMBuildZExt(m->ir, LLVMBuildBitCast(m->ir, holds, LLVMIntTypeInContext(m->mod->llvm, LANES), ""),
-                         m->mod->i64, "");
+    return to_i64(m, LLVMBuildBitCast(m->ir, holds, integer(m, LANES), ""));
 }
 
 /* A loop over offsets from `first` in steps of LANES, which `stops` ends by naming lanes. Gives the first of

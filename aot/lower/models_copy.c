@@ -2,7 +2,6 @@
 #include "aot/lower/models.h"
 
 #include "aot/lower/branches.h"
-#include "aot/lower/context.h"
 #include "aot/lower/integer.h"
 #include "aot/lower/memory.h"
 
@@ -86,7 +85,7 @@ value copy_test(machine *m)
 
 static LLVMTypeRef bytes_type(const machine *m, unsigned size)
 {
-    return size <= 8 ? LLVMIntTypeInContext(m->mod->llvm, 8 * size) : LLVMVectorType(m->mod->i64, size / 8);
+    return size <= 8 ? integer(m, 8 * size) : LLVMVectorType(m->mod->i64, size / 8);
 }
 
 static value repeated(machine *m, value dword, unsigned size)
@@ -134,7 +133,7 @@ static void write_blocks(machine *m, value to, value source, value n)
     branch_with_odds(m, m->job->host->safepoint_fails(m), stopped, loop, RARE_ODDS);
     /* The guest's code is never in this state, so there can be no side exit. */
     LLVMPositionBuilderAtEnd(m->ir, stopped);
-    call_helper(m, HELPER_COPY, to, source, n, constant(m, is_fill(m)));
+    m->job->host->call_helper(m, HELPER_COPY, (value[]){ to, source, n, constant(m, is_fill(m)) }, 4);
     LLVMBuildBr(m->ir, last);
     LLVMPositionBuilderAtEnd(m->ir, last);
     write_piece(m, BLOCK, to, source, end);
@@ -158,7 +157,7 @@ static value read_again(machine *m, unsigned bits, value from, value offset)
 {
     value data = access_load(m, bytes_type(m, bits / 8), add(m, from, offset), 0);
     LLVMSetVolatile(data, false);
-    return LLVMBuildZExtOrBitCast(m->ir, data, m->mod->i64, "");
+    return to_i64(m, data);
 }
 
 /* Where the two are aligned differently, the code merges each doubleword from two. */

@@ -56,7 +56,7 @@ static value call_c_function(machine *m, enum helper which, value *arguments, un
     return call;
 }
 
-static value read_fflags(machine *m) { return call_helper(m, HELPER_FFLAGS, NULL, NULL, NULL, NULL); }
+static value read_fflags(machine *m) { return call_c_function(m, HELPER_FFLAGS, NULL, 0); }
 
 static value add_dependency(struct module *mod, value v, value source)
 {

@@ -1,6 +1,7 @@
 /* x86-64. Guest memory is at gs. LLVM sees the context at fs, which the last pass turns into rbp. */
 #include "aot/list.h"
 #include "aot/lower/context.h"
+#include "aot/lower/integer.h"
 #include "aot/target/assembly.h"
 
 #include <elf.h>
@@ -67,9 +68,7 @@ static value read_fflags(machine *m)
     value four =
         shift_right(m, 64, false, constant(m, reversed_nibbles), bit_and(m, mxcsr, constant(m, 0x3c)));
     value reduced = bit_or(m, zext(m, 4, four), mul(m, zext(m, 1, mxcsr), constant(m, FLAG_NV)));
-    return bit_or(
-        m, reduced,
-        LLVMBuildZExt(m->ir, context_load(m, m->mod->i32, CONTEXT_FIELD(m, fflags)), m->mod->i64, ""));
+    return bit_or(m, reduced, to_i64(m, context_load(m, m->mod->i32, CONTEXT_FIELD(m, fflags))));
 }
 
 /* ---- Placeholders ---- */
