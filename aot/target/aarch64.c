@@ -215,11 +215,10 @@ static bool rewrite_guest_access(struct rewriter *r, char *line)
         fprintf(r->out, "\tadd\tx25, %s, %s\n", a.base, offset ? "x25" : a.offset);
         base = SCRATCH, offset = 0;
     }
-    bool takes_index = starts(line, "\tldr") || starts(line, "\tstr");
+    bool takes_index = STARTS_ANY(line, "\tldr", "\tstr");
     bool is_direct = takes_index && !offset && r->job->options->memory_size == UINT64_C(1) << 32;
     if (!is_direct) point_at(r, base);
-    bool only_loads = starts(line, "\tldr") || starts(line, "\tldur") || starts(line, "\tldp") ||
-                      starts(line, "\tldar") || starts(line, "\tldapr") || starts(line, "\tld1");
+    bool only_loads = STARTS_ANY(line, "\tldr", "\tldur", "\tldp", "\tldar", "\tldapr", "\tld1");
     add_row(r, only_loads ? ACCESS_LOAD : ACCESS_STORE);
     if (is_direct)
         fprintf(r->out, "%s[x27, w%u, uxtw]\n", a.operation, base);
@@ -263,8 +262,7 @@ static bool rewrite_line(struct rewriter *r, char *line)
     if (*line != '\t' || !line[1]) return true;
     if (line[1] == '.') return put_line(r, line);
     uint32_t named = registers_named(line);
-    if (r->held && (named & registers_named(r->held) || starts(line, "\tb\t") || starts(line, "\tb.") ||
-                    starts(line, "\tcb") || starts(line, "\ttb")))
+    if (r->held && (named & registers_named(r->held) || STARTS_ANY(line, "\tb\t", "\tb.", "\tcb", "\ttb")))
         release_held(r);
     _Static_assert(offsetof(struct context, limit.bytes[LIMIT_REQUEST_BYTE]) == 527, "");
     bool is_held = !r->held && starts(line, "\tldrb\t") && strstr(line, "[x28, #527]"),

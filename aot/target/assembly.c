@@ -5,6 +5,12 @@
 
 #include <stdlib.h>
 
+bool starts_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !starts(text, *prefixes)) prefixes++;
+    return *prefixes;
+}
+
 bool put_line(struct rewriter *r, const char *line)
 {
     return fputs_unlocked(line, r->out) >= 0 && fputc_unlocked('\n', r->out) >= 0;
@@ -64,7 +70,7 @@ static void end_function(struct rewriter *r)
 
 static bool rewrite_label(struct rewriter *r, const struct module *mod, char *line)
 {
-    if (starts(line, ".Ltmp") || starts(line, ".Lfunc_begin")) return true; /* debug information's */
+    if (STARTS_ANY(line, ".Ltmp", ".Lfunc_begin")) return true; /* debug information's */
     release_held(r);
     r->masked = 0;
     r->flags_are_dead = false;
@@ -85,7 +91,7 @@ static bool rewrite_line(struct rewriter *r, const struct module *mod, char *lin
 {
     if (rewrite_table(r, line)) return true;
     if (starts(line, "\t" OSR_MARK)) return fork_osr_entry(r, line + 1 + strlen(OSR_MARK));
-    if (starts(line, "\t.section") || starts(line, "\t.text")) r->in_debug_section = strstr(line, ".debug_");
+    if (STARTS_ANY(line, "\t.section", "\t.text")) r->in_debug_section = strstr(line, ".debug_");
     if (starts(line, "\t.loc\t")) {
         char *at = line + strlen("\t.loc\t");
         strtoul(at, &at, 10);
@@ -94,7 +100,7 @@ static bool rewrite_line(struct rewriter *r, const struct module *mod, char *lin
         r->column = number ? strtoul(at, &at, 10) : 0;
         return true;
     }
-    if (r->in_debug_section || starts(line, "\t.cfi_") || starts(line, "\t.file") || !*line) return true;
+    if (r->in_debug_section || STARTS_ANY(line, "\t.cfi_", "\t.file") || !*line) return true;
     return *line != '\t' && strchr(line, ':') ? rewrite_label(r, mod, line)
                                               : r->job->host->rewrite_line(r, line);
 }

@@ -40,6 +40,10 @@ static inline bool starts(const char *text, const char *prefix)
     return !strncmp(text, prefix, strlen(prefix));
 }
 
+/* The list ends in NULL. */
+bool starts_any(const char *text, const char *const *prefixes);
+#define STARTS_ANY(text, ...) starts_any(text, (const char *[]){ __VA_ARGS__, NULL })
+
 bool put_line(struct rewriter *r, const char *line);
 
 void release_held(struct rewriter *r);

@@ -9,7 +9,6 @@
 #include <llvm-c/ErrorHandling.h>
 #include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -38,7 +37,6 @@ static const char *const hurried_options[] = {
     "-disable-early-taildup",
     "-enable-shrink-wrap=false",
 };
-static bool is_hurried, has_masks; /* LLVM's options are the process's, so the first job decides */
 
 static _Thread_local sigjmp_buf *recovery; /* set while this thread is in backend_guard() */
 
@@ -58,7 +56,8 @@ static void on_crash(int number)
     raise(number);
 }
 
-static void initialize(void)
+/* LLVM's options are the process's, so the first job decides them. */
+static void initialize(const struct job *job)
 {
     LLVMInstallFatalErrorHandler(on_fatal_error);
     for (const int *number = (int[]){ SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, 0 }; *number;
@@ -83,9 +82,9 @@ static void initialize(void)
     };
     int count = 0;
     while (options[count]) count++;
-    for (size_t k = 0; is_hurried && k < sizeof hurried_options / sizeof *hurried_options; k++)
+    for (size_t k = 0; job->options->samples && k < sizeof hurried_options / sizeof *hurried_options; k++)
         options[count++] = hurried_options[k];
-    if (has_masks)
+    if (job->host == &x86_64_host && job->options->memory_size != UINT64_C(1) << 32)
         options[count++] = "-enable-tail-merge=false"; /* which would part an access from its mask */
     LLVMParseCommandLineOptions(count, options, NULL);
 }
@@ -149,11 +148,10 @@ static bool has_instruction(const struct job *job, LLVMTargetMachineRef machine,
 
 void backend_describe(struct job *job)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    is_hurried = job->options->samples;
+    static bool is_initialized;
     job->host = host_named(job->options->target);
-    has_masks = job->host == &x86_64_host && job->options->memory_size != UINT64_C(1) << 32;
-    pthread_once(&once, initialize);
+    if (!is_initialized) initialize(job);
+    is_initialized = true;
     for (unsigned k = 0; k < job->host->hot_count; k++) job->hot |= one_register(job->host->hot[k]);
     LLVMTargetMachineRef machine = backend_new(job);
     job->has_fma = has_instruction(job, machine, "llvm.fma", 3);

@@ -197,18 +197,12 @@ static void put_low_half(FILE *out, const char *name)
 static enum access_kind access_kind_of(const char *mnemonic, const struct operand_text *o,
                                        bool is_only_operand)
 {
-    static const char *const only_write[] = { "mov",    "vmov",    "set",      "pextr",
-                                              "vpextr", "extract", "vextract", "kmov" };
-    static const char *const read_last[] = { "cmp", "test", "bt" }, *const read_alone[] = { "mul", "imul",
-                                                                                            "div", "idiv" };
-    if (starts(mnemonic, "lock") || starts(mnemonic, "xchg")) return ACCESS_STORE;
+    if (STARTS_ANY(mnemonic, "lock", "xchg")) return ACCESS_STORE;
     if (*o->rest == ',') return ACCESS_LOAD;
-    for (size_t k = 0; k < sizeof only_write / sizeof *only_write; k++)
-        if (starts(mnemonic, only_write[k])) return ACCESS_STORE;
-    for (size_t k = 0; k < sizeof read_last / sizeof *read_last; k++)
-        if (starts(mnemonic, read_last[k])) return ACCESS_LOAD;
-    for (size_t k = 0; is_only_operand && k < sizeof read_alone / sizeof *read_alone; k++)
-        if (starts(mnemonic, read_alone[k])) return ACCESS_LOAD;
+    if (STARTS_ANY(mnemonic, "mov", "vmov", "set", "pextr", "vpextr", "extract", "vextract", "kmov"))
+        return ACCESS_STORE;
+    if (STARTS_ANY(mnemonic, "cmp", "test", "bt")) return ACCESS_LOAD;
+    if (is_only_operand && STARTS_ANY(mnemonic, "mul", "imul", "div", "idiv")) return ACCESS_LOAD;
     return ACCESS_LOAD_THEN_STORE;
 }
 
@@ -219,7 +213,7 @@ static bool rewrite_guest_operand(struct rewriter *r, const char *line, const ch
     add_row(r, access_kind_of(mnemonic, o, segment[-1] == '\t'));
     /* That ends an atomic. The next access may have lost its location, and must not inherit this one's kind.
      */
-    if (starts(mnemonic, "lock") || starts(mnemonic, "xchg")) r->column = 0;
+    if (STARTS_ANY(mnemonic, "lock", "xchg")) r->column = 0;
     if (!r->job->masks_by_prefix) return put_line(r, line);
 
     if (starts(mnemonic, "movabs")) {
@@ -294,7 +288,7 @@ static void mask_again(struct rewriter *r, const char *line)
         else if (r->job->has_fma && !(r->masked & registers_named(mask))) /* BMI2 comes with FMA */
             fprintf(r->out, "\tpextq\t" MASK_NAME "(%%rip), %1$s, %1$s\n", o.base);
     }
-    r->flags_are_dead &= starts(line, "\tmov") || starts(line, "\tvmov") || starts(line, "\tlea");
+    r->flags_are_dead &= STARTS_ANY(line, "\tmov", "\tvmov", "\tlea");
 }
 
 static void put_prologue(struct rewriter *r, const char *label, size_t limit_offset)
@@ -340,15 +334,14 @@ static bool call_through_cache(struct rewriter *r, bool is_jump)
 
 static bool uses_flags(const char *line)
 {
-    return line[1] == 'j' || starts(line, "\tcmov") || starts(line, "\tset") || starts(line, "\tadc") ||
-           starts(line, "\tsbb");
+    return line[1] == 'j' || STARTS_ANY(line, "\tcmov", "\tset", "\tadc", "\tsbb");
 }
 
 static bool rewrite_line(struct rewriter *r, char *line)
 {
     line[strcspn(line, "#")] = 0;
     if (*line != '\t' || !line[1] || line[1] == '.') return put_line(r, line);
-    if (starts(line, MASK_OPERAND) || starts(line, SECOND_MASK_OPERAND)) return rewrite_mask(r, line);
+    if (STARTS_ANY(line, MASK_OPERAND, SECOND_MASK_OPERAND)) return rewrite_mask(r, line);
     mask_again(r, line);
     if (r->masked) r->masked &= starts(line, "\tcall") ? 0 : ~registers_named(line);
     if (uses_flags(line)) release_held(r);
