@@ -1,5 +1,8 @@
 #include "aot/list.h"
 
+#include "abi/page.h"
+#include "support/message.h"
+
 #include <stdlib.h>
 
 int by_address(const void *a, const void *b)
@@ -40,4 +43,14 @@ uint64_t addresses_after(const uint64_t *list, uint64_t address)
 bool addresses_hold(const uint64_t *list, uint64_t address)
 {
     return list && bsearch(&address, list, arrlenu(list), sizeof *list, by_address);
+}
+
+size_t buffer_append(struct buffer *buffer, const void *bytes, size_t size, size_t align)
+{
+    size_t offset = align_up(buffer->size, align);
+    buffer->bytes = must(realloc(buffer->bytes, offset + size));
+    memset(buffer->bytes + buffer->size, 0, offset - buffer->size);
+    if (size) memcpy(buffer->bytes + offset, bytes, size);
+    buffer->size = offset + size;
+    return offset;
 }

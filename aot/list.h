@@ -1,9 +1,9 @@
-/* Growable arrays and hash maps, from stb_ds. */
+/* Growable arrays and hash maps, from stb_ds, and growable buffers. */
 #pragma once
 
+#include "support/file.h"
+
 #include <stb/stb_ds.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 /* `item` points at each element in turn. The list must not grow meanwhile. */
 #define FOR_EACH(item, list)                                                                                 \
@@ -24,3 +24,6 @@ uint64_t addresses_after(const uint64_t *list, uint64_t address);
 
 /* Whether a sorted list has `address`. */
 bool addresses_hold(const uint64_t *list, uint64_t address);
+
+/* Appends zeroes up to a multiple of `align`, then `size` bytes, and returns where those start. */
+size_t buffer_append(struct buffer *buffer, const void *bytes, size_t size, size_t align);

@@ -1,5 +1,6 @@
 #include "aot/cli/artifact_writer.h"
 
+#include "aot/list.h"
 #include "support/message.h"
 
 #include <llvm-c/Core.h>
@@ -28,20 +29,9 @@ void sha256_of(const uint8_t *bytes, size_t size, uint8_t digest[static 32])
     sha256_digest(&context, SHA256_DIGEST_SIZE, digest);
 }
 
-/* Appends zeroes up to a multiple of `align`, then `size` bytes, and returns where those start. */
-static size_t append(struct buffer *file, const void *bytes, size_t size, size_t align)
-{
-    size_t offset = align_up(file->size, align);
-    file->bytes = must(realloc(file->bytes, offset + size));
-    memset(file->bytes + file->size, 0, offset - file->size);
-    memcpy(file->bytes + offset, bytes, size);
-    file->size = offset + size;
-    return offset;
-}
-
 static uint32_t append_string(struct buffer *file, const char *text)
 {
-    return append(file, text, strlen(text) + 1, 1);
+    return buffer_append(file, text, strlen(text) + 1, 1);
 }
 
 /* Unpacking is most of a short run. Uncompressed literals and longer matches make it a third faster, and the
@@ -69,7 +59,8 @@ static struct artifact_extent append_blob(struct buffer *file, struct bytes blob
         size_t size = pack(packed, room, blob);
         if (size < blob.size) stored = (struct bytes){ packed, size };
     }
-    struct artifact_extent extent = { .offset = append(file, stored.at, stored.size, compress ? 1 : align),
+    struct artifact_extent extent = { .offset =
+                                          buffer_append(file, stored.at, stored.size, compress ? 1 : align),
                                       .stored_size = stored.size,
                                       .size = blob.size,
                                       .checksum = artifact_checksum(stored.at, stored.size) };
@@ -92,8 +83,8 @@ struct buffer artifact_write(const struct packed_artifact *artifact)
     struct artifact_record *records = must(calloc(count, sizeof *records));
 
     struct buffer file = { 0 };
-    append(&file, &header, sizeof header, 1);
-    append(&file, records, count * sizeof *records, 1);
+    buffer_append(&file, &header, sizeof header, 1);
+    buffer_append(&file, records, count * sizeof *records, 1);
     header.translator = append_string(&file, translator_version());
     header.target = append_string(&file, artifact->settings.cpu->target);
     header.cpu = append_string(&file, artifact->settings.cpu->name);
@@ -101,6 +92,7 @@ struct buffer artifact_write(const struct packed_artifact *artifact)
     for (uint32_t i = 0; i < count; i++) records[i].name = append_string(&file, images[i].name);
     header.index_size = file.size;
 
+    uint64_t unpacked = 0;
     for (uint32_t i = 0; i < count; i++) {
         bool shared =
             i && images[i].elf.at == images[i - 1].elf.at && images[i].elf.size == images[i - 1].elf.size;
@@ -108,9 +100,8 @@ struct buffer artifact_write(const struct packed_artifact *artifact)
         records[i].elf =
             shared ? records[i - 1].elf : append_blob(&file, images[i].elf, artifact->compress, 64);
         records[i].unit = append_blob(&file, images[i].unit, artifact->compress, ARTIFACT_STORED_ALIGN);
+        unpacked += images[i].elf.size + images[i].unit.size;
     }
-    uint64_t unpacked = 0;
-    for (uint32_t i = 0; i < count; i++) unpacked += images[i].elf.size + images[i].unit.size;
     if (artifact->compress && unpacked > artifact_unpacked_limit(file.size)) {
         struct packed_artifact plain = *artifact;
         plain.compress = false;

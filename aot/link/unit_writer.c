@@ -6,7 +6,6 @@
 #include "elf/symbols.h"
 #include "support/error.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 _Static_assert(sizeof(struct unit_header) <= LINK_HEADER_ROOM, "");
@@ -115,12 +114,9 @@ static void encode_lines(const struct section *rows, struct unit_mark **marks, u
     }
 }
 
-static struct unit_table append(FILE *unit, const void *items, size_t item_size, size_t count)
+static struct unit_table append(struct buffer *unit, const void *items, size_t item_size, size_t count)
 {
-    while (ftell(unit) % 4) fputc(0, unit);
-    struct unit_table table = { ftell(unit), count };
-    if (count) fwrite(items, item_size, count, unit);
-    return table;
+    return (struct unit_table){ buffer_append(unit, items, item_size * count, 4), count };
 }
 
 rvbox_status unit_write(const struct job *job, const struct partition *partitions, struct buffer linked,
@@ -155,17 +151,14 @@ rvbox_status unit_write(const struct job *job, const struct partition *partition
             unit_hash_code(header.code_hash, elf_bytes_at(&p->file, p->origin + e->start, e->end - e->start),
                            e->end - e->start);
 
-    char *bytes;
-    FILE *unit = open_memstream(&bytes, &out->size);
-    if (!unit) abort();
-    append(unit, text.bytes, 1, text.size);
-    header.functions = append(unit, functions, sizeof *functions, arrlenu(functions));
-    header.entries = append(unit, entries, sizeof *entries, arrlenu(entries));
-    header.extents = append(unit, extents, sizeof *extents, arrlenu(extents));
-    header.marks = append(unit, marks, sizeof *marks, arrlenu(marks));
-    header.lines = append(unit, lines, 1, arrlenu(lines));
-    fclose(unit);
-    out->bytes = memcpy(bytes, &header, sizeof header);
+    *out = (struct buffer){ 0 };
+    append(out, text.bytes, 1, text.size);
+    header.functions = append(out, functions, sizeof *functions, arrlenu(functions));
+    header.entries = append(out, entries, sizeof *entries, arrlenu(entries));
+    header.extents = append(out, extents, sizeof *extents, arrlenu(extents));
+    header.marks = append(out, marks, sizeof *marks, arrlenu(marks));
+    header.lines = append(out, lines, 1, arrlenu(lines));
+    memcpy(out->bytes, &header, sizeof header);
     arrfree(functions);
     arrfree(entries);
     arrfree(extents);

@@ -106,13 +106,7 @@ LLVMTargetMachineRef backend_new(const struct job *job)
     return machine;
 }
 
-static struct buffer copy_out(const char *bytes, size_t size)
-{
-    uint8_t *copy = malloc(size + 1);
-    if (!copy) abort();
-    return (struct buffer){ memcpy(copy, bytes, size), size };
-}
-
+/* Appends to `out`. */
 static rvbox_status emit(LLVMTargetMachineRef machine, LLVMModuleRef ir, LLVMCodeGenFileType type,
                          struct buffer *out)
 {
@@ -123,7 +117,7 @@ static rvbox_status emit(LLVMTargetMachineRef machine, LLVMModuleRef ir, LLVMCod
         LLVMDisposeMessage(message);
         return RVBOX_ERR_FORMAT;
     }
-    *out = copy_out(LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted));
+    buffer_append(out, LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted), 1);
     LLVMDisposeMemoryBuffer(emitted);
     return RVBOX_OK;
 }
@@ -273,7 +267,7 @@ rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, s
     if ((st = optimize(mod, machine))) goto done;
     if (mod->job->options->emit == EMIT_LLVM) {
         char *ir = LLVMPrintModuleToString(mod->ir);
-        result = copy_out(ir, strlen(ir));
+        buffer_append(&result, ir, strlen(ir), 1);
         LLVMDisposeMessage(ir);
         goto done;
     }
@@ -285,7 +279,7 @@ rvbox_status backend_compile(struct module *mod, LLVMTargetMachineRef machine, s
         (st = assembly_rewrite(mod, (char *)emitted.bytes, emitted.size, &text)))
         goto done;
     if (mod->job->options->emit == EMIT_ASM)
-        result = copy_out((char *)text.bytes, text.size);
+        buffer_append(&result, text.bytes, text.size, 1);
     else
         st = assemble(mod, machine, text, &result);
 done:
