@@ -122,11 +122,6 @@ static bool try_library_dirs(struct search *search, const char *name)
     return false;
 }
 
-static bool try_sysroot(struct search *search, const char *name, const char *path)
-{
-    return try_permitted(search, name, resolve_in_sysroot(search->sysroot, path));
-}
-
 /* The folder that holds the file, followed by `rest`. */
 static char *beside(const struct elf_file *guest, const char *rest)
 {
@@ -146,7 +141,7 @@ static bool try_path(struct search *search, const char *name, const char *path, 
         search->skipped_own |= !access(own, F_OK) && !is_permitted(search, own);
         return try_permitted(search, name, own);
     }
-    return (*path == '/' && try_sysroot(search, name, path)) ||
+    return (*path == '/' && try_permitted(search, name, resolve_in_sysroot(search->sysroot, path))) ||
            (owner && try_permitted(search, name, text_of("%s", path)));
 }
 

@@ -263,7 +263,7 @@ static void follow(struct builder *b, struct pending *at)
     guess_step(b->p, &at->guesses, &b->spills, i, n.pc);
     uint64_t after = n.pc + i.length;
     struct insn then = i.op == OP_auipc ? program_insn(b->p, after) : (struct insn){ 0 };
-    if (i.op == OP_jal || i.op == OP_jalr) {
+    if (insn_has(i, JUMPS)) {
         follow_jump(b, at, &n, through);
     } else if (then.op == OP_jalr && then.rs1 == i.rd && i.rd) {
         at->paired_target = (n.pc + i.imm * INT64_C(4096) + then.imm) & -2;

@@ -10,8 +10,6 @@ static void add_root(struct program *p, uint64_t pc, bool is_boundary)
     if (is_boundary) program_mark(p, pc, MARK_BOUNDARY);
 }
 
-static bool is_jump(struct insn i) { return i.op == OP_jal || i.op == OP_jalr; }
-
 static void sweep(struct program *p, struct span code)
 {
     uint64_t upper[32] = { 0 }; /* what lui or auipc last put in each register */
@@ -21,7 +19,7 @@ static void sweep(struct program *p, struct span code)
         if (!i.length) break;
         program_mark(p, pc, MARK_INSN | (detached ? MARK_DETACHED : 0));
         bool is_nop = i.op == OP_addi && !i.rd;
-        detached = is_nop ? detached : is_jump(i) || i.op == OP_illegal || i.format == FORMAT_SYSTEM;
+        detached = is_nop ? detached : insn_has(i, JUMPS) || i.op == OP_illegal || i.format == FORMAT_SYSTEM;
 
         uint64_t address = upper[i.rs1] ? upper[i.rs1] + i.imm : 0;
         if (i.op == OP_jal && i.rd == X_RA) program_mark(p, pc + i.imm, MARK_BOUNDARY);

@@ -23,7 +23,7 @@ static bool is_small(const struct program *p, uint64_t pc, unsigned link, int *b
         if (!i.length || (insn_needs_runtime(i) && i.op != OP_ecall) || (i.op == OP_ecall && link != X_RA) ||
             (insn_has(i, X_RD) && (i.rd == link || i.rd == X_RA)))
             return false;
-        if ((i.op == OP_jal || i.op == OP_jalr) && i.rd == X_T0) return false; /* calls millicode */
+        if (insn_has(i, JUMPS) && i.rd == X_T0) return false; /* calls millicode */
         if (i.op == OP_jalr)
             return jumps_to_link(i, link) || (link == X_RA && i.rs1 != X_RA && i.rd); /* as in a PLT */
         if (i.op == OP_jal && link == X_RA && program_marks(p, pc + i.imm) & MARK_BOUNDARY) return true;

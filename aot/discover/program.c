@@ -76,7 +76,7 @@ rvbox_status program_open(const uint8_t *file, size_t size, struct program *out)
     }
     if (!(p.marks = calloc((p.end - p.origin) / 2 + 1, sizeof *p.marks))) {
         program_close(&p);
-        return rvbox_fail(RVBOX_ERR_NOMEM, "out of memory");
+        return fail_out_of_memory();
     }
     program_find_hints(&p);
     *out = p;

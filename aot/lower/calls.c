@@ -18,8 +18,8 @@ static value call_translated(machine *m, value callee, registers live, value (*n
     value arguments[sizeof host->hot];
     for (unsigned k = 0; k < host->hot_count; k++) {
         unsigned r = host->hot[k];
-        arguments[k] = live & one_register(r) ? register_view(m, r, VIEW_RAW)
-                                              : nothing(r < FIRST_F ? m->mod->i64 : m->mod->f64);
+        arguments[k] =
+            live & one_register(r) ? register_view(m, r, VIEW_RAW) : nothing(register_type(m->mod, r));
     }
     registers_flush(m, live & ~m->job->hot);
     value call = LLVMBuildCall2(m->ir, m->mod->function_type, callee, arguments, host->hot_count, "");

@@ -265,7 +265,7 @@ static void lower_entry(struct lowering *l, registers ignored)
     m->entry_ra = x(m, X_RA);
     lower_osr_entries(l);
     FOR_EACH_REGISTER (r, ignored & m->job->hot) /* the caller may have left anything there */
-        register_set(m, r, VIEW_RAW, LLVMConstNull(r < FIRST_F ? m->mod->i64 : m->mod->f64));
+        register_set(m, r, VIEW_RAW, LLVMConstNull(register_type(m->mod, r)));
     if (m->graph->blocks[0].ending == END_CASES)
         LLVMBuildStore(m->ir, guest_address(m, m->graph->entry), l->case_target);
     registers_prepare_for(m, &m->graph->blocks[0]);

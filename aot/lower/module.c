@@ -7,11 +7,6 @@
 #include <llvm-c/DebugInfo.h>
 #include <stdio.h>
 
-static LLVMTypeRef register_type(const struct module *mod, unsigned r)
-{
-    return r < FIRST_F ? mod->i64 : mod->f64;
-}
-
 struct module module_new(const struct job *job, LLVMTargetMachineRef machine)
 {
     LLVMContextRef llvm = LLVMContextCreate();

@@ -55,6 +55,11 @@ struct module {
     uint64_t *lines;         /* the pc of line n + 1 */
 };
 
+static inline LLVMTypeRef register_type(const struct module *mod, unsigned r)
+{
+    return r < FIRST_F ? mod->i64 : mod->f64;
+}
+
 struct module module_new(const struct job *job, LLVMTargetMachineRef machine);
 
 /* Numbers the symbols. Nothing is added afterwards. */
