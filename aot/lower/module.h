@@ -31,8 +31,8 @@ struct osr_entry {
 
 /* For the last pass. */
 #define HELPER_PREFIX "rvbox.helper" /* a function that stands for the helper whose number follows */
-#define OSR_MARK                                                                                             \
-    ".uleb128 " /* a directive with no other use; it names the label where the second entry goes on */
+/* A directive that code has no other use for. It names the label where the second entry goes on. */
+#define OSR_MARK ".uleb128 "
 #define USES_FPU_ATTRIBUTE "rvbox-uses-fpu"
 
 /* A debug location's column. */

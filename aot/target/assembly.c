@@ -51,13 +51,15 @@ static bool rewrite_table(struct rewriter *r, char *line)
     return r->table;
 }
 
-/* The second entry is a copy of the code so far, and goes after the function. */
+/* The second entry is a copy of the code so far, and goes after the function. That code is straight, since
+ * the mark ends the function's first block; the assembler would refuse the copy of a label. */
 static bool fork_osr_entry(struct rewriter *r, const char *target)
 {
     fflush(r->out);
     return asprintf(&r->osr_entry, "%s\t%s\t%s\n", r->text + r->body, r->job->host->jump, target) >= 0;
 }
 
+/* The lead-in of a function with no second entry is never run, but its jump needs a target. */
 static void end_function(struct rewriter *r)
 {
     if (r->osr_entry)
@@ -90,7 +92,6 @@ static bool rewrite_label(struct rewriter *r, const struct module *mod, char *li
 static bool rewrite_line(struct rewriter *r, const struct module *mod, char *line)
 {
     if (rewrite_table(r, line)) return true;
-    if (starts(line, "\t" OSR_MARK)) return fork_osr_entry(r, line + 1 + strlen(OSR_MARK));
     if (STARTS_ANY(line, "\t.section", "\t.text")) r->in_debug_section = strstr(line, ".debug_");
     if (starts(line, "\t.loc\t")) {
         char *at = line + strlen("\t.loc\t");
@@ -101,6 +102,7 @@ static bool rewrite_line(struct rewriter *r, const struct module *mod, char *lin
         return true;
     }
     if (r->in_debug_section || STARTS_ANY(line, "\t.cfi_", "\t.file") || !*line) return true;
+    if (starts(line, "\t" OSR_MARK)) return fork_osr_entry(r, line + 1 + strlen(OSR_MARK));
     return *line != '\t' && strchr(line, ':') ? rewrite_label(r, mod, line)
                                               : r->job->host->rewrite_line(r, line);
 }

@@ -47,7 +47,8 @@ static value safepoint_fails(machine *m)
     return LLVMBuildICmp(m->ir, LLVMIntULT, sp, limit, "");
 }
 
-/* Most such calls are on rare paths, which must not make the usual path spill. */
+/* Most such calls are on rare paths, which must not make the usual path spill. The helper's stub keeps the
+ * general registers and ymm0 to ymm15, so a CPU level with AVX-512 would have to name its others here. */
 static value call_keeping_registers(machine *m, enum helper which, value *arguments, unsigned count)
 {
     for (unsigned k = 0; k < count; k++)
@@ -275,7 +276,7 @@ static bool rewrite_mask(struct rewriter *r, const char *line)
 }
 
 /* The register allocator may have copied or spilled an address since its mask. Masking it again changes only
- * the flags, and with pext not even those. */
+ * the flags, and with pext not even those. That relies on LLVM keeping any offset in the displacement. */
 static void mask_again(struct rewriter *r, const char *line)
 {
     const char *segment = strstr(line, "%gs:");
@@ -293,7 +294,7 @@ static void mask_again(struct rewriter *r, const char *line)
 
 static void put_prologue(struct rewriter *r, const char *label, size_t limit_offset)
 {
-    /* The padding keeps the function aligned. */
+    /* The padding makes the lead-in 16 bytes, which keeps the start aligned to that. */
     fprintf(r->out,
             "\t.nops\t5\n\t{disp32} jmp\t" OSR_LABEL "%1$s\n0:\tcallq\t*%2$d(%%rbp)\n"
             "%1$s:\n\tcmpq\t%3$d(%%rbp), %%rsp\n\tjb\t0b\n",
