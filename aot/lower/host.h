@@ -22,7 +22,6 @@ struct host {
     const char *name, *triple;
     const char *features; /* LLVM's, added to the CPU's */
     uint16_t elf_machine;
-    void (*register_with_llvm)(void);
     void (*describe)(struct job *job); /* fills in the last group of its fields */
 
     /* The native ABI. */

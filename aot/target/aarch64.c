@@ -10,15 +10,6 @@
 
 enum { TAIL_CONVENTION = 18 }; /* tailcc, which the C API has no name for */
 
-static void register_with_llvm(void)
-{
-    LLVMInitializeAArch64TargetInfo();
-    LLVMInitializeAArch64Target();
-    LLVMInitializeAArch64TargetMC();
-    LLVMInitializeAArch64AsmPrinter();
-    LLVMInitializeAArch64AsmParser();
-}
-
 static void describe(struct job *job)
 {
     job->direct_amos = strstr(job->options->cpu_features ?: "", "+lse") ? ~0u : 0;
@@ -278,7 +269,6 @@ const struct host aarch64_host = {
     .triple = "aarch64-unknown-linux-gnu",
     .features = "+reserve-x25,+reserve-x26,+reserve-lr-for-ra,+reserve-x27,+reserve-x28,-outline-atomics",
     .elf_machine = EM_AARCH64,
-    .register_with_llvm = register_with_llvm,
     .describe = describe,
     .convention = TAIL_CONVENTION,
     HOT(AARCH64_HOT_X(AS_HOT_X) AARCH64_HOT_F(AS_HOT_F)),

@@ -63,7 +63,11 @@ static void initialize(const struct job *job)
     for (const int *number = (int[]){ SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, 0 }; *number;
          number++)
         signal(*number, on_crash);
-    for (size_t k = 0; hosts[k]; k++) hosts[k]->register_with_llvm();
+    LLVMInitializeAllTargetInfos();
+    LLVMInitializeAllTargets();
+    LLVMInitializeAllTargetMCs();
+    LLVMInitializeAllAsmPrinters();
+    LLVMInitializeAllAsmParsers();
     const char *options[64] = {
         "rvbox-aot",
         "-jump-table-density=0", /* a switch is on an address, so its table is sparse */

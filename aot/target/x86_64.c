@@ -9,15 +9,6 @@
 
 enum { SPACE_GS = 256, SPACE_FS = 257 };
 
-static void register_with_llvm(void)
-{
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
-}
-
 static void describe(struct job *job)
 {
     job->direct_amos = 1 << AMO_SWAP | 1 << AMO_ADD;
@@ -379,7 +370,6 @@ const struct host x86_64_host = {
     .triple = "x86_64-unknown-linux-gnu",
     .features = "-slow-3ops-lea,-slow-incdec,-idivq-to-divl",
     .elf_machine = EM_X86_64,
-    .register_with_llvm = register_with_llvm,
     .describe = describe,
     .convention = LLVMX86RegCallCallConv,
     HOT(X86_64_HOT_X(AS_HOT_X) X86_64_HOT_F(AS_HOT_F)),
