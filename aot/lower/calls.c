@@ -6,7 +6,6 @@
 #include "aot/lower/branches.h"
 #include "aot/lower/context.h"
 #include "aot/lower/float.h"
-#include "aot/lower/integer.h"
 #include "aot/lower/registers.h"
 
 #include <llvm-c/DebugInfo.h>

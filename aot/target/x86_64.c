@@ -1,5 +1,4 @@
 /* x86-64. Guest memory is at gs. LLVM sees the context at fs, which the last pass turns into rbp. */
-#include "aot/list.h"
 #include "aot/lower/context.h"
 #include "aot/lower/integer.h"
 #include "aot/target/assembly.h"
