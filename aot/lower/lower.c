@@ -13,7 +13,6 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-enum { MAX_OSR_ENTRIES = 0xffff };
 static const double STOP_ODDS = .02;
 
 #define QUOTE(word) #word
@@ -213,6 +212,7 @@ static LLVMBasicBlockRef fork_osr_entry(machine *m)
     value mark =
         LLVMGetInlineAsm(type, code, strlen(code), "!i", 2, true, false, LLVMInlineAsmDialectATT, false);
     LLVMBasicBlockRef first = new_block(m), second = new_block(m);
+    m->mod->osr_mark_count++;
     LLVMBuildCallBr(m->ir, type, mark, first, &second, 1, NULL, 0, NULL, 0, "");
     LLVMPositionBuilderAtEnd(m->ir, second);
     return first;
@@ -227,7 +227,7 @@ static void lower_osr_entries(struct lowering *l)
     LLVMBasicBlockRef other = NULL, refused = NULL;
     struct register_state regs = m->regs;
     uint32_t count = 0;
-    for (int32_t k = 0; k < arrlen(blocks) && count < MAX_OSR_ENTRIES; k++) {
+    for (int32_t k = 0; k < arrlen(blocks) && count < MAX_OSR_INDEX; k++) {
         const struct block *b = &blocks[k];
         if (!b->is_osr_entry) continue;
         if (!choice) {

@@ -49,6 +49,7 @@ struct module {
     LLVMTypeRef function_type, result_type; /* of translated code */
     LLVMValueRef *symbols;
     struct osr_entry *osr_entries;
+    unsigned osr_mark_count;
 
     /* What its numbers stand for. */
     uint64_t *symbol_values; /* an address; a function's counts from the origin */

@@ -55,6 +55,7 @@ static bool rewrite_table(struct rewriter *r, char *line)
  * the mark ends the function's first block; the assembler would refuse the copy of a label. */
 static bool fork_osr_entry(struct rewriter *r, const char *target)
 {
+    r->osr_entry_count++;
     fflush(r->out);
     return asprintf(&r->osr_entry, "%s\t%s\t%s\n", r->text + r->body, r->job->host->jump, target) >= 0;
 }
@@ -117,6 +118,8 @@ rvbox_status assembly_rewrite(const struct module *mod, const char *text, size_t
     for (char *line; !st && (line = strsep(&rest, "\n"));)
         if (!rewrite_line(&r, mod, line))
             st = rvbox_fail(RVBOX_ERR_FORMAT, "LLVM has emitted what no unit may hold:%s", line);
+    if (!st && r.osr_entry_count != mod->osr_mark_count)
+        st = rvbox_fail(RVBOX_ERR_FORMAT, "LLVM has lost an entry for on-stack replacement");
     fputs("\t.section " LINES_SECTION ",\"\",%progbits\n", r.out);
     FOR_EACH (row, r.rows) fprintf(r.out, "\t.long .LA%td, %u\n", row - r.rows, *row);
     fclose(r.out);

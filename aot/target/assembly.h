@@ -25,6 +25,7 @@ struct rewriter {
     const char *function; /* its name */
     long body;            /* where its code starts in the text, after the prologue */
     char *osr_entry;      /* the code of its second entry */
+    unsigned osr_entry_count;
     uint32_t *rows;
     unsigned line, column;
     bool in_debug_section;

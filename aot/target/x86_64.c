@@ -271,7 +271,8 @@ static void mask_again(struct rewriter *r, const char *line)
 {
     const char *segment = strstr(line, "%gs:");
     struct operand_text o;
-    if (segment && !r->job->masks_by_prefix && parse_operand(segment + strlen("%gs:"), &o) && *o.base) {
+    if (segment && !r->job->masks_by_prefix && parse_operand(segment + strlen("%gs:"), &o) && *o.base &&
+        !*o.index) {
         char mask[64];
         snprintf(mask, sizeof mask, "%s%s", SECOND_MASK_OPERAND, o.base);
         if (r->flags_are_dead)

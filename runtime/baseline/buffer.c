@@ -7,6 +7,7 @@
 #include "support/error.h"
 #include "verify/verify.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -14,6 +15,8 @@
 _Static_assert(offsetof(struct link, pc) == LINK_PC && offsetof(struct link, next) == LINK_NEXT &&
                    ROUTINE_COUNT * sizeof(struct link) <= LINK_HEADS,
                "the stubs and the links must agree");
+
+enum { LINKS_SHARE = 4 }; /* of the tables */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned forks;
@@ -53,8 +56,8 @@ struct baseline *baseline_new(size_t size)
     b->links = (struct link *)start;
     b->capacity = size / 2;
     b->free_link = (struct link *)(start + LINK_OTHERS);
-    b->landings = start + b->capacity / 4;
-    b->free = b->landings + b->capacity / 8;
+    b->targets = start + b->capacity / LINKS_SHARE;
+    b->free = b->targets + b->capacity / CHAR_BIT;
     b->code = start + b->capacity;
     b->accesses = (struct access *)b->code;
     if (!map_code(b)) return baseline_release(b), NULL;
@@ -141,23 +144,23 @@ struct page *buffer_page(struct baseline *b, const rvbox_sandbox *box, uint64_t 
 static bool has_room(const struct baseline *b)
 {
     return b->capacity - b->used >= REGION_ROOM && (uint8_t *)b->accesses - b->free >= REGION_ROOM &&
-           b->landings - (uint8_t *)b->free_link >= REGION_ROOM / 4;
+           (uint8_t *)(b->free_link + REGION_LINKS + 1) < b->targets;
 }
 
-/* Whether the code that has just been appended, from `start`, is confined. */
-static bool passes_verification(const struct baseline *b, const rvbox_sandbox *box, uint32_t start)
+/* Of the code that has just been appended, from `start`. */
+static rvbox_status verify(const struct baseline *b, const rvbox_sandbox *box, uint32_t start)
 {
-    static struct verify_scratch scratch;
+    static struct verify_scratch scratch; /* under the lock, and kept for the next region */
     const struct verify_code code = { .machine = PLATFORM_MACHINE,
                                       .memory_size = box->config.size,
                                       .bytes = b->writable,
                                       .code_end = b->used,
-                                      .landings = b->landings,
+                                      .region_targets = b->targets,
                                       .links = (uint8_t *)b->links - b->code,
                                       .link_count = b->free_link - link_at(b, LINK_OTHERS) };
     rvbox_status st = verify_region(&code, start, &scratch);
     if (st == RVBOX_ERR_FORMAT && is_strict()) fprintf(stderr, "rvbox: %s\n", rvbox_last_error()), abort();
-    return !st;
+    return st;
 }
 
 static enum link_result make_link(struct baseline *b, const rvbox_sandbox *box, uint64_t pc,
@@ -170,8 +173,8 @@ static enum link_result make_link(struct baseline *b, const rvbox_sandbox *box, 
     if (!page) return NOT_EXECUTABLE;
     const uint8_t *entry = region_compile(b, box, page, pc);
     if (!entry) return b->is_spoilt = true, BUFFER_FULL; /* its labels lead nowhere */
-    if (!box->trusts_baseline && !passes_verification(b, box, entry - host_lead_in - b->code))
-        return b->is_spoilt = true, FAILS_VERIFICATION;
+    rvbox_status st = box->trusts_baseline ? RVBOX_OK : verify(b, box, entry - host_lead_in - b->code);
+    if (st) return b->is_spoilt = true, st == RVBOX_ERR_FORMAT ? FAILS_VERIFICATION : BUFFER_FULL;
     link->next_of_page = page->links;
     page->links = offset_of(b, link);
     atomic_store_explicit(&link->native, (uintptr_t)entry, memory_order_release);

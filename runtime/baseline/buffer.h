@@ -1,9 +1,9 @@
 /* The memory of the baseline compiler. One lock guards all buffers; running code reads links without it.
  *
- *     [routines][heads][links ->   ][landings][pages ->      <- accesses][code ->      ]
+ *     [routines][heads][links ->   ][targets][pages ->      <- accesses][code ->      ]
  *
- * Code is only ever appended, and leaves its region only through links. So nothing patches code that may be
- * running, and a forked child can go on sharing what its parent has compiled. */
+ * Code is only ever appended, and jumps only to older code or through links. So nothing patches code that may
+ * be running, and a forked child can go on sharing what its parent has compiled. */
 #pragma once
 
 #include "core/baseline.h"
@@ -40,7 +40,7 @@ struct baseline {
     struct link *links;
     const struct placement *standard; /* a copy */
     struct link *free_link;
-    uint8_t *landings; /* for the verifier */
+    uint8_t *targets; /* the verifier's `region_targets` */
     uint8_t *free;
     struct access *_Atomic accesses; /* descending, up to the code */
     uint8_t *code, *writable;        /* two views of the same bytes */
@@ -50,8 +50,8 @@ struct baseline {
     struct page *chains[1024];
 };
 
-/* A region needs no more than this, of code and of tables. */
-enum { REGION_ROOM = 1 << 20 };
+/* A region needs no more than this, of code and of tables, and of links. */
+enum { REGION_ROOM = 1 << 20, REGION_LINKS = 1 << 13 };
 
 /* The link for `pc`. A new one leads to the hart's target cache. */
 struct link *buffer_link(struct baseline *baseline, uint64_t pc);

@@ -8,6 +8,8 @@
 
 enum { MAX_INSTRUCTIONS = 4096, MAX_EXITS = 4096, GROUP_PAGES = GROUP_SIZE / RVBOX_PAGE_SIZE };
 
+_Static_assert(MAX_INSTRUCTIONS + MAX_EXITS <= REGION_LINKS, "");
+
 /* Bounds, in bytes, on a stub, on one that changes the placement, and on all that one instruction adds. */
 enum { SMALL_STUB = 48, LARGE_STUB = 512, INSTRUCTION_ROOM = 16 << 10 };
 

@@ -41,9 +41,8 @@ static bool starts_without_unit(rvbox_sandbox *box, const rvbox_linux_image *ima
     return image->bundled == RVBOX_LINUX_FIRST_PROGRAM && shipped_attach_later(0, box, image->bias);
 }
 
-static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image *image)
+static void code_mapped(rvbox_sandbox *box, const rvbox_linux_image *image)
 {
-    (void)user;
     if (!sandbox && options.tier != TIER_BASELINE)
         rvbox_sandbox_interpret(box, options.tier == TIER_INTERPRETER ? INT64_MAX : START_UP_JUMPS);
     if (!sandbox) rvbox_sandbox_trust_baseline(box);
@@ -65,36 +64,21 @@ static void code_mapped(void *user, rvbox_sandbox *box, const rvbox_linux_image 
     }
 }
 
-static void before_fork(void *user)
+static void before_fork(void)
 {
-    (void)user;
     shipped_finish();
     tiering_before_fork();
     native_symbols_before_fork();
 }
 
-static void after_fork(void *user, bool in_child)
+static void after_fork(bool in_child)
 {
-    (void)user;
     native_symbols_after_fork(in_child);
     tiering_after_fork(in_child);
 }
 
-static void before_exec(void *user)
+static void finish(const rvbox_linux_result *result, bool is_vfork_child)
 {
-    (void)user;
-    tiering_interrupt();
-}
-
-static void root_changed(void *user)
-{
-    (void)user;
-    units_forgo();
-}
-
-static void finish(void *user, const rvbox_linux_result *result, bool is_vfork_child)
-{
-    (void)user;
     if (result->end == RVBOX_LINUX_REFUSED) die("%s", rvbox_last_error());
     report_end(result);
     if (options.stats && !result->is_child) report_stats(monotonic_ns() - options.started_ns, interpreter_ns);
@@ -138,8 +122,6 @@ static const char *const *resume_argv(void)
 /* The part of the configuration that outlasts an execve. */
 static rvbox_linux_config lasting_config(void)
 {
-    static int artifact_fd;
-    artifact_fd = (int)options.artifact_fd;
     if (!options.started_ns) options.started_ns = monotonic_ns();
     return (rvbox_linux_config){
         .bundle = shipped.files ? shipped.files + 1 : NULL,
@@ -147,13 +129,12 @@ static rvbox_linux_config lasting_config(void)
         .unit_features = options.features,
         .interpreter_ns = options.stats ? &interpreter_ns : NULL,
         .resume_argv = resume_argv(),
-        .resume_fds = &artifact_fd,
-        .resume_fd_count = artifact_fd != 0,
+        .resume_fd = (int)options.artifact_fd,
         .hooks = { .code_mapped = code_mapped,
                    .before_fork = before_fork,
                    .after_fork = after_fork,
-                   .before_exec = before_exec,
-                   .root_changed = root_changed,
+                   .before_exec = tiering_interrupt,
+                   .root_changed = units_forgo,
                    .finish = finish },
     };
 }

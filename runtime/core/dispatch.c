@@ -9,6 +9,7 @@
 /* The target cache keeps an entry at a loop, or the lack of any, under a tag that translated code never asks
  * for. */
 enum { OSR_SHIFT = 48 };
+_Static_assert(MAX_OSR_INDEX <= UINT64_MAX >> OSR_SHIFT, "");
 
 /* A sample stands for RVBOX_SAMPLE_PERIOD instructions on average. A fixed period could keep in step with a
  * loop. */
@@ -196,10 +197,10 @@ bool native_link(struct context *context)
                                                          entry.native != (uintptr_t)platform_baseline_enter)
                                          : LINKED;
     if (result == FAILS_VERIFICATION) give_up_baseline(box);
-    if (result >= BUFFER_FULL) code_empty_baseline(box);
+    if (result == FAILS_VERIFICATION || result == BUFFER_FULL) code_empty_baseline(box);
     pthread_mutex_unlock(&box->lock);
     if (result == NOT_EXECUTABLE) run_interpreter(hart); /* to trap */
-    return is_current && result == LINKED;
+    return is_current && result == LINKED && !hart_has_request(hart);
 }
 
 /* Returns true if a request ends the run. An interrupt that comes with a stop is kept for the next run. */

@@ -83,6 +83,7 @@ rvbox_status hart_new_unbound(rvbox_ecall_fn *ecall, void *user, rvbox_hart **ou
 
     struct context *context = &hart->context;
     memset(context, 0, offsetof(struct context, host_sp));
+    hart_clear_fields(hart);
     context->limit.value = context->fp_limit.value = context->stack_top - NATIVE_STACK_SIZE;
     context->fp_limit.bytes[LIMIT_OWN_BYTE] = LIMIT_FP_OFF;
     struct decoded_pages *decoded = hart->decoded;

@@ -161,6 +161,16 @@ static inline void hart_enlist(rvbox_hart *hart, rvbox_sandbox *box)
     hart->context.alias_mask = atomic_load_explicit(&box->alias_mask, memory_order_relaxed);
 }
 
+/* Leaves nothing of the last guest in the fields that native code can write, other than `cpu`. */
+static inline void hart_clear_fields(rvbox_hart *hart)
+{
+    struct context *context = &hart->context;
+    memset(&context->reserved_value, 0,
+           offsetof(struct context, flag_watch) - offsetof(struct context, reserved_value));
+    memset(context->scratch, 0, sizeof context->scratch);
+    context->countdown = 0;
+}
+
 static inline void hart_bind(rvbox_hart *hart, rvbox_sandbox *box)
 {
     hart->box = box;

@@ -55,8 +55,8 @@ enum helper {
     HELPER_ENTER,     /* becomes the function at the pc if there is one; otherwise takes a side exit */
     HELPER_ECALL,     /* the pc is after the ecall; returns, with ra in the context, or takes a side exit */
     HELPER_STEP,      /* likewise interprets the one instruction at the pc */
-    /* These are C functions of integers. On x86-64 they keep all registers, and their arguments and result
-     * are in the context's `scratch`. */
+    /* These are C functions of integers. On x86-64 they keep all registers but the flags, and their arguments
+     * and result are in the context's `scratch`. */
     HELPER_FLOAT,      /* (op | bits << 8 | rm << 16, a, b, c): fp_compute() */
     HELPER_FFLAGS,     /* () */
     HELPER_SET_FFLAGS, /* (flags) */
@@ -85,8 +85,9 @@ union limit {
  * a flag that the context lacks. Until it does, there is nothing to read. */
 enum flag_watch { WATCH_NEVER, WATCH_LATER, WATCH_ON };
 
-/* Native code may write `cpu`, `scratch`, and from `reserved_tag` to `reads_until_watch`. It may also read
- * from `flag_watch` to `frm`, and `alias_mask`. It uses the rest only in the forms of docs/verifier.md. */
+/* Native code may read and write `cpu`, `scratch`, and from `reserved_tag` to `reads_until_watch`; it may
+ * read from `flag_watch` to `frm`, and `alias_mask`. Baseline code also reads `mask` and writes `countdown`.
+ * Both use the rest only in the forms of docs/verifier.md. */
 struct context {
     rvbox_cpu cpu;
     union limit limit;
@@ -154,6 +155,7 @@ struct unit_function {
     uint32_t guest, native;
 };
 
+enum { MAX_OSR_INDEX = 0xffff };
 struct unit_entry {
     uint32_t guest, native;
     uint32_t osr_index; /* 0 at a function's start */

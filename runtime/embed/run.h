@@ -62,10 +62,7 @@ static inline void run_set_tenant(struct run *run, rvbox_instance *instance)
         memset(registers + k, 0, 4 * sizeof *registers);
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
     }
-    /* And the other fields that native code can write. */
-    memset(&run->hart->context.reserved_value, 0,
-           offsetof(struct context, flag_watch) - offsetof(struct context, reserved_value));
-    memset(run->hart->context.scratch, 0, sizeof run->hart->context.scratch);
+    hart_clear_fields(run->hart);
     hart_bind(run->hart, instance->box);
     run->tenant = instance->tenant;
     run->hart->direct_calls = (struct direct_calls){ setup->module->imports_start,

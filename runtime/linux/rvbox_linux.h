@@ -66,28 +66,26 @@ typedef struct {
  * a descriptor that they open must be close-on-exec. They must not wait for children that are not their own.
  * All but `finish` may be NULL. */
 typedef struct {
-    void *user;
-
     /* The moment to attach a unit, now or later from any thread. `box` lasts as long as the process, `image`
      * only for the call. Calls do not overlap. */
-    void (*code_mapped)(void *user, rvbox_sandbox *box, const rvbox_linux_image *image);
+    void (*code_mapped)(rvbox_sandbox *box, const rvbox_linux_image *image);
 
     /* Around a fork, as for pthread_atfork(). They are not called for vfork, whose child borrows the parent's
      * memory until it executes a program or ends, and calls no hook but `finish`. */
-    void (*before_fork)(void *user);
-    void (*after_fork)(void *user, bool in_child);
+    void (*before_fork)(void);
+    void (*after_fork)(bool in_child);
 
     /* The process is about to be replaced, or to change its root or namespaces, so the hooks' own threads and
      * processes must end. That can still fail. */
-    void (*before_exec)(void *user);
+    void (*before_exec)(void);
 
     /* The guest has changed its root, now or before an execve. No host path means what it did. */
-    void (*root_changed)(void *user);
+    void (*root_changed)(void);
 
     /* The guest has ended, and its other threads are stopping. Must end the process, with _exit() or a
      * signal; all signals are blocked. In the child of a vfork it must report, but change no
      * state. */
-    void (*finish)(void *user, const rvbox_linux_result *result, bool is_vfork_child);
+    void (*finish)(const rvbox_linux_result *result, bool is_vfork_child);
 } rvbox_linux_hooks;
 
 typedef struct {
@@ -126,10 +124,10 @@ typedef struct {
 
     /* Grants execve. To start a RISC-V program, the host's own executable is run again with these arguments
      * (from argv[0], ending in NULL) and one more, which it must pass to rvbox_linux_resume(). It keeps its
-     * first environment, and `resume_fds` stay open under their numbers, hidden from the guest. */
+     * first environment, and `resume_fd`, unless it is 0, stays open under its number, hidden from the guest.
+     */
     const char *const *resume_argv;
-    const int *resume_fds;
-    size_t resume_fd_count;
+    int resume_fd;
 
     rvbox_linux_hooks hooks;
 } rvbox_linux_config;

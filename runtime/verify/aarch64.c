@@ -372,7 +372,7 @@ static unsigned through_link(struct check *c, const uint8_t *start)
     };
     // clang-format on
     _Static_assert(2 * HEAD_COUNT - 2 == 0xfffe, "");
-    if (!c->code->landings) return 0;
+    if (!is_region(c)) return 0;
     bool is_call = word_at(start, 0) == 0xa9bf1ffe;
     const uint8_t *at = start + WORD * is_call;
     int64_t page;

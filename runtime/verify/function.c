@@ -39,8 +39,8 @@ void check_context(struct check *c, struct access a)
                        within(a, FIELD(scratch), FIELD(scratch) + CONTEXT_SCRATCH_SIZE);
     bool is_readable =
         within(a, FIELD(reserved_tag), FIELD(host_sp)) || within(a, FIELD(alias_mask), FIELD(helpers));
-    if (c->code->landings) {
-        is_writable |= within(a, FIELD(countdown), FIELD(scratch));
+    if (is_region(c)) {
+        is_writable |= within(a, FIELD(countdown), FIELD(countdown) + sizeof(int32_t));
         is_readable |= within(a, FIELD(mask), FIELD(countdown));
     }
     require(c, is_writable || (is_readable && !a.writes), RULE_CONTEXT);
@@ -122,7 +122,7 @@ void check_link(struct check *c, int64_t offset, bool is_call)
 static bool is_in_older_region(const struct check *c, int64_t target)
 {
     int64_t at = c->entry + target;
-    return c->code->landings && at >= 0 && target < 0 && c->code->landings[at / 8] >> at % 8 & 1;
+    return is_region(c) && at >= 0 && target < 0 && c->code->region_targets[at / 8] >> at % 8 & 1;
 }
 
 void check_branch(struct check *c, enum branch how, int64_t target)
@@ -241,8 +241,8 @@ static bool make_room(struct check *c, struct verify_scratch *scratch)
 
 static void check_function(struct check *c, const struct decoder *decoder)
 {
-    uint32_t next = c->code->landings ? decoder->region_prologue(c)
-                                      : decoder->prologue(c, c->code->bytes + c->entry - decoder->lead_in);
+    uint32_t next = is_region(c) ? decoder->region_prologue(c)
+                                 : decoder->prologue(c, c->code->bytes + c->entry - decoder->lead_in);
     while (next < c->size && !c->broken) {
         c->at = next;
         c->landings[next] = c->step_count + 1;
@@ -290,6 +290,6 @@ rvbox_status verify_region(const struct verify_code *code, uint32_t start, struc
     rvbox_status st = verify(&c, start < code->code_end, scratch);
     for (uint32_t k = 0; !st && k < c.size; k++)
         if (c.landings[k] && c.steps[c.landings[k] - 1].depth == 0)
-            code->landings[(start + k) / 8] |= 1 << (start + k) % 8;
+            code->region_targets[(start + k) / 8] |= 1 << (start + k) % 8;
     return st;
 }

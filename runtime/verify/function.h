@@ -61,6 +61,8 @@ struct decoder {
 
 extern const struct decoder x86_64_decoder, aarch64_decoder;
 
+static inline bool is_region(const struct check *c) { return c->code->region_targets; }
+
 static inline bool require(struct check *c, bool holds, enum rule rule)
 {
     return rule_require(&c->broken, holds, rule);

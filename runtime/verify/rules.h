@@ -8,7 +8,7 @@
     X(MACHINE,     "it is for an unknown machine or memory size")                                            \
     X(TABLE_PLACE, "a table lies outside the unit")                                                          \
     X(EXTENT,      "the extents of guest code are out of order")                                             \
-    X(ENTRY,       "an entry is not the start of a function")                                                \
+    X(ENTRY,       "an entry is not the start or a loop of a function")                                         \
     X(FUNCTION,    "a function is misplaced or too long")                                                    \
     X(PROLOGUE,    "a function does not start with a safepoint")                                             \
     X(INSTRUCTION, "an instruction is not on the list")                                                      \

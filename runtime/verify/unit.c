@@ -27,7 +27,9 @@ static enum rule check_tables(const uint8_t *bytes, size_t size, struct verify_c
 
     const struct unit_entry *entries = (const void *)(bytes + h->entries.offset);
     for (uint32_t k = 0; k < h->entries.count && !broken; k++)
-        rule_require(&broken, is_function_start(code, entries[k].native), RULE_ENTRY);
+        rule_require(&broken,
+                     is_function_start(code, entries[k].native) && entries[k].osr_index <= MAX_OSR_INDEX,
+                     RULE_ENTRY);
 
     /* So that attaching the unit hashes no byte twice. */
     const struct unit_extent *extents = (const void *)(bytes + h->extents.offset);

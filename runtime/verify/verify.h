@@ -18,9 +18,9 @@ struct verify_code {
     uint32_t function_count, code_end;
 
     /* For baseline code, which has no constants and no functions. */
-    uint8_t *landings;   /* a bit for each byte, set where later regions may jump; NULL in a unit */
-    int64_t links;       /* the first; see core/baseline.h */
-    uint32_t link_count; /* from LINK_OTHERS */
+    uint8_t *region_targets; /* a bit for each byte, set where later regions may jump; NULL in a unit */
+    int64_t links;           /* the first; see core/baseline.h */
+    uint32_t link_count;     /* from LINK_OTHERS */
 };
 
 /* Working memory that one thread can use again and again. It starts zeroed; free() `memory` at the end. */
@@ -33,7 +33,8 @@ struct verify_scratch {
  * Errors: RVBOX_ERR_FORMAT, naming the place and the rule; RVBOX_ERR_NOMEM. */
 rvbox_status verify_function(const struct verify_code *code, uint32_t index, struct verify_scratch *scratch);
 
-/* Checks a region of baseline code, from `start` to `code_end`, and adds its landings. Errors are the same.
+/* Checks a region of baseline code, from `start` to `code_end`, and adds to `region_targets`. Errors are the
+ * same.
  */
 rvbox_status verify_region(const struct verify_code *code, uint32_t start, struct verify_scratch *scratch);
 

@@ -147,7 +147,7 @@ static uint32_t through_link(struct check *c, const uint8_t *at)
     };
     // clang-format on
     bool is_named = STARTS_WITH(at, 0x48, 0x8d, 0x0d); /* lea link(%rip), %rcx */
-    if (!c->code->landings || (!is_named && memcmp(at, look_up, sizeof look_up) != 0)) return 0;
+    if (!is_region(c) || (!is_named && memcmp(at, look_up, sizeof look_up) != 0)) return 0;
     uint32_t length = is_named ? LEA_SIZE : sizeof look_up;
     bool is_call = STARTS_WITH(at + length, 0xff, CALLS);
     if (!is_call && !STARTS_WITH(at + length, 0xff, JUMPS)) return 0;

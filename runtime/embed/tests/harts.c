@@ -2,6 +2,7 @@
 #include "abi/plan.h"
 #include "abi/trap.h"
 #include "core/artifact.h"
+#include "core/hart.h"
 #include "elf/symbols.h"
 #include "support.h"
 
@@ -223,10 +224,25 @@ static void a_page_past_the_end_of_a_file_is_a_bus_error(void)
     free_all(box, &program);
 }
 
+static void a_pooled_hart_keeps_nothing_that_native_code_wrote(void)
+{
+    rvbox_sandbox *box = sandbox_new();
+    rvbox_hart *first, *second;
+    assert_ok(rvbox_hart_new(box, NULL, NULL, &first));
+    first->context.scratch[7] = first->context.countdown = 1;
+    rvbox_hart_free(first);
+    assert_ok(rvbox_hart_new(box, NULL, NULL, &second));
+    assert_ptr_equal(second, first);
+    assert_int_equal(second->context.scratch[7] | second->context.countdown, 0);
+    rvbox_hart_free(second);
+    rvbox_sandbox_free(box);
+}
+
 int test_harts(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(two_harts_run_on_two_threads),
+        TEST(a_pooled_hart_keeps_nothing_that_native_code_wrote),
         TEST(one_unit_runs_at_two_addresses),
         TEST(a_unit_is_attached_and_retired_mid_run),
         TEST(a_page_past_the_end_of_a_file_is_a_bus_error),

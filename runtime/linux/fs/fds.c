@@ -244,17 +244,10 @@ int fds_next(struct fds *fds, int fd)
     return fd;
 }
 
-static bool is_resume_fd(int fd)
-{
-    for (size_t i = 0; i < current_process()->config->resume_fd_count; i++)
-        if (current_process()->config->resume_fds[i] == fd) return true;
-    return false;
-}
-
 static void inherit(struct fds *fds, int fd)
 {
     struct file *file;
-    if (is_resume_fd(fd) || fcntl(fd, F_GETFD) != 0) return;
+    if ((fd && fd == current_process()->config->resume_fd) || fcntl(fd, F_GETFD) != 0) return;
     if (fd > STDERR_FILENO) fcntl(fd, F_SETFD, FD_CLOEXEC);
     if (!file_new(fd, origin_of_inherited(), NULL, &file)) fds_set(fds, file, fd, false);
 }

@@ -76,7 +76,7 @@ static void announce(struct process *process, const rvbox_linux_image *image, co
     if (process->is_vfork_child) return;
     pthread_mutex_lock(&images_hook_lock);
     remember(image, elf, owns_bytes);
-    if (hooks->code_mapped) hooks->code_mapped(hooks->user, process->space->memory.box, image);
+    if (hooks->code_mapped) hooks->code_mapped(process->space->memory.box, image);
     pthread_mutex_unlock(&images_hook_lock);
     signals_reclaim(process);
 }

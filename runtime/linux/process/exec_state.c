@@ -128,8 +128,7 @@ static void keep_fds(struct process *process, const struct file *program, bool k
     keep_fd(family_fd(), keep);
     keep_fd(process->proc, keep);
     for (int i = 0; i < kept_mounts(process); i++) keep_fd(process->view->mounts[i].fd, keep);
-    for (size_t i = 0; i < process->config->resume_fd_count; i++)
-        keep_fd(process->config->resume_fds[i], keep);
+    if (process->config->resume_fd) keep_fd(process->config->resume_fd, keep);
 }
 
 long exec_state_hand_over(const struct thread *thread, const struct next_program *next)

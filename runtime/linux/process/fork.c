@@ -52,14 +52,14 @@ long process_fork(struct call *call)
     pthread_mutex_t *const locks[] = { &images_hook_lock, &process->space->lock, &process->lock,
                                        &process->fds.lock };
     pthread_mutex_lock(locks[0]);
-    if (hooks->before_fork) hooks->before_fork(hooks->user);
+    if (hooks->before_fork) hooks->before_fork();
     for (size_t i = 1; i < COUNT_OF(locks); i++) pthread_mutex_lock(locks[i]);
     rvbox_sandbox_before_fork(process->space->memory.box);
     int gate = 0;
     long child = fork_with_gate(process, call->raw[0] & CLONE_VFORK, &gate);
     rvbox_sandbox_after_fork(process->space->memory.box, child ? NULL : call->thread->hart);
     for (size_t i = 0; i < COUNT_OF(locks); i++) pthread_mutex_unlock(locks[i]);
-    if (hooks->after_fork) hooks->after_fork(hooks->user, !child);
+    if (hooks->after_fork) hooks->after_fork(!child);
 
     if (child) {
         family_record(place, child > 0 ? (pid_t)child : -1);

@@ -46,13 +46,13 @@ bool process_keeps_stderr(const struct process *process)
 void process_quiet_helpers(const struct process *process)
 {
     const rvbox_linux_hooks *hooks = &process->config->hooks;
-    if (hooks->before_exec && !process->is_vfork_child) hooks->before_exec(hooks->user);
+    if (hooks->before_exec && !process->is_vfork_child) hooks->before_exec();
 }
 
 void process_announce_root(const struct process *process)
 {
     const rvbox_linux_hooks *hooks = &process->config->hooks;
-    if (hooks->root_changed && !process->is_vfork_child) hooks->root_changed(hooks->user);
+    if (hooks->root_changed && !process->is_vfork_child) hooks->root_changed();
 }
 
 void process_begin_end(void)
@@ -87,7 +87,7 @@ void process_end(rvbox_linux_result result)
     result.lacked_proc = process->policy->has_lacked_proc;
     result.out_of_memory = process->space->memory.out_of_memory;
     if (process->is_vfork_child) pthread_mutex_unlock(&process->space->lock);
-    process->config->hooks.finish(process->config->hooks.user, &result, process->is_vfork_child);
+    process->config->hooks.finish(&result, process->is_vfork_child);
     abort();
 }
 

@@ -33,7 +33,7 @@ static void begin(const rvbox_linux_config *config)
     first_policy.poses_as_root = config->root && geteuid();
     current_thread = first_process.threads = &first_thread;
     first_thread.tid = gettid();
-    for (size_t i = 0; i < config->resume_fd_count; i++) fcntl(config->resume_fds[i], F_SETFD, FD_CLOEXEC);
+    if (config->resume_fd) fcntl(config->resume_fd, F_SETFD, FD_CLOEXEC);
 }
 
 static rvbox_status read_program(const rvbox_linux_image *program, struct elf_program *elf)

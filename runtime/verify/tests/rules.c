@@ -27,7 +27,7 @@ static rvbox_status verify_without(enum rule rule, const uint8_t *unit)
                                      .memory_size = code.memory_size,
                                      .bytes = unit,
                                      .code_end = code.code_end,
-                                     .landings = landings,
+                                     .region_targets = landings,
                                      .links = -(1 << 19),
                                      .link_count = 1 };
         st = verify_region(&code, header->code.offset, &scratch);

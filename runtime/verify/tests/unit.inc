@@ -19,7 +19,7 @@
 .set PAUSE, 3 * 24
 .set OTHERS, LINK_OTHERS
 
-.macro unit rule, body, bits=32, limit=LIMIT, constant=0, machine=HOST, entry=0, extent=0, functions=1, shift=0, start=prologue, is_region=0
+.macro unit rule, body, bits=32, limit=LIMIT, constant=0, machine=HOST, entry=0, extent=0, functions=1, shift=0, start=prologue, is_region=0, osr_index=0
     .balign 4096, 0
 0:
 .Lunit\@:
@@ -35,7 +35,7 @@
 .Lfunctions\@:
     .long 0, 8f + \shift - .Lunit\@
 .Lentries\@:
-    .long 0, 8f + \shift + \entry - .Lunit\@, 0
+    .long 0, 8f + \shift + \entry - .Lunit\@, \osr_index
 .Lextents\@:
     .long \extent, 0
 .Ltext\@:
@@ -78,6 +78,8 @@
     unit TABLE_PLACE, "ret", functions=1000
     unit EXTENT, "ret", extent=2
     unit ENTRY, "ret", entry=4
+    unit NONE, "ret", osr_index=0xffff
+    unit ENTRY, "ret", osr_index=0x10000
     unit FUNCTION, "ret", shift=4096
     unit NONE, "ret; 1: ret", start=osr_at_1
     unit END, "ret; 1: nop", start=osr_at_1

@@ -89,6 +89,7 @@
     region MASK, "and $1, %edx; through call; mov %gs:(%rdx), %rax; ret", bits=20
     region CONTEXT, "mov %rax, mask(%rbp); ret"
     region CONTEXT, "mov mask - 1(%rbp), %rax; ret"
+    region CONTEXT, "mov %rax, countdown(%rbp); ret"
     region CONSTANT, "mov 0b(%rip), %rax; ret"
     region CALLEE, "call 0b + 8; ret"
     region RETURN, "push %rax; jmp 0b + 8"
