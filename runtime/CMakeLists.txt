@@ -36,7 +36,7 @@ set_source_files_properties(core/unit.c PROPERTIES COMPILE_DEFINITIONS
 # The rows of its list leave out what they do not use.
 set_source_files_properties(verify/aarch64.c PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
 # A guest may race on its own memory.
-set_source_files_properties(core/interpreter.c baseline/buffer.c baseline/region.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+set_source_files_properties(core/interpreter.c core/vector_memory.c baseline/buffer.c baseline/region.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 # <sys/platform/x86.h> of glibc 2.36 shifts a signed 1 by 31.
 set_source_files_properties(support/host_cpu.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift)
 
@@ -72,7 +72,7 @@ endforeach()
 
 if(BUILD_TESTING)
   rvbox_cmocka_test(isa-table SOURCES isa/tests/table_test.c LIBS rvbox_isa)
-  foreach(tests abi/tests isa/tests/rows verify/tests baseline/tests embed/tests linux/tests cli/tests)
+  foreach(tests abi/tests isa/tests/rows isa/tests/rva23 verify/tests baseline/tests embed/tests linux/tests cli/tests)
     add_subdirectory(${tests})
   endforeach()
 endif()

@@ -76,6 +76,6 @@ struct function *function_at(struct function *functions, uint64_t entry);
 /* Whether translated code leaves an instruction to the runtime. */
 static inline bool insn_needs_runtime(struct insn i)
 {
-    return i.op == OP_illegal || i.format == FORMAT_SYSTEM ||
+    return i.op == OP_illegal || i.format == FORMAT_SYSTEM || insn_has(i, STEPPED) ||
            (insn_has(i, ACCESSES_CSR) && csr_writes(i) && i.imm != CSR_FFLAGS);
 }

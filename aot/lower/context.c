@@ -36,13 +36,15 @@ value cell(machine *m, enum cell which) { return context_load(m, m->mod->i64, ce
 void set_cell(machine *m, enum cell which, value v) { LLVMBuildStore(m->ir, v, cell_at(m, which)); }
 
 value frm(machine *m) { return to_i64(m, context_load(m, m->mod->i32, CONTEXT_FIELD(m, frm))); }
-value counter(machine *m, enum csr which)
+value other_csr(machine *m, enum csr which)
 {
-    return m->job->host->call_helper(m, HELPER_COUNTER, (value[]){ constant(m, which) }, 1);
+    return m->job->host->call_helper(m, HELPER_CSR, (value[]){ constant(m, which) }, 1);
 }
 
 /* The instructions that use these are never lowered: see insn_needs_runtime(). */
 void set_frm(machine *m, value v) { (void)m, (void)v, abort(); }
+void set_other_csr(machine *m, enum csr which, value v) { (void)m, (void)which, (void)v, abort(); }
+void vector_instruction(machine *m, struct insn i, unsigned bits) { (void)m, (void)i, (void)bits, abort(); }
 void environment_call(machine *m) { (void)m, abort(); }
 void breakpoint(machine *m) { (void)m, abort(); }
 void synchronize_code(machine *m) { (void)m, abort(); }

@@ -52,8 +52,8 @@ static void note_extensions(const struct program *program, bool *any, bool *vect
     for (const char *name = isa; (name = strchr(name, '_'));) {
         name++;
         *any |= !strstr(in_gc, text_of(" %.*s ", (int)strcspn(name, "0123456789_"), name));
-        *vectors |= *name == 'v';
     }
+    *vectors |= elf_has_vectors(&program->file);
 }
 
 static struct bytes join(const char **strings, uint64_t *count)

@@ -1,4 +1,5 @@
 #include "bootstrap/boot/boot.h"
+#include "rvbox_system.h"
 #include "support/message.h"
 
 #include <errno.h>
@@ -101,7 +102,8 @@ static const char *widest_cpu(const char *qemu, unsigned xlen)
     for (char name[64]; fscanf(list, "%63s", name) == 1;) has_max |= !strcmp(name, "max");
     fclose(list);
     waitpid(pid, NULL, 0);
-    return has_max ? "max" : text_of("rv%u,v=true,vext_spec=v1.0,Zfh=true", xlen);
+    return text_of("%s,vlen=%d", has_max ? "max" : text_of("rv%u,v=true,vext_spec=v1.0,Zfh=true", xlen),
+                   RVBOX_DEFAULT_VLEN);
 }
 
 static void add_all(struct strings *argv, const char *const *words)

@@ -5,7 +5,7 @@ rvbox_guest(two-homes-dynamic DYNAMIC SOURCES guest.c)
 rvbox_guest(throw SOURCES throw.cc)
 rvbox_guest(two-homes-threads SOURCES threads.c LIBS -lm)
 rvbox_guest(two-homes-std-thread SOURCES std_thread.cc)
-rvbox_guest(two-homes-vectors SOURCES vectors.c COMPILER ${RVBOX_GUEST_CLANG} FLAGS -march=rv64gcv_zba_zbb_zbs_zfh)
+rvbox_guest(two-homes-vectors SOURCES vectors.c COMPILER ${RVBOX_GUEST_CLANG} FLAGS -march=rv64gcv_zba_zbb_zbs_zfhmin)
 rvbox_guest(two-homes-rva23 SOURCES vectors.c COMPILER ${RVBOX_GUEST_CLANG} FLAGS -march=rva23u64)
 rvbox_guest(two-homes-bare BARE SOURCES ${PROJECT_SOURCE_DIR}/samples/kernel/bare.c)
 rvbox_guest(two-homes-pie BARE DYNAMIC SOURCES ${PROJECT_SOURCE_DIR}/samples/kernel/bare.c

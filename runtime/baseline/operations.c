@@ -253,7 +253,9 @@ void synchronize_code(machine *m) { interpret(m); }
 value fflags(machine *m) { return RECORD(DO_FFLAGS); }
 value frm(machine *m) { return RECORD(DO_MOVE, 32, .a = FIELD(frm)); }
 void set_frm(machine *m, value v) { interpret(m); }
-value counter(machine *m, enum csr which) { return interpret(m); }
+value other_csr(machine *m, enum csr which) { return interpret(m); }
+void set_other_csr(machine *m, enum csr which, value v) { interpret(m); }
+void vector_instruction(machine *m, struct insn i, unsigned bits) { interpret(m); }
 
 /* Only clearing a flag concerns the FPU. */
 void set_fflags(machine *m, value v)
@@ -346,5 +348,7 @@ void operations_record(struct instruction *out, struct insn i)
                                                                                   RV_INSNS(AS_MEANING) };
     out->count = out->spills = 0;
     out->ending = GOES_ON;
-    meanings[i.op](out, i, insn_bits(i));
+    if (!insn_has(i, STEPPED)) return meanings[i.op](out, i, insn_bits(i));
+    out->ending = IS_INTERPRETED;
+    out->boxed = 0;
 }

@@ -91,7 +91,10 @@ static void set_cpu(const char *value)
         const char *name = strsep(&setting, "="), *state = setting ?: "on";
         bool is_on = !strcmp(state, "true") || !strcmp(state, "on"),
              is_off = !strcmp(state, "false") || !strcmp(state, "off");
-        if (!(isa_has_extension(name) ? is_on : is_off)) say("-cpu %s=%s is not honoured", name, state);
+        if (!strcmp(name, "vlen"))
+            strings_add(&run_arguments, text_of("--vlen=%s", state));
+        else if (!(isa_has_extension(name) ? is_on : is_off))
+            say("-cpu %s=%s is not honoured", name, state);
     }
 }
 

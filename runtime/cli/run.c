@@ -41,12 +41,18 @@ static bool starts_without_unit(rvbox_sandbox *box, const rvbox_linux_image *ima
     return image->bundled == RVBOX_LINUX_FIRST_PROGRAM && shipped_attach_later(0, box, image->bias);
 }
 
+static void set_up(rvbox_sandbox *box)
+{
+    sandbox = box;
+    rvbox_sandbox_trust_baseline(box);
+    if (options.tier != TIER_BASELINE)
+        rvbox_sandbox_interpret(box, options.tier == TIER_INTERPRETER ? INT64_MAX : START_UP_JUMPS);
+    if (options.vlen && rvbox_sandbox_set_vlen(box, options.vlen)) die("--vlen: %s", rvbox_last_error());
+}
+
 static void code_mapped(rvbox_sandbox *box, const rvbox_linux_image *image)
 {
-    if (!sandbox && options.tier != TIER_BASELINE)
-        rvbox_sandbox_interpret(box, options.tier == TIER_INTERPRETER ? INT64_MAX : START_UP_JUMPS);
-    if (!sandbox) rvbox_sandbox_trust_baseline(box);
-    sandbox = box;
+    if (!sandbox) set_up(box);
     if (options.tier != TIER_OPTIMISED) return;
     if (starts_without_unit(box, image)) return;
     rvbox_unit *unit = ready_unit(image);
@@ -110,6 +116,7 @@ static const char *const *resume_argv(void)
     if (options.native_symbols) strings_add(&argv, "--native-symbols");
     if (options.stats) strings_add(&argv, "--stats");
     add_number(&argv, "--memory", options.memory_size);
+    add_number(&argv, "--vlen", options.vlen);
     add_number(&argv, "--jobs", options.jobs);
     add_number(&argv, "--artifact-fd", options.artifact_fd);
     add_number(&argv, "--umask", options.umask);

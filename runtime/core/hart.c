@@ -152,6 +152,20 @@ void rvbox_hart_set_fcsr(rvbox_hart *hart, uint32_t fcsr)
     hart_set_fflags(hart, fcsr);
 }
 
+bool rvbox_hart_vectors(rvbox_hart *hart, rvbox_vectors *out)
+{
+    *out = (rvbox_vectors){ hart_csr(hart, CSR_VSTART), hart_csr(hart, CSR_VL),    hart_csr(hart, CSR_VTYPE),
+                            hart_csr(hart, CSR_VCSR),   hart_csr(hart, CSR_VLENB), hart->vector.bytes };
+    return hart->vector.is_used;
+}
+
+void rvbox_hart_set_vectors(rvbox_hart *hart, const rvbox_vectors *vectors)
+{
+    vector_configure(hart, vectors->vtype, vectors->vl);
+    hart_set_csr(hart, CSR_VSTART, vectors->vstart);
+    hart_set_csr(hart, CSR_VCSR, vectors->vcsr);
+}
+
 /* Emulators of x86-64 may ignore the request to trap, so this tries it. */
 void hart_watch_flags(rvbox_hart *hart)
 {

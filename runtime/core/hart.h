@@ -8,6 +8,7 @@
 #include "core/fault.h"
 #include "core/platform.h"
 #include "core/sandbox.h"
+#include "core/vector.h"
 
 #include <stdatomic.h>
 
@@ -43,6 +44,7 @@ struct rvbox_hart {
     uint32_t jitter;  /* of the period of samples */
     rvbox_hart *next; /* in the sandbox, under its lock */
 
+    struct vector_state vector;
     _Alignas(16) struct fpu host_fpu; /* while fp_on */
     struct direct_calls direct_calls;
     struct context context;
@@ -161,7 +163,8 @@ static inline void hart_enlist(rvbox_hart *hart, rvbox_sandbox *box)
     hart->context.alias_mask = atomic_load_explicit(&box->alias_mask, memory_order_relaxed);
 }
 
-/* Leaves nothing of the last guest in the fields that native code can write, other than `cpu`. */
+/* Leaves nothing of the last guest in the vector unit, or in the fields that native code can write other than
+ * `cpu`. */
 static inline void hart_clear_fields(rvbox_hart *hart)
 {
     struct context *context = &hart->context;
@@ -169,6 +172,7 @@ static inline void hart_clear_fields(rvbox_hart *hart)
            offsetof(struct context, flag_watch) - offsetof(struct context, reserved_value));
     memset(context->scratch, 0, sizeof context->scratch);
     context->countdown = 0;
+    if (hart->vector.is_used) hart->vector = (struct vector_state){ 0 };
 }
 
 static inline void hart_bind(rvbox_hart *hart, rvbox_sandbox *box)
@@ -188,6 +192,32 @@ void hart_set_trap(rvbox_hart *hart, enum trap_kind kind, uint64_t address, uint
 
 /* The value of a counter CSR. */
 uint64_t counter_read(enum csr which);
+
+/* A counter or a CSR of V. Any other number stands for a counter. */
+static inline uint64_t hart_csr(const rvbox_hart *hart, enum csr which)
+{
+    const struct vector_state *v = &hart->vector;
+    switch (which) {
+    case CSR_VSTART: return v->vstart;
+    case CSR_VXSAT: return v->vcsr & 1;
+    case CSR_VXRM: return v->vcsr >> VXRM_SHIFT;
+    case CSR_VCSR: return v->vcsr;
+    case CSR_VL: return v->vl;
+    case CSR_VTYPE: return v->is_legal ? v->vtype : UINT64_C(1) << 63;
+    case CSR_VLENB: return hart->box->vlenb;
+    default: return counter_read(which);
+    }
+}
+
+static inline void hart_set_csr(rvbox_hart *hart, enum csr which, uint64_t value)
+{
+    struct vector_state *v = &hart->vector;
+    v->is_used = true;
+    if (which == CSR_VSTART) v->vstart = value % (8 * hart->box->vlenb);
+    if (which == CSR_VXSAT) v->vcsr = (v->vcsr & ~1) | (value & 1);
+    if (which == CSR_VXRM) v->vcsr = (v->vcsr & 1) | (value & 3) << VXRM_SHIFT;
+    if (which == CSR_VCSR) v->vcsr = value & 7;
+}
 
 /* Fills in context->helpers. */
 void helpers_install(struct context *context);

@@ -34,7 +34,7 @@ uint64_t native_fflags(void) { return hart_fflags(this_thread.hart); }
  */
 uint64_t native_set_fflags(uint64_t flags) { return hart_set_fflags(this_thread.hart, flags), 0; }
 
-uint64_t native_counter(uint64_t which) { return counter_read(which); }
+uint64_t native_csr(uint64_t which) { return hart_csr(this_thread.hart, which); }
 
 struct probe {
     const rvbox_sandbox *box;
@@ -105,7 +105,7 @@ void helpers_install(struct context *context)
         [HELPER_SIDE_EXIT] = platform_side_exit,   [HELPER_ENTER] = platform_enter,
         [HELPER_ECALL] = platform_best_ecall(),    [HELPER_STEP] = platform_step,
         [HELPER_FLOAT] = platform_float,           [HELPER_FFLAGS] = platform_fflags,
-        [HELPER_SET_FFLAGS] = platform_set_fflags, [HELPER_COUNTER] = platform_counter,
+        [HELPER_SET_FFLAGS] = platform_set_fflags, [HELPER_CSR] = platform_csr,
         [HELPER_ALLOWS] = platform_allows,         [HELPER_COPY] = platform_copy,
     };
     memcpy(context->helpers, helpers, sizeof helpers);

@@ -71,6 +71,7 @@ OPERATION struct insn from_slot(const struct slot *s, enum op op, enum format fo
         m.pc = PC();                                                                                         \
         m.outcome = GO_ON;                                                                                   \
         op_##meaning(&m, i, bits);                                                                           \
+        if (m.outcome == ILLEGAL) goto illegal;                                                              \
         if (m.outcome == JUMP_BY) JUMP_WITHIN_PAGE();                                                        \
         if (m.outcome == JUMP_TO) goto jump;                                                                 \
         slot += length / 2;                                                                                  \

@@ -4,7 +4,7 @@
 #include "core/hart.h"
 
 /* How an instruction ended. It is a constant in most handlers, so testing it costs nothing. */
-enum outcome { GO_ON, JUMP_BY, JUMP_TO, ECALL, SYNCHRONIZE, TRAP };
+enum outcome { GO_ON, JUMP_BY, JUMP_TO, ECALL, SYNCHRONIZE, TRAP, ILLEGAL };
 
 typedef struct {
     rvbox_hart *hart;
@@ -224,7 +224,22 @@ OPERATION value fflags(machine *m) { return hart_fflags(m->hart); }
 OPERATION void set_fflags(machine *m, value v) { hart_set_fflags(m->hart, v); }
 OPERATION value frm(machine *m) { return m->hart->context.frm; }
 OPERATION void set_frm(machine *m, value v) { hart_set_frm(m->hart, v); }
-OPERATION value counter(machine *m, enum csr which) { return counter_read(which); }
+OPERATION value other_csr(machine *m, enum csr which) { return hart_csr(m->hart, which); }
+OPERATION void set_other_csr(machine *m, enum csr which, value v) { hart_set_csr(m->hart, which, v); }
+
+OPERATION void vector_instruction(machine *m, struct insn i, unsigned bits)
+{
+    uint32_t word = (uint32_t)i.imm << 12 | i.rd << 7;
+    m->hart->context.cpu.pc = m->pc;
+    if (i.format == FORMAT_V_COMPUTE ? vector_compute(m->hart, word)
+                                     : vector_access(m->hart, word, bits, i.format == FORMAT_V_STORE))
+        m->hart->vector.vstart = 0;
+    else
+        m->outcome = ILLEGAL;
+}
+
+/* The bits of a register above a number of that width. */
+OPERATION uint64_t box_of(unsigned bits) { return bits == 64 ? 0 : UINT64_MAX << bits; }
 
 OPERATION fvalue f_low(machine *m, unsigned bits, unsigned r)
 {
@@ -233,12 +248,12 @@ OPERATION fvalue f_low(machine *m, unsigned bits, unsigned r)
 
 OPERATION fvalue f(machine *m, unsigned bits, unsigned r)
 {
-    return bits == 32 && m->hart->context.cpu.f[r] < FP_BOX ? fp_canonical_nan(32) : f_low(m, bits, r);
+    return m->hart->context.cpu.f[r] < box_of(bits) ? fp_canonical_nan(bits) : f_low(m, bits, r);
 }
 
 OPERATION void set_f(machine *m, unsigned bits, unsigned r, fvalue v)
 {
-    m->hart->context.cpu.f[r] = bits == 32 ? v | FP_BOX : v;
+    m->hart->context.cpu.f[r] = v | box_of(bits);
 }
 OPERATION fvalue f_load(machine *m, unsigned bits, value base, int32_t offset)
 {

@@ -65,7 +65,7 @@ rvbox_status load_stack(rvbox_sandbox *box, const struct elf_program *elf, const
                         uint64_t room, struct startup startup, struct startup_stack *out)
 {
     startup.is_64bit = true;
-    startup.hwcap = isa_letters();
+    startup.hwcap |= isa_letters();
     startup.page_size = RVBOX_PAGE_SIZE;
     startup.entry = plan->image.entry;
     startup.phdr = plan->image.phdr;

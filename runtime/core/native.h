@@ -60,7 +60,7 @@ enum helper {
     HELPER_FLOAT,      /* (op | bits << 8 | rm << 16, a, b, c): fp_compute() */
     HELPER_FFLAGS,     /* () */
     HELPER_SET_FFLAGS, /* (flags) */
-    HELPER_COUNTER,    /* (csr) */
+    HELPER_CSR,        /* (csr) */
     HELPER_ALLOWS, /* (address, length, permissions): false if that access may fault or write shared pages */
     HELPER_COPY, /* (to, from or a byte, length, fills): within a page, or what HELPER_ALLOWS has just allowed
                   */

@@ -45,12 +45,12 @@ bool native_link(struct context *context); /* makes a link for the pc; false for
 bool native_pause(struct context *context, uintptr_t native_sp); /* after a safepoint has failed; likewise */
 
 /* The helpers that return to the middle of a function, and the C functions that they call. */
-void platform_float(void), platform_fflags(void), platform_set_fflags(void), platform_counter(void),
+void platform_float(void), platform_fflags(void), platform_set_fflags(void), platform_csr(void),
     platform_allows(void), platform_copy(void);
 uint64_t native_float(uint64_t how, uint64_t a, uint64_t b, uint64_t c);
 uint64_t native_fflags(void);
 uint64_t native_set_fflags(uint64_t flags);
-uint64_t native_counter(uint64_t which);
+uint64_t native_csr(uint64_t which);
 uint64_t native_allows(uint64_t address, uint64_t length, uint64_t perms);
 uint64_t native_copy(uint64_t to, uint64_t source, uint64_t length, uint64_t fills);
 

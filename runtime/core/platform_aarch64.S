@@ -154,7 +154,7 @@ function platform_ecall
 function platform_step
     service native_step
 
-.irp name, float, fflags, set_fflags, counter, allows, copy
+.irp name, float, fflags, set_fflags, csr, allows, copy
 function platform_\name
     adrp x26, native_\name
     add x26, x26, :lo12:native_\name

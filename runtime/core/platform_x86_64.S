@@ -187,7 +187,7 @@ function platform_ecall
 function platform_step
     service native_step
 
-.irp name, float, fflags, set_fflags, counter, allows, copy
+.irp name, float, fflags, set_fflags, csr, allows, copy
 function platform_\name
     push %r11
     lea native_\name(%rip), %r11

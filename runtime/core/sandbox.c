@@ -87,6 +87,7 @@ rvbox_status rvbox_sandbox_new(const rvbox_sandbox_config *config, rvbox_sandbox
     *box = (rvbox_sandbox){ .base = base,
                             .mask = c.size - 1,
                             .config = c,
+                            .vlenb = RVBOX_DEFAULT_VLEN / 8,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .mapping_bound = 1,
                             .alias_mask = c.size - 1,
@@ -108,6 +109,14 @@ void rvbox_sandbox_free(rvbox_sandbox *box)
 }
 
 void rvbox_sandbox_promise(rvbox_sandbox *box, uint32_t promises) { box->promises = promises; }
+
+rvbox_status rvbox_sandbox_set_vlen(rvbox_sandbox *box, uint64_t bits)
+{
+    if (!is_power_of_two(bits) || bits < RVBOX_MIN_VLEN || bits > RVBOX_MAX_VLEN)
+        return rvbox_fail(RVBOX_ERR_ARGUMENT, "the vector length must be 128, 256, 512 or 1024 bits");
+    box->vlenb = bits / 8;
+    return RVBOX_OK;
+}
 
 void rvbox_sandbox_interpret(rvbox_sandbox *box, int64_t jumps) { box->jumps_to_interpret = jumps; }
 

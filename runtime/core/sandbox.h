@@ -18,6 +18,7 @@ struct rvbox_sandbox {
     uint8_t *base;
     uint64_t mask;
     rvbox_sandbox_config config;
+    uint32_t vlenb;
 
     pthread_mutex_t lock; /* guards the rest */
     /* Invariant: a host page with no guest page in this set is anonymous, zero and PROT_NONE. */

@@ -53,6 +53,12 @@ static void drop_version(char *name)
     *end = 0;
 }
 
+bool elf_has_vectors(const struct elf_file *file)
+{
+    char isa[2048];
+    return elf_isa(file, isa, sizeof isa) && strstr(isa, "_v");
+}
+
 rvbox_status elf_check_isa(const struct elf_file *file, bool has_tso, char missing[static ELF_LIST_SIZE])
 {
     char isa[2048];

@@ -185,6 +185,10 @@ RVBOX_API void rvbox_sandbox_require(rvbox_sandbox *box, uint32_t features);
  * is mapped, executable and what was translated. The guest then runs correctly without it. */
 RVBOX_API rvbox_status rvbox_sandbox_attach(rvbox_sandbox *box, rvbox_unit *unit, uint64_t bias);
 
+/* Sets the bits of a vector register, before a hart runs. Errors: RVBOX_ERR_ARGUMENT. */
+enum { RVBOX_MIN_VLEN = 128, RVBOX_DEFAULT_VLEN = 256, RVBOX_MAX_VLEN = 1024 };
+RVBOX_API rvbox_status rvbox_sandbox_set_vlen(rvbox_sandbox *box, uint64_t bits);
+
 /* Code that no unit covers is compiled as it is first run, by the baseline compiler. After this call, made
  * before there is a hart, it is interpreted for that many jumps first, which suits a run that may be very
  * short. INT64_MAX stands for always, as on a host that forbids executable memory. */
@@ -224,6 +228,19 @@ RVBOX_API void rvbox_hart_free(rvbox_hart *hart);
 RVBOX_API rvbox_cpu *rvbox_hart_cpu(rvbox_hart *hart);
 RVBOX_API uint32_t rvbox_hart_fcsr(const rvbox_hart *hart);
 RVBOX_API void rvbox_hart_set_fcsr(rvbox_hart *hart, uint32_t fcsr);
+
+/* The CSRs of V, and the hart's own 32 registers of `vlenb` bytes each. */
+typedef struct {
+    uint64_t vstart, vl, vtype, vcsr, vlenb;
+    uint8_t *registers;
+} rvbox_vectors;
+
+/* Returns whether the hart has used them. */
+RVBOX_API bool rvbox_hart_vectors(rvbox_hart *hart, rvbox_vectors *out);
+
+/* Sets the first four, to what the instructions would make of those values. Call it before writing the
+ * registers. */
+RVBOX_API void rvbox_hart_set_vectors(rvbox_hart *hart, const rvbox_vectors *vectors);
 
 typedef enum {
     RVBOX_RUN_RETURNED,    /* the pc reached rvbox_return_address() */

@@ -93,7 +93,7 @@ static uint32_t quadrant1(uint32_t h)
     case 1: return rd ? i_type(OP_addiw, rd, rd, imm) : RESERVED;
     case 2: return i_type(OP_addi, rd, X_ZERO, imm);
     case 3:
-        if (!imm) return RESERVED;
+        if (!imm) return rd % 2 && rd < 16 ? i_type(OP_addi, 0, 0, 0) : RESERVED; /* c.mop */
         if (rd != X_SP) return r_type(OP_lui, rd, 0, 0) | imm << 12;
         return i_type(OP_addi, X_SP, X_SP,
                       sign_from(h, 9) | take(h, 6, 6, 4) | take(h, 5, 5, 6) | take(h, 4, 3, 7) |

@@ -41,6 +41,9 @@ static int32_t immediate(uint32_t word, enum format format)
     case FORMAT_STORE:
     case FORMAT_F_STORE: return sign << 12 | field(word, 25, 7) << 5 | field(word, 7, 5);
     case FORMAT_SHIFT: return field(word, 20, 6);
+    case FORMAT_V_COMPUTE:
+    case FORMAT_V_LOAD:
+    case FORMAT_V_STORE:
     case FORMAT_UPPER: return (int32_t)word >> 12;
     case FORMAT_BRANCH:
         return sign << 12 | field(word, 7, 1) << 11 | field(word, 25, 6) << 5 | field(word, 8, 4) << 1;
@@ -58,11 +61,15 @@ static int32_t immediate(uint32_t word, enum format format)
 /* What the table's masks cannot say. */
 static bool is_reserved(struct insn i)
 {
-    if (insn_has(i, ACCESSES_CSR)) {
-        bool is_counter = i.imm >= CSR_CYCLE && i.imm <= CSR_INSTRET;
-        return is_counter ? csr_writes(i) : i.imm < CSR_FFLAGS || i.imm > CSR_FCSR;
+    if (!insn_has(i, ACCESSES_CSR)) return i.rm > ROUND_AWAY && i.rm != ROUND_DYNAMIC;
+    switch (i.imm) {
+    case CSR_FFLAGS ... CSR_FCSR:
+    case CSR_VSTART ... CSR_VXRM:
+    case CSR_VCSR: return false;
+    case CSR_CYCLE ... CSR_INSTRET:
+    case CSR_VL ... CSR_VLENB: return csr_writes(i);
+    default: return true;
     }
-    return i.rm > ROUND_AWAY && i.rm != ROUND_DYNAMIC;
 }
 
 struct insn decode(uint32_t word)
@@ -75,8 +82,10 @@ struct insn decode(uint32_t word)
     struct insn i = {
         .op = op,
         .format = format,
-        .rd = has & (X_RD | F_RD) ? field(word, 7, 5) : 0,
-        .rs1 = has & (X_RS1 | F_RS1) || format == FORMAT_CSR_IMM ? field(word, 15, 5) : 0,
+        .rd = has & (X_RD | F_RD | VECTOR) ? field(word, 7, 5) : 0,
+        .rs1 = has & (X_RS1 | F_RS1) || format == FORMAT_CSR_IMM || format == FORMAT_F_CONST
+                   ? field(word, 15, 5)
+                   : 0,
         .rs2 = has & (X_RS2 | F_RS2) ? field(word, 20, 5) : 0,
         .rs3 = has & F_RS3 ? field(word, 27, 5) : 0,
         .rm = has & ROUNDS ? field(word, 12, 3) : 0,

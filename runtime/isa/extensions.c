@@ -1,5 +1,6 @@
 #include "isa/insn.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define AS_NAME(name) #name,
@@ -12,11 +13,19 @@ bool isa_has_extension(const char *name)
     return false;
 }
 
+bool isa_is_shown(const char *name, bool is_built_for_v)
+{
+    /* Linux spells G and B out, only some hosts give Ztso's order, and no tier promises constant time. */
+    if (!isa_has_extension(name) || !fnmatch("@(g|b|ztso|zkt|zvkt)", name, FNM_EXTMATCH)) return false;
+    return is_built_for_v || fnmatch("@(v|zv*|zfa|zfhmin|zicbo[mz])", name, FNM_EXTMATCH) != 0;
+}
+
 uint32_t isa_letters(void)
 {
     uint32_t letters = 0;
     for (const struct encoding *e = encodings; e < encodings + OP_COUNT; e++)
-        if (!implemented[e->extension][1]) letters |= 1U << (*implemented[e->extension] - 'a');
+        if (!implemented[e->extension][1] && !(e->properties & VECTOR))
+            letters |= 1U << (*implemented[e->extension] - 'a');
     return letters | 1U << ('c' - 'a');
 }
 
@@ -26,22 +35,14 @@ static const struct {
     uint32_t mask, match;
     const char *name;
 } extensions[] = {
-    { 0x0000007f, 0x00000057, "V" },
+    { 0xf800307f, 0x30002057, "Zvbc" },
     { 0x0000007f, 0x00000077, "Zvk" },
-    { 0x0000705f, 0x00001007, "Zfh" }, /* loads and stores */
     { 0x0000705f, 0x00004007, "Q" },
-    { 0x0000005f, 0x00000007, "V" },
     { 0x06000073, 0x04000043, "Zfh" }, /* fused */
     { 0x06000073, 0x06000043, "Q" },
     { 0x0600007f, 0x04000053, "Zfh" },
     { 0x0600007f, 0x06000053, "Q" },
-    { 0xfdf0007f, 0x40200053, "Zfh" }, /* conversions from these */
     { 0xfdf0007f, 0x40300053, "Q" },
-    { 0xfdf0707f, 0xf0100053, "Zfa" }, /* fli */
-    { 0xfc00607f, 0x28002053, "Zfa" }, /* fminm, fmaxm */
-    { 0xfde0007f, 0x40400053, "Zfa" }, /* fround */
-    { 0xfc00607f, 0xa0004053, "Zfa" }, /* fleq, fltq */
-    { 0xfff0707f, 0xc2801053, "Zfa" }, /* fcvtmod */
     { 0xfe00407f, 0x0a000033, "Zbc" },
     { 0xfe00407f, 0x08004033, "Zbkb" }, /* pack */
     { 0xfe00707f, 0x0800403b, "Zbkb" },
@@ -52,17 +53,9 @@ static const struct {
     { 0x3a00707f, 0x30000033, "Zksed" },
     { 0xb200707f, 0x32000033, "Zkne or Zknd" },
     { 0xfe00707f, 0x30001013, "Zkne or Zknd" },
-    { 0xfff07fff, 0x0040200f, "Zicboz" },
-    { 0xffc07fff, 0x0000200f, "Zicbom" },
     { 0x0000607f, 0x0000002f, "Zabha" },
     { 0xf800007f, 0x2800002f, "Zacas" },
-    { 0xffffffff, 0x00d00073, "Zawrs" },
-    { 0xffffffff, 0x01d00073, "Zawrs" },
-    { 0xb000707f, 0x80004073, "Zimop" },
-    { 0xff80007f, 0x00800073, "V" }, /* vstart to vcsr */
-    { 0xffc0007f, 0xc2000073, "V" }, /* vl, vtype, vlenb */
     { 0xfff0007f, 0x01500073, "Zkr" },
-    { 0x0000f8ff, 0x00006081, "Zcmop" },
 };
 
 const char *missing_extension(uint32_t word)

@@ -24,6 +24,7 @@ enum property {
     JUMPS = 1 << 12,
     ACCESSES_CSR = 1 << 13,
     COMPRESSIBLE = 1 << 14, /* some of its instructions have a 16-bit encoding */
+    VECTOR = 1 << 15, /* `rd` is that field, whatever it names, and the immediate is all the bits above it */
 
     /* Of one instruction. */
     UNSIGNED = 1 << 16,  /* a load that zero-extends, or a branch that compares without sign */
@@ -37,6 +38,7 @@ enum property {
     SELECTS = 1 << 24,  /* a host computes its result with a comparison */
     EXACT = 1 << 25,    /* has a rounding mode, but never rounds */
     LANEWISE = 1 << 26, /* the translator can apply its meaning to each lane of a host vector */
+    STEPPED = 1 << 27,  /* the compilers leave it to the interpreter */
 };
 
 #define AS_EXTENSION(name) EXTENSION_##name,
@@ -58,7 +60,16 @@ enum comparison { EQUAL, NOT_EQUAL, LESS, NOT_LESS, BELOW, NOT_BELOW };
 
 enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP, ROUND_AWAY, ROUND_DYNAMIC = 7 };
 
-enum csr { CSR_FFLAGS = 1, CSR_FRM, CSR_FCSR, CSR_CYCLE = 0xc00, CSR_TIME, CSR_INSTRET };
+// clang-format off
+enum csr {
+    CSR_FFLAGS = 1, CSR_FRM, CSR_FCSR,
+    CSR_VSTART = 8, CSR_VXSAT, CSR_VXRM, CSR_VCSR = 15,
+    CSR_CYCLE = 0xc00, CSR_TIME, CSR_INSTRET,
+    CSR_VL = 0xc20, CSR_VTYPE, CSR_VLENB,
+};
+// clang-format on
+
+enum { CACHE_BLOCK_SIZE = 64 };
 
 /* The immediate of a fence, and of an atomic. */
 enum { FENCE_W = 1, FENCE_R = 2, FENCE_O = 4, FENCE_I = 8, FENCE_PRED_SHIFT = 4, FENCE_TSO = 0x833 };
@@ -113,7 +124,11 @@ static inline bool csr_writes(struct insn i) { return i.op == OP_csrrw || i.op =
 /* Whether rvbox implements the extension with this lower-case name. */
 bool isa_has_extension(const char *name);
 
-/* A bit for each extension whose name is one letter, from 'a', as in AT_HWCAP. */
+/* Whether a guest is told of it. A program that picks its code at run time would be slower with what the
+ * compilers leave to the interpreter, so only one that was built for V is told of those. */
+bool isa_is_shown(const char *name, bool is_built_for_v);
+
+/* A bit for each extension whose name is one letter, from 'a', as in AT_HWCAP. It leaves out V. */
 uint32_t isa_letters(void);
 
 /* The standard extension that an illegal instruction belongs to, or NULL. */

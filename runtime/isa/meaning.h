@@ -127,6 +127,8 @@ COMPUTES(bext,      bit_and(m, shift_right(m, 64, false, a, b), constant(m, 1)))
 COMPUTES(czero_eqz, choose(m, is_zero(m, b), constant(m, 0), a))
 COMPUTES(czero_nez, choose(m, is_zero(m, b), a, constant(m, 0)))
 
+COMPUTES(mop,       bit_and(m, a, constant(m, 0)))
+
 BRANCHES(beq,  EQUAL)
 BRANCHES(bne,  NOT_EQUAL)
 BRANCHES(blt,  LESS)
@@ -155,6 +157,10 @@ F_COMPUTES(fnmsub, FP_NMSUB)
 F_COMPUTES(fnmadd, FP_NMADD)
 F_COMPUTES(fmin,   FP_MIN)
 F_COMPUTES(fmax,   FP_MAX)
+F_COMPUTES(fminm,  FP_MINM)
+F_COMPUTES(fmaxm,  FP_MAXM)
+F_COMPUTES(fround, FP_ROUND)
+F_COMPUTES(froundnx, FP_ROUND_NX)
 
 F_SIGNS(fsgnj,  SIGN_COPY)
 F_SIGNS(fsgnjn, SIGN_NEGATE)
@@ -163,6 +169,9 @@ F_SIGNS(fsgnjx, SIGN_XOR)
 F_GIVES_INTEGER(feq,        FP_EQ)
 F_GIVES_INTEGER(flt,        FP_LT)
 F_GIVES_INTEGER(fle,        FP_LE)
+F_GIVES_INTEGER(fltq,       FP_LTQ)
+F_GIVES_INTEGER(fleq,       FP_LEQ)
+F_GIVES_INTEGER(fcvtmod,    FP_TO_W_MODULAR)
 F_GIVES_INTEGER(fclass,     FP_CLASS)
 F_GIVES_INTEGER(fcvt_to_w,  FP_TO_W)
 F_GIVES_INTEGER(fcvt_to_wu, FP_TO_WU)
@@ -181,6 +190,9 @@ MEANING(loadu)      { set_x(m, i.rd, zext(m, bits, load(m, bits, x(m, i.rs1), i.
 MEANING(fload)      { set_f(m, bits, i.rd, f_load(m, bits, x(m, i.rs1), i.imm)); }
 MEANING(fmv_to_x)   { set_x(m, i.rd, sext(m, bits, f_to_bits(m, bits, f_low(m, bits, i.rs1)))); }
 MEANING(fmv_from_x) { set_f(m, bits, i.rd, f_from_bits(m, bits, x(m, i.rs1))); }
+MEANING(fli)        { set_f(m, bits, i.rd, f_from_bits(m, bits, constant(m, (int64_t)fp_constant(bits, i.rs1)))); }
+MEANING(vector)     { vector_instruction(m, i, bits); }
+MEANING(wrs)        { (void)m; } /* a wait may end at any time */
 MEANING(ecall)      { environment_call(m); }
 MEANING(ebreak)     { breakpoint(m); }
 MEANING(fence_i)    { synchronize_code(m); }
@@ -202,6 +214,29 @@ MEANING(fcvt_resize)
 {
     fvalue a = f(m, 96 - bits, i.rs1);
     set_f(m, bits, i.rd, f_compute(m, FP_RESIZE, bits, i.rm, a, a, a));
+}
+
+MEANING(fcvt_from_h)
+{
+    fvalue a = f(m, 16, i.rs1);
+    set_f(m, bits, i.rd, f_compute(m, FP_FROM_HALF, bits, i.rm, a, a, a));
+}
+
+MEANING(fcvt_to_h)
+{
+    fvalue a = f(m, bits, i.rs1);
+    set_f(m, 16, i.rd, f_compute(m, FP_TO_HALF, bits, i.rm, a, a, a));
+}
+
+/* Memory is coherent, so all that shows is a fault. */
+MEANING(cbo_flush) { load(m, bits, x(m, i.rs1), 0); }
+
+MEANING(cbo_zero)
+{
+    value address = x(m, i.rs1), block = bit_and(m, address, constant(m, -CACHE_BLOCK_SIZE));
+    store(m, 8, address, 0, constant(m, 0)); /* so that a fault names that address */
+    for (int offset = 0; offset < CACHE_BLOCK_SIZE; offset += 8)
+        store(m, bits, block, offset, constant(m, 0));
 }
 
 MEANING(jal)
@@ -260,13 +295,14 @@ PHRASE value csr_read(machine *m, enum csr which)
 {
     if (which == CSR_FFLAGS) return fflags(m);
     if (which == CSR_FRM) return frm(m);
-    if (which != CSR_FCSR) return counter(m, which);
+    if (which != CSR_FCSR) return other_csr(m, which);
     value flags = fflags(m);
     return bit_or(m, scaled(m, frm(m), FRM_SHIFT), flags);
 }
 
 PHRASE void csr_write(machine *m, enum csr which, value v)
 {
+    if (which > CSR_FCSR) return set_other_csr(m, which, v);
     if (which != CSR_FRM) set_fflags(m, v);
     if (which == CSR_FRM) set_frm(m, v);
     if (which == CSR_FCSR) set_frm(m, shift_right(m, 64, false, v, constant(m, FRM_SHIFT)));

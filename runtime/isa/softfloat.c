@@ -21,9 +21,9 @@ struct number {
     uint64_t significand;
 };
 
-INLINE unsigned precision(unsigned bits) { return bits == 32 ? 24 : 53; }
-INLINE int max_exponent(unsigned bits) { return bits == 32 ? 127 : 1023; }
-INLINE uint64_t infinity(unsigned bits) { return bits == 32 ? 0x7f800000 : 0x7ff0000000000000; }
+INLINE unsigned precision(unsigned bits) { return bits == 16 ? 11 : bits == 32 ? 24 : 53; }
+INLINE int max_exponent(unsigned bits) { return bits == 16 ? 15 : bits == 32 ? 127 : 1023; }
+INLINE uint64_t infinity(unsigned bits) { return (2ULL * max_exponent(bits) + 1) << (precision(bits) - 1); }
 INLINE uint64_t with_sign(struct env e, bool negative, uint64_t magnitude)
 {
     return (uint64_t)negative << (e.bits - 1) | magnitude;
@@ -291,9 +291,91 @@ INLINE uint64_t compute(struct env e, enum fp_op op, uint64_t x, uint64_t y, uin
     }
 }
 
+/* ---- Zfa, half precision, and the estimates of V ---- */
+
+static uint64_t round_to_whole(struct env e, struct number n, bool raises_inexact)
+{
+    if (n.category != FINITE || n.exponent >= 63) return repack(e, n);
+    bool inexact;
+    uint64_t whole = round_shifted(e.rm, n.negative, n.significand, 63 - n.exponent, &inexact);
+    if (inexact && raises_inexact) *e.flags |= FLAG_NX;
+    return whole ? round_wide(e, (struct wide){ n.negative, 126, whole }) : with_sign(e, n.negative, 0);
+}
+
+static uint64_t to_word_modular(struct env e, struct number n)
+{
+    e.rm = ROUND_ZERO;
+    to_integer(e, FP_TO_W, n); /* for the flags */
+    if (n.category != FINITE || n.exponent < 0 || n.exponent > 126) return 0;
+    uint32_t low = (uint128)n.significand << 63 >> (126 - n.exponent);
+    return (int32_t)(n.negative ? -low : low);
+}
+
+static uint64_t round_to_odd(struct env e, struct number n)
+{
+    uint32_t flags = 0;
+    uint64_t result = repack((struct env){ e.bits, ROUND_ZERO, &flags }, n);
+    *e.flags |= flags;
+    return result | (flags & FLAG_NX ? 1 : 0);
+}
+
+/* Each entry of the manual's tables is the nearest eight bits to the result for the middle of its interval.
+ */
+static uint64_t estimate(struct env e, struct number n, bool takes_root)
+{
+    if (takes_root && n.negative && (n.category == FINITE || n.category == INFINITE))
+        return nan_result(e, true);
+    if (n.category != FINITE) return divide(e, (struct number){ FINITE, false, 0, 1ULL << 63 }, n);
+    uint64_t middle = n.significand >> (56 - !takes_root) | 1, digits = 0; /* in 128ths, or 256ths */
+    if (takes_root) middle <<= n.exponent & 1;
+    for (uint64_t bit = 128; bit; bit /= 2) {
+        uint64_t lower_bound = 2 * (digits + bit) - 1;
+        if (takes_root ? lower_bound * lower_bound * middle <= 1 << 25 : lower_bound * middle <= 1 << 17)
+            digits += bit;
+    }
+    return round_and_pack(e, n.negative, (-1 - n.exponent) >> takes_root, digits << 56);
+}
+
+static uint64_t compute_rare(struct env e, enum fp_op op, uint64_t x, uint64_t y)
+{
+    struct number a = unpack(e.bits, x), b = unpack(e.bits, y);
+    switch (op) {
+    case FP_FROM_HALF: return repack(e, unpack(16, x));
+    case FP_TO_HALF: return repack((struct env){ 16, e.rm, e.flags }, a);
+    case FP_RESIZE_ODD: return round_to_odd(e, unpack(64, x));
+    case FP_ROUND:
+    case FP_ROUND_NX: return round_to_whole(e, a, op == FP_ROUND_NX);
+    case FP_MINM:
+    case FP_MAXM:
+        if (is_nan(a) || is_nan(b)) return nan_result(e, signals(a, b));
+        return fp_compute(op == FP_MINM ? FP_MIN : FP_MAX, e.bits, e.rm, x, y, 0, e.flags);
+    case FP_LTQ:
+    case FP_LEQ:
+        return fp_compute(is_nan(a) || is_nan(b) ? FP_EQ
+                          : op == FP_LTQ         ? FP_LT
+                                                 : FP_LE,
+                          e.bits, e.rm, x, y, 0, e.flags);
+    case FP_RECIPROCAL7:
+    case FP_RSQRT7: return estimate(e, a, op == FP_RSQRT7);
+    case FP_TO_W_MODULAR: return to_word_modular(e, a);
+    default: return to_integer(e, op, a);
+    }
+}
+
+uint64_t fp_constant(unsigned bits, unsigned index)
+{
+    /* From the third on, each has an exponent and two bits of fraction: 4 * exponent + fraction. */
+    static const int8_t steps[] = { -64, -60, -32, -28, -16, -12, -8, -7, -6, -5, -4, -3, -2, -1,
+                                    0,   1,   2,   3,   4,   5,   6,  8,  12, 16, 28, 32, 60, 64 };
+    uint64_t step = 1ULL << (precision(bits) - 3), one = 4 * max_exponent(bits) * step;
+    if (index < 2) return index ? 4 * step : fp_sign_bit(bits) | one;
+    return index < 30 ? one + steps[index - 2] * step : index == 30 ? infinity(bits) : fp_canonical_nan(bits);
+}
+
 uint64_t fp_compute(enum fp_op op, unsigned bits, enum rounding rm, uint64_t a, uint64_t b, uint64_t c,
                     uint32_t *flags)
 {
+    if (op > FP_FROM_LU) return compute_rare((struct env){ bits, rm, flags }, op, a, b);
     return bits == 32 ? compute((struct env){ 32, rm, flags }, op, a, b, c)
                       : compute((struct env){ 64, rm, flags }, op, a, b, c);
 }

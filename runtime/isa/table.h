@@ -7,16 +7,19 @@
 /* Every extension that rvbox implements, by its name in an ISA string. */
 #define RV_EXTENSIONS(X)                                                                           \
     X(i) X(m) X(a) X(f) X(d) X(zicsr) X(zifencei) X(zba) X(zbb) X(zbs) X(zicond)                   \
+    X(zfhmin) X(zfa) X(zimop) X(zawrs) X(zicbom) X(zicboz) X(v) X(zvbb) X(zvfhmin)                 \
     /* Other encodings of these, and counters, which compressed.c and decode.c know. */            \
-    X(c) X(zcb) X(zicntr)                                                                          \
+    X(c) X(zcb) X(zcmop) X(zicntr)                                                                 \
     /* Other names for parts or groups of those. */                                                \
     X(g) X(b) X(zmmul) X(zaamo) X(zalrsc) X(zca) X(zcd)                                            \
+    X(zve32x) X(zve32f) X(zve64x) X(zve64f) X(zve64d) X(zvkb) X(zvl32b) X(zvl64b) X(zvl128b)       \
     /* Hints, and properties of a machine, which add no instruction. */                            \
     X(zihintpause) X(zihintntl) X(zicbop) X(zihpm) X(zic64b) X(ziccamoa) X(ziccif) X(zicclsm)      \
-    X(ziccrse) X(za64rs) X(za128rs) X(zkt) X(ztso)
+    X(ziccrse) X(za64rs) X(za128rs) X(zkt) X(zvkt) X(ztso)
 
 /* Every instruction, as its 32-bit encoding. A dot in its name is written as an underscore. Its meaning is the
- * function op_MEANING in meaning.h, which gets the width; for Zba that is the width of the index in rs1. */
+ * function op_MEANING in meaning.h, which gets the width; for Zba that is the width of the index in rs1. A
+ * vector row stands for many instructions, which vector_table.h and core/vector_memory.c tell apart. */
 #define RV_INSNS(X) /* name, mask, match, format, meaning, width, extension, properties */                               \
     X(lui,       0x0000007f, 0x00000037, UPPER,     lui,          64, i,        FITS_WORD | LANEWISE)                    \
     X(auipc,     0x0000007f, 0x00000017, UPPER,     auipc,        64, i,        LANEWISE)                                \
@@ -215,7 +218,46 @@
     X(bset,      0xfe00707f, 0x28001033, REG,       bset,         64, zbs,      0)                                       \
     X(bseti,     0xfc00707f, 0x28001013, SHIFT,     bset,         64, zbs,      0)                                       \
     X(czero_eqz, 0xfe00707f, 0x0e005033, REG,       czero_eqz,    64, zicond,   SELECTS | LANEWISE)                      \
-    X(czero_nez, 0xfe00707f, 0x0e007033, REG,       czero_nez,    64, zicond,   SELECTS | LANEWISE)
+    X(czero_nez, 0xfe00707f, 0x0e007033, REG,       czero_nez,    64, zicond,   SELECTS | LANEWISE)                      \
+    X(flh,       0x0000707f, 0x00001007, F_LOAD,    fload,        16, zfhmin,   STEPPED)                                 \
+    X(fsh,       0x0000707f, 0x00001027, F_STORE,   fstore,       16, zfhmin,   STEPPED)                                 \
+    X(fmv_x_h,   0xfff0707f, 0xe4000053, F_MOVE_X,  fmv_to_x,     16, zfhmin,   STEPPED)                                 \
+    X(fmv_h_x,   0xfff0707f, 0xf4000053, X_MOVE_F,  fmv_from_x,   16, zfhmin,   STEPPED)                                 \
+    X(fcvt_s_h,  0xfff0007f, 0x40200053, F_UNARY,   fcvt_from_h,  32, zfhmin,   STEPPED)                                 \
+    X(fcvt_d_h,  0xfff0007f, 0x42200053, F_UNARY,   fcvt_from_h,  64, zfhmin,   STEPPED)                                 \
+    X(fcvt_h_s,  0xfff0007f, 0x44000053, F_UNARY,   fcvt_to_h,    32, zfhmin,   STEPPED)                                 \
+    X(fcvt_h_d,  0xfff0007f, 0x44100053, F_UNARY,   fcvt_to_h,    64, zfhmin,   STEPPED)                                 \
+    X(fli_s,     0xfff0707f, 0xf0100053, F_CONST,   fli,          32, zfa,      0)                                       \
+    X(fminm_s,   0xfe00707f, 0x28002053, F_ORDER,   fminm,        32, zfa,      STEPPED)                                 \
+    X(fmaxm_s,   0xfe00707f, 0x28003053, F_ORDER,   fmaxm,        32, zfa,      STEPPED)                                 \
+    X(fround_s,  0xfff0007f, 0x40400053, F_UNARY,   fround,       32, zfa,      STEPPED)                                 \
+    X(froundnx_s, 0xfff0007f, 0x40500053, F_UNARY,   froundnx,     32, zfa,      STEPPED)                                \
+    X(fleq_s,    0xfe00707f, 0xa0004053, F_COMPARE, fleq,         32, zfa,      STEPPED)                                 \
+    X(fltq_s,    0xfe00707f, 0xa0005053, F_COMPARE, fltq,         32, zfa,      STEPPED)                                 \
+    X(fli_d,     0xfff0707f, 0xf2100053, F_CONST,   fli,          64, zfa,      0)                                       \
+    X(fminm_d,   0xfe00707f, 0x2a002053, F_ORDER,   fminm,        64, zfa,      STEPPED)                                 \
+    X(fmaxm_d,   0xfe00707f, 0x2a003053, F_ORDER,   fmaxm,        64, zfa,      STEPPED)                                 \
+    X(fround_d,  0xfff0007f, 0x42400053, F_UNARY,   fround,       64, zfa,      STEPPED)                                 \
+    X(froundnx_d, 0xfff0007f, 0x42500053, F_UNARY,   froundnx,     64, zfa,      STEPPED)                                \
+    X(fleq_d,    0xfe00707f, 0xa2004053, F_COMPARE, fleq,         64, zfa,      STEPPED)                                 \
+    X(fltq_d,    0xfe00707f, 0xa2005053, F_COMPARE, fltq,         64, zfa,      STEPPED)                                 \
+    X(fcvtmod_w_d, 0xfff0707f, 0xc2801053, F_MOVE_X,  fcvtmod,      64, zfa,      STEPPED)                               \
+    X(mop_r,     0xb3c0707f, 0x81c04073, UNARY,     mop,          64, zimop,    0)                                       \
+    X(mop_rr,    0xb200707f, 0x82004073, REG,       mop,          64, zimop,    0)                                       \
+    X(wrs_nto,   0xffffffff, 0x00d00073, WAIT,      wrs,           0, zawrs,    0)                                       \
+    X(wrs_sto,   0xffffffff, 0x01d00073, WAIT,      wrs,           0, zawrs,    0)                                       \
+    X(cbo_clean, 0xfff07fff, 0x0010200f, BLOCK,     cbo_flush,     8, zicbom,   STEPPED)                                 \
+    X(cbo_flush, 0xfff07fff, 0x0020200f, BLOCK,     cbo_flush,     8, zicbom,   STEPPED)                                 \
+    X(cbo_zero,  0xfff07fff, 0x0040200f, BLOCK,     cbo_zero,     64, zicboz,   STEPPED)                                 \
+    X(vector,    0x0000007f, 0x00000057, V_COMPUTE, vector,        0, v,        STEPPED)                                 \
+    X(vl_e8,     0x0000707f, 0x00000007, V_LOAD,    vector,        8, v,        STEPPED)                                 \
+    X(vs_e8,     0x0000707f, 0x00000027, V_STORE,   vector,        8, v,        STEPPED)                                 \
+    X(vl_e16,    0x0000707f, 0x00005007, V_LOAD,    vector,       16, v,        STEPPED)                                 \
+    X(vs_e16,    0x0000707f, 0x00005027, V_STORE,   vector,       16, v,        STEPPED)                                 \
+    X(vl_e32,    0x0000707f, 0x00006007, V_LOAD,    vector,       32, v,        STEPPED)                                 \
+    X(vs_e32,    0x0000707f, 0x00006027, V_STORE,   vector,       32, v,        STEPPED)                                 \
+    X(vl_e64,    0x0000707f, 0x00007007, V_LOAD,    vector,       64, v,        STEPPED)                                 \
+    X(vs_e64,    0x0000707f, 0x00007027, V_STORE,   vector,       64, v,        STEPPED)
 
 /* A format says which operands an instruction has, and how they are written:
  * d, 1, 2: integer rd, rs1, rs2;  D, A, B, C: floating-point rd, rs1, rs2, rs3;  r: rounding mode;
@@ -249,5 +291,11 @@
     X(F_TO_X,    "d,Ar",      X_RD | F_RS1 | ROUNDS | RAISES)                           \
     X(X_TO_F,    "D,1r",      F_RD | X_RS1 | ROUNDS | RAISES)                           \
     X(F_MOVE_X,  "d,A",       X_RD | F_RS1)                                             \
-    X(X_MOVE_F,  "D,1",       F_RD | X_RS1)
+    X(X_MOVE_F,  "D,1",       F_RD | X_RS1)                                             \
+    X(F_CONST,   "D,z",       F_RD)                                                     \
+    X(WAIT,      "",          0)                                                        \
+    X(BLOCK,     "(1)",       X_RS1 | WRITES_MEMORY)                                    \
+    X(V_COMPUTE, "",          VECTOR)                                                   \
+    X(V_LOAD,    "",          VECTOR | READS_MEMORY)                                    \
+    X(V_STORE,   "",          VECTOR | WRITES_MEMORY)
 // clang-format on

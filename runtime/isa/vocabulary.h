@@ -76,7 +76,11 @@ OPERATION value fflags(machine *m);
 OPERATION void set_fflags(machine *m, value v);
 OPERATION value frm(machine *m);
 OPERATION void set_frm(machine *m, value v);
-OPERATION value counter(machine *m, enum csr which);
+OPERATION value other_csr(machine *m, enum csr which); /* a counter, or one of V */
+OPERATION void set_other_csr(machine *m, enum csr which, value v);
+
+/* Runs an instruction of V; see vector_table.h. */
+OPERATION void vector_instruction(machine *m, struct insn i, unsigned bits);
 
 /* Floating point. f() gives the canonical NaN for a single that is not boxed; f_low() takes the bits as
  * they are. Operands that an operation does not have are ignored. */

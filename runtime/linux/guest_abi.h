@@ -64,8 +64,13 @@ struct guest_stack {
 struct guest_registers {
     uint64_t x[32]; /* the pc stands in for x0 */
     uint64_t f[32];
-    uint32_t fcsr, reserved[67];
+    uint32_t fcsr, reserved[65];
+    uint32_t next_magic, next_size; /* of a record that follows the frame, with these two words */
 };
+
+/* That record is an rvbox_vectors with a guest address. The registers follow it, and then two words of
+ * zeroes. */
+enum { GUEST_VECTOR_MAGIC = 0x53465457 };
 
 struct guest_signal_frame {
     siginfo_t info;

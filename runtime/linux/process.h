@@ -91,6 +91,7 @@ struct address_space {
     uint64_t linker_start, linker_end;
     struct startup_stack first_stack;
     uint64_t sigreturn_code;   /* where handlers return to; 0 if there was no room for it */
+    bool shows_vectors;        /* see isa_is_shown() */
     bool has_threads;          /* it has ever had a second one */
     bool has_fork_advice;      /* it has ever had pages that a child must not inherit */
     int future_locks;          /* the flags of mlockall(), if they hold MCL_FUTURE */

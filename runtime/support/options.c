@@ -122,6 +122,7 @@ static const struct option {
       "the cache ($RVBOX_CACHE_DIR, ~/.cache/rvbox), or none" },
     { "page-size", 0, "SIZE", RUN | EXEC | INSPECT, INTO(SIZE, page_size),
       "act as on a host with larger pages" },
+    { "vlen", 0, "BITS", RUN | EXEC | RESUME, INTO(COUNT, vlen), "the length of a vector register (256)" },
     { "stats", 0, NULL, RUNNING | RESUME, INTO(FLAG, stats), "print times and counts at the end" },
     { "strace", 0, NULL, RUNNING, INTO(FLAG, strace), "print each system call" },
     { "native-symbols", 0, NULL, RUN | EXEC | RESUME, INTO(FLAG, native_symbols),

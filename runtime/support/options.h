@@ -50,7 +50,7 @@ struct options {
     bool host, stats, native_symbols, strace, interpret, wait, artifact, trusted;
     const char *tier_name;
     enum tier tier; /* the highest that may be used */
-    uint64_t timeout_ns, page_size;
+    uint64_t timeout_ns, page_size, vlen;
     const char *argv0, *returns, *root;
 
     /* From rvbox-riscv64 alone. */

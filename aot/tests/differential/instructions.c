@@ -13,11 +13,17 @@ static bool computes(enum op op)
     return operands_of(op) & (X_RD | F_RD) && !(operands_of(op) & MEMORY);
 }
 
+/* runtime/isa/tests/rva23 has the vector and cache-block instructions. */
+static bool accesses(enum op op)
+{
+    return operands_of(op) & MEMORY && !(operands_of(op) & VECTOR) && encodings[op].format != FORMAT_BLOCK;
+}
+
 static bool is_atomic(enum op op)
 {
     return encodings[op].format == FORMAT_AMO || encodings[op].format == FORMAT_LR;
 }
-static bool is_plain_access(enum op op) { return operands_of(op) & MEMORY && !is_atomic(op); }
+static bool is_plain_access(enum op op) { return accesses(op) && !is_atomic(op); }
 static bool is_load(enum op op) { return is_plain_access(op) && operands_of(op) & READS_MEMORY; }
 static bool is_sc(enum op op) { return op == OP_sc_w || op == OP_sc_d; }
 static bool is_amo(enum op op) { return encodings[op].format == FORMAT_AMO && !is_sc(op); }
@@ -25,10 +31,14 @@ static bool is_csr(enum op op)
 {
     return encodings[op].format == FORMAT_CSR || encodings[op].format == FORMAT_CSR_IMM;
 }
-static bool accesses(enum op op) { return operands_of(op) & MEMORY; }
 
-/* qemu-riscv64 7.2 lacks Zicond, and its ctzw looks at all 64 bits. */
-static bool qemu_agrees(enum op op) { return op != OP_czero_eqz && op != OP_czero_nez && op != OP_ctzw; }
+/* qemu-riscv64 7.2 lacks these extensions, and its ctzw looks at all 64 bits. */
+static bool qemu_agrees(enum op op)
+{
+    enum extension e = encodings[op].extension;
+    return e != EXTENSION_zicond && e != EXTENSION_zfhmin && e != EXTENSION_zfa && e != EXTENSION_zimop &&
+           op != OP_ctzw;
+}
 
 enum op random_op(struct scope *s, bool (*wanted)(enum op))
 {
@@ -55,6 +65,7 @@ static struct insn random_operands(struct scope *s, enum op op)
     if (has & F_RD) i.rd = any_f(s);
     if (has & (X_RS1 | F_RS1)) i.rs1 = has & X_RS1 ? any_x(s) : any_f(s);
     if (has & (X_RS2 | F_RS2)) i.rs2 = has & X_RS2 ? any_x(s) : any_f(s);
+    if (encoding->format == FORMAT_F_CONST) i.rs1 = below(&s->random, 32);
     if (has & F_RS3) i.rs3 = any_f(s);
     if (has & ROUNDS) i.rm = percent(&s->random, 60) ? ROUND_DYNAMIC : below(&s->random, ROUND_AWAY + 1);
     return i;

@@ -7,12 +7,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* Linux spells G and B out, and only some hosts give Ztso's order. */
-static bool is_listed(const char *name)
-{
-    return strcmp(name, "g") != 0 && strcmp(name, "b") != 0 && strcmp(name, "ztso") != 0;
-}
-
 bool describe_cpus(FILE *to, const char *path)
 {
     (void)path;
@@ -21,9 +15,11 @@ bool describe_cpus(FILE *to, const char *path)
     for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++) {
         fprintf(to, "processor\t: %ld\nhart\t\t: %ld\nisa\t\t: rv64", cpu, cpu);
         for (size_t i = 0; i < COUNT_OF(extensions); i++)
-            if (!extensions[i][1] && is_listed(extensions[i])) fputs(extensions[i], to);
+            if (!extensions[i][1] && isa_is_shown(extensions[i], current_space()->shows_vectors))
+                fputs(extensions[i], to);
         for (size_t i = 0; i < COUNT_OF(extensions); i++)
-            if (extensions[i][1] && is_listed(extensions[i])) fprintf(to, "_%s", extensions[i]);
+            if (extensions[i][1] && isa_is_shown(extensions[i], current_space()->shows_vectors))
+                fprintf(to, "_%s", extensions[i]);
         fputs("\nmmu\t\t: sv39\nuarch\t\t: rvbox\nmvendorid\t: 0x0\nmarchid\t\t: 0x0\nmimpid\t\t: 0x0\n\n",
               to);
     }

@@ -263,7 +263,10 @@ rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, con
 
     rvbox_cpu *cpu = rvbox_hart_cpu(thread->hart);
     cpu->pc = linker.entry;
-    struct startup startup = { .argv = process->config->argv,
+    space->shows_vectors =
+        elf_has_vectors(&(struct elf_file){ program->path, program->bytes, program->size, *elf });
+    struct startup startup = { .hwcap = space->shows_vectors << ('v' - 'a'),
+                               .argv = process->config->argv,
                                .envp = process->config->envp,
                                .execfn = execfn,
                                .base = linker.bias,

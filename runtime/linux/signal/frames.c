@@ -57,6 +57,35 @@ static void set_registers(rvbox_hart *hart, const struct guest_registers *regist
     rvbox_hart_set_fcsr(hart, registers->fcsr & 0xff);
 }
 
+/* As on Linux, a thread that has used no vectors has none. */
+static uint32_t vector_record_size(rvbox_hart *hart)
+{
+    rvbox_vectors v;
+    return rvbox_hart_vectors(hart, &v) ? sizeof v + 32 * v.vlenb + sizeof(uint64_t) : 0;
+}
+
+static long save_vectors(rvbox_hart *hart, uint64_t address)
+{
+    rvbox_vectors v, saved;
+    rvbox_hart_vectors(hart, &v);
+    saved = v;
+    saved.registers = (uint8_t *)(address + sizeof v);
+    v.vstart = 0;
+    rvbox_hart_set_vectors(hart, &v);
+    return guest_write(address, &saved, sizeof v) ||
+           guest_write(address + sizeof v, v.registers, 32 * v.vlenb) ||
+           guest_write(address + sizeof v + 32 * v.vlenb, &(uint64_t){ 0 }, sizeof(uint64_t));
+}
+
+static long restore_vectors(rvbox_hart *hart, uint64_t address)
+{
+    rvbox_vectors v, saved;
+    if (guest_read(address, &saved, sizeof saved)) return -EFAULT;
+    rvbox_hart_set_vectors(hart, &saved);
+    rvbox_hart_vectors(hart, &v);
+    return guest_read((uintptr_t)saved.registers, v.registers, 32 * v.vlenb);
+}
+
 void frames_map_trampoline(void)
 {
     /* Unwinders recognise a signal frame by these two instructions. */
@@ -103,11 +132,15 @@ static bool push_below(struct thread *thread, const struct guest_action *action,
         .registers = registers_of(thread->hart),
     };
     if (switches_stack(thread, action)) top = signals->stack.sp + signals->stack.size;
-    uint64_t address = align_down(top - sizeof frame, 16),
+    uint32_t vector_size = frame.registers.next_size = vector_record_size(thread->hart);
+    if (vector_size) frame.registers.next_magic = GUEST_VECTOR_MAGIC;
+    uint64_t address = align_down(top - sizeof frame - vector_size, 16),
              return_address = thread->process->space->sigreturn_code;
     if (on_alternate_stack(&signals->stack, top) && !on_alternate_stack(&signals->stack, address))
         return false;
-    if (!return_address || guest_write(address, &frame, sizeof frame)) return false;
+    if (!return_address || guest_write(address, &frame, sizeof frame) ||
+        (vector_size && save_vectors(thread->hart, address + sizeof frame)))
+        return false;
     abandon(suspended_at(thread, address)); /* a handler whose frame was here has left by longjmp */
 
     if (signals->stack.flags & GUEST_SS_AUTODISARM) signals->stack = (struct guest_stack){ 0 };
@@ -230,7 +263,8 @@ long sys_rt_sigreturn(struct call *call)
     struct thread *thread = call->thread;
     uint64_t address = rvbox_hart_cpu(thread->hart)->x[RVBOX_SP];
     struct guest_signal_frame frame;
-    if (guest_read(address, &frame, sizeof frame))
+    if (guest_read(address, &frame, sizeof frame) || (frame.registers.next_magic == GUEST_VECTOR_MAGIC &&
+                                                      restore_vectors(thread->hart, address + sizeof frame)))
         process_end((rvbox_linux_result){ .end = RVBOX_LINUX_SIGNALLED, .signal = SIGSEGV });
     long error = signals_set_mask(thread, frame.mask);
     if (error) return error;

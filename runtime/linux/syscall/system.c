@@ -43,13 +43,27 @@ long sys_setpriority(struct call *call)
     return call_pass_on(call);
 }
 
+static uint64_t shown_extensions(void)
+{
+    // clang-format off
+    static const char *const bits[64] = {
+        "d", "c", "v", "zba", "zbb", "zbs", "zicboz", [17] = "zvbb", [19] = "zvkb", [28] = "zfhmin", "zihintntl",
+        [31] = "zvfhmin", "zfa", [35] = "zicond", "zihintpause", "zve32x", "zve32f", "zve64x", "zve64f", "zve64d",
+        "zimop", "zca", "zcb", "zcd", [47] = "zcmop", "zawrs",
+    };
+    // clang-format on
+    uint64_t set = 0;
+    for (int k = 0; k < 64; k++)
+        set |= (uint64_t)(bits[k] && isa_is_shown(bits[k], current_space()->shows_vectors)) << k;
+    return set;
+}
+
 long sys_riscv_hwprobe(struct call *call)
 {
     enum { IMA = 1, MISALIGNED_IS_FAST = 3, MAX_PAIRS = 4096 };
-    /* By key: vendor, architecture and implementation; base; extensions; speed of misaligned accesses. */
-    const uint64_t values[] = {
-        0, 0, 0, IMA, isa_has_extension("d") | isa_has_extension("c") << 1, MISALIGNED_IS_FAST
-    };
+    /* By key: vendor, architecture and implementation; base; extensions; misaligned accesses; Zicboz's block.
+     */
+    const uint64_t values[] = { 0, 0, 0, IMA, shown_extensions(), MISALIGNED_IS_FAST, CACHE_BLOCK_SIZE };
     if (call->raw[4] || call->raw[1] > MAX_PAIRS) return -EINVAL;
     for (uint64_t i = 0; i < call->raw[1]; i++) {
         uint64_t pair[2], at = call->raw[0] + i * sizeof pair;

@@ -24,8 +24,8 @@ prints "again 9.9 64 0" env QEMU_UNAME=9.9 QEMU_STACK_SIZE=0x10000 "$qemu" root/
 prints "root/cases $release 32768 0" prlimit --stack=33554432: "$qemu" --memory=1g -- root/cases print_start
 prints "$scratch B=2 D=5 A=6" env -i A=1 B=2 "$qemu" -E C=3,D=4 -U A,C -E D=5,A=6 root/cases print_environment
 expect "-strace" 1 'exit_group\(257\)' -- "$qemu" -strace root/cases exit_257
-expect "what is not honoured" 1 '-g is not' 'QEMU_LOG is not' 'v=true is not' -- \
-    env QEMU_LOG=in_asm "$qemu" -g 1234 -cpu max,v=true root/cases exit_257
+expect "what is not honoured" 1 '-g is not' 'QEMU_LOG is not' 'zbc=true is not' -- \
+    env QEMU_LOG=in_asm "$qemu" -g 1234 -cpu max,zbc=true root/cases exit_257
 expect "an unknown option" 125 'unknown option -x' -- "$qemu" -x root/cases
 expect "60,000 mappings" 0 -- ./rvbox run root/cases many_mappings
 expect "a missing dynamic linker" 1 -- ./rvbox run -L sysroot --dir root:/r root/cases exec_arguments /r/linux-dynamic.elf x

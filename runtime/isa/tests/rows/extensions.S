@@ -93,11 +93,7 @@ row "mv a0, a1; c.mul a0, a2", -15, 5, -3
     trap_row nop, "\instruction", "illegal instruction.*\name.* at address", SIGILL
     .option pop
 .endm
-lacking v, V, "vsetvli a0, a1, e8, m1, ta, ma"
-lacking v, V, "vle8.v v0, (a4)"
 lacking zfh, Zfh, "fadd.h fa0, fa1, fa2"
-lacking zfa, Zfa, "fround.d fa0, fa1"
 lacking zbc, Zbc, "clmul a0, a1, a2"
 lacking zacas, Zacas, "amocas.d a0, a1, (a4)"
-lacking zicboz, Zicbo, "cbo.zero (a4)"
 lacking zknh, Zk, "sha256sig0 a0, a1"
