@@ -4,11 +4,9 @@
 #include "core/code_map.h"
 #include "core/fault.h"
 #include "core/platform.h"
-#include "support/error.h"
 #include "verify/verify.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -158,9 +156,7 @@ static rvbox_status verify(const struct baseline *b, const rvbox_sandbox *box, u
                                       .region_targets = b->targets,
                                       .links = (uint8_t *)b->links - b->code,
                                       .link_count = b->free_link - link_at(b, LINK_OTHERS) };
-    rvbox_status st = verify_region(&code, start, &scratch);
-    if (st == RVBOX_ERR_FORMAT && is_strict()) fprintf(stderr, "rvbox: %s\n", rvbox_last_error()), abort();
-    return st;
+    return verify_region(&code, start, &scratch);
 }
 
 static enum link_result make_link(struct baseline *b, const rvbox_sandbox *box, uint64_t pc,

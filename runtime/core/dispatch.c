@@ -5,6 +5,7 @@
 #include "core/code_map.h"
 #include "core/decoded.h"
 #include "core/interpreter.h"
+#include "support/error.h"
 
 /* The target cache keeps an entry at a loop, or the lack of any, under a tag that translated code never asks
  * for. */
@@ -199,6 +200,8 @@ bool native_link(struct context *context)
     if (result == FAILS_VERIFICATION) give_up_baseline(box);
     if (result == FAILS_VERIFICATION || result == BUFFER_FULL) code_empty_baseline(box);
     pthread_mutex_unlock(&box->lock);
+    if (result == FAILS_VERIFICATION && is_strict())
+        hart_set_trap(hart, TRAP_ILLEGAL_INSTRUCTION, pc, pc, true);
     if (result == NOT_EXECUTABLE) run_interpreter(hart); /* to trap */
     return is_current && result == LINKED && !hart_has_request(hart);
 }

@@ -128,7 +128,7 @@ enum call_flags {
     SAME(acct, 89, RIGHT_FILES, OPTIONAL(STRING)) \
     SAME(capget, 90, RIGHT_PROCESSES, DATA, OPTIONAL(DATA)) \
     SAME(capset, 91, RIGHT_PRIVILEGES, DATA, DATA) \
-    SAME(personality, 92, RIGHT_PRIVILEGES, HEX) \
+    OWN(personality, 92, RIGHT_PRIVILEGES, HEX) \
     OWN(exit, 93, CALL_BETWEEN_RUNS, INT) \
     OWN(exit_group, 94, CALL_BETWEEN_RUNS, INT) \
     OWN(waitid, 95, 0, INT, INT, OPTIONAL(OUT(128)), HEX, OPTIONAL(OUT(144))) \

@@ -45,13 +45,17 @@ static struct file *allocate(int host, struct file_origin origin, const char *na
     return file;
 }
 
+/* Whether it is a process's `mem` or `pagemap`, by whatever path: only their offsets use all 64 bits. */
+static bool is_host_memory(int fd) { return lseek(fd, INT64_MIN, SEEK_SET) == INT64_MIN; }
+
 long file_new(long host, struct file_origin origin, const char *name, struct file **out)
 {
     if (host < 0) return host;
-    struct file *file = allocate((int)host, origin, name);
+    bool is_refused = policy_allows(RIGHT_FILES) && is_host_memory((int)host);
+    struct file *file = is_refused ? NULL : allocate((int)host, origin, name);
     if (!file) {
         close_host((int)host);
-        return -ENOMEM;
+        return is_refused ? -EACCES : -ENOMEM;
     }
     *out = file;
     return 0;

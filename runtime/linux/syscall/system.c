@@ -3,6 +3,7 @@
 #include "linux/family.h"
 
 #include <sched.h>
+#include <sys/personality.h>
 #include <sys/utsname.h>
 
 /* The host's C library reads the clock through the vDSO, without entering the kernel. */
@@ -41,6 +42,13 @@ long sys_setpriority(struct call *call)
     if (!policy_allows(RIGHT_PRIVILEGES) && (int)call->raw[2] < getpriority(PRIO_PROCESS, (id_t)call->raw[1]))
         return -EACCES;
     return call_pass_on(call);
+}
+
+/* With READ_IMPLIES_EXEC, the host would make guest memory executable. */
+long sys_personality(struct call *call)
+{
+    uint32_t persona = call->raw[0];
+    return persona != UINT32_MAX && persona & READ_IMPLIES_EXEC ? -EINVAL : call_pass_on(call);
 }
 
 static uint64_t shown_extensions(void)

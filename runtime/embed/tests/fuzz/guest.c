@@ -114,6 +114,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         call_and_report(instance, CODE, args, REGISTERS);
         data += length, size -= length;
     }
+    require(
+        !rvbox_sandbox_lacks_baseline(rvbox_instance_sandbox(instance))); /* none has failed verification */
     require(!rvbox_instance_reset(instance) && digest(instance) == subject->clean);
     return 0;
 }

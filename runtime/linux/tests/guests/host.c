@@ -8,6 +8,7 @@
 #include <pty.h>
 #include <sched.h>
 #include <sys/msg.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
@@ -129,6 +130,16 @@ CASE(memory_file_is_the_guests)
     FAILS(pread(fd, copy, 1, 0), EIO);
     snprintf(path, sizeof path, "/proc/%d/mem", getppid());
     FAILS(open(path, O_RDONLY), EACCES);
+}
+
+/* A folder that has been removed has no path, so only the host can follow this one. */
+CASE(host_memory_is_out_of_reach)
+{
+    char folder[] = "/tmp/removed-XXXXXX";
+    CHECK(mkdtemp(folder) && !chdir(folder) && !rmdir(folder));
+    FAILS(open("../../proc/self/mem", O_RDWR), EACCES);
+    FAILS(personality(READ_IMPLIES_EXEC), EINVAL);
+    CHECK(personality(ADDR_NO_RANDOMIZE) >= 0 && personality(0xffffffff) == ADDR_NO_RANDOMIZE);
 }
 
 /* Only root can make the line of groups long. */
