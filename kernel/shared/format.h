@@ -1,4 +1,5 @@
-/* A small snprintf: %s, %c, %%, and %d, %u and %x with an optional l. */
+/* A small snprintf. It has %s, %c, %p, %%, and %d, %i, %u and %x with l, ll or z; a width; and the flags -
+ * and 0. From any other conversion on, the format is copied as it stands. */
 #pragma once
 
 #include <stdarg.h>
