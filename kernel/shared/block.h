@@ -31,9 +31,14 @@ struct startup_block {
         lists[]; /* addresses in the new process: the arguments, 0, the environment, 0. The strings follow. */
 };
 
+/* `count` and `string_bytes` are of the arguments and the environment together. */
+static inline uint64_t startup_block_size(uint64_t count, uint64_t string_bytes, unsigned word_size)
+{
+    return sizeof(struct startup_block) + (count + 2) * word_size + string_bytes;
+}
+
 static inline bool startup_args_fit(uint64_t count, uint64_t string_bytes, unsigned word_size)
 {
-    return sizeof(struct startup_block) + (count + 2) * word_size + string_bytes <=
-           STUB_STATE_AT - STARTUP_AT;
+    return startup_block_size(count, string_bytes, word_size) <= STUB_STATE_AT - STARTUP_AT;
 }
 #endif

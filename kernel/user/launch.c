@@ -12,17 +12,24 @@ static enum error give(handle process, void *pages, word va, word len, word perm
     return error;
 }
 
+/* Maps `len` bytes, if the budget can pay for the first `filled`: touching a page that it cannot would be
+ * fatal. */
+static enum error map_to_fill(word len, word filled, void **out)
+{
+    struct usage usage;
+    enum error error = map_anon(len, PERM_RW, out) ?: budget_usage(OWN_BUDGET, &usage);
+    if (error) return error;
+    if (usage.limit - usage.used >= page_up(filled) / PAGE_SIZE) return OK;
+    return unmap((word)*out, len) ?: ERR_NO_MEMORY;
+}
+
 enum error launch_copy(handle process, word va, struct bytes bytes, word perms)
 {
     for (word done = 0; done < bytes.len; done += COPY_CHUNK) {
         word len = min_word(COPY_CHUNK, bytes.len - done);
-        struct usage usage;
         void *pages;
-        enum error error = map_anon(page_up(len), PERM_RW, &pages) ?: budget_usage(OWN_BUDGET, &usage);
+        enum error error = map_to_fill(page_up(len), len, &pages);
         if (error) return error;
-        /* Touching a page that the budget cannot pay for would be fatal. */
-        if (usage.limit - usage.used < page_up(len) / PAGE_SIZE)
-            return unmap((word)pages, page_up(len)) ?: ERR_NO_MEMORY;
         memcpy(pages, (const char *)bytes.data + done, len);
         if ((error = give(process, pages, va + done, page_up(len), perms))) return error;
     }
@@ -45,10 +52,11 @@ static word count_strings(struct bytes list)
 static enum error give_startup_block(handle process, const struct launch *request)
 {
     word count = count_strings(request->args) + count_strings(request->env);
-    if (!startup_args_fit(count, (uint64_t)request->args.len + request->env.len, WORD_SIZE)) return ERR_LIMIT;
+    uint64_t string_bytes = (uint64_t)request->args.len + request->env.len;
+    if (!startup_args_fit(count, string_bytes, WORD_SIZE)) return ERR_LIMIT;
 
     void *pages;
-    enum error error = map_anon(STARTUP_SIZE, PERM_RW, &pages);
+    enum error error = map_to_fill(STARTUP_SIZE, startup_block_size(count, string_bytes, WORD_SIZE), &pages);
     if (error) return error;
     struct startup_block *block = pages;
     block->image_len = request->elf.len;

@@ -89,6 +89,23 @@ TEST(a_failed_launch_leaves_nothing)
     }
 }
 
+TEST(a_launcher_that_cannot_pay_for_the_arguments_lives)
+{
+    enum { ARGS_PAGES = 30, SPARE_FRAMES = 24 };
+    struct launch request = tiny_program((struct test_header){ 0 });
+    request.args = (struct bytes){ new_pages(ARGS_PAGES), ARGS_PAGES * PAGE_SIZE };
+    memset((void *)request.args.data, 'x', request.args.len - 1);
+    MUST(budget_create(1000, 1, &request.budget));
+    struct usage usage;
+    handle the_rest;
+    MUST(budget_usage(OWN_BUDGET, &usage));
+    MUST(budget_create(usage.limit - usage.used - SPARE_FRAMES, 0, &the_rest));
+    EXPECT(launch(&request), ERR_NO_MEMORY);
+    EXPECT(used_frames(request.budget), 0);
+    request.args.len = 0;
+    MUST(launch(&request));
+}
+
 TEST(a_thousand_launches_lose_nothing)
 {
     struct launch request = tiny_program((struct test_header){ 0 });
