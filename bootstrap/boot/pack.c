@@ -17,6 +17,9 @@
 /* The installed files: the first parts of the bundle, and then the loader. */
 enum { IMAGE_LOADER = PART_CONSOLE + 1, IMAGE_COUNT };
 
+#define RAM_START 0x80000000
+enum { DEVICE_TREE_ROOM = 2 << 20 };
+
 static struct bytes read_whole(const char *path)
 {
     uint8_t *data;
@@ -97,9 +100,10 @@ static int write_bundle(const struct bytes parts[PART_COUNT], const struct optio
     if (size > BUNDLE_MAX_SIZE)
         die("%s: too large; the boot bundle holds %s", options->operands.items[0],
             size_text(BUNDLE_MAX_SIZE).text);
-    /* The bundle, the launcher's copy and the loaded image all exist at once, and QEMU starts the first
-     * halfway up. */
-    if (size > options->ram_size / 4)
+    /* The bundle, the launcher's copy and the loaded image all exist at once. QEMU puts the bundle half of
+     * the RAM above the loader, and the device tree in the last 2 MiB. */
+    uint64_t below_tree = options->ram_size / 2 - (LOADER_AT - RAM_START) - DEVICE_TREE_ROOM;
+    if (size > options->ram_size / 4 || size > below_tree)
         die("%s: too large for this machine; raise --ram", options->operands.items[0]);
 
     char *image = must(calloc(1, size));
