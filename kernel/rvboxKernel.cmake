@@ -88,6 +88,7 @@ function(rvbox_add_boot_test name)
   if(arg_UNPARSED_ARGUMENTS OR NOT TARGET "${arg_PROGRAM}" OR (arg_SERVER AND NOT TARGET "${arg_SERVER}"))
     message(FATAL_ERROR "rvbox_add_boot_test(${name}): PROGRAM and SERVER name targets of rvbox_add_kernel_program()")
   endif()
+  string(REPLACE ";" "\\;" arg_EXPECT "${arg_EXPECT}") # CTest would take the parts as alternatives
   get_target_property(widths ${arg_PROGRAM} RVBOX_WIDTHS)
   foreach(xlen IN LISTS widths)
     set(options ${arg_OPTIONS})

@@ -106,8 +106,11 @@ static int finish(const struct wire_end *end, const struct program *program)
     if (end->outcome == END_NOT_STARTED) die("%s: the kernel could not load it; raise --ram", path);
     if (end->is_server) die("%s: the server ended before the guest", path);
     if (end->outcome == END_TRAPPED) die_by_signal(trap_signal(end->trap.kind));
-    if (end->outcome == END_SIGNALLED) die_by_signal(end->code);
-    return end->code;
+    if (end->outcome == END_EXITED) return end->code;
+
+    /* A native program can name any signal. One that stopped this process would stop its timeout too. */
+    if (end->code >= SIGSTOP && end->code <= SIGTTOU) return 128 + end->code;
+    die_by_signal(end->code);
 }
 
 int main(int argc, char **argv)
