@@ -20,8 +20,8 @@ static _Atomic unsigned debtors[MAX_PID + 1];
 /* A hart owes a fence.i if its last is older than the newest executable leaf of the ASID that it runs. */
 static uint64_t code_clock, code_mapped_at[MAX_PID + 1], fenced_at[MAX_HARTS];
 
-/* The harts that may be outside the kernel. One that flushes an ASID is not, and will pass audit_return()
- * first. */
+/* The harts that may be in user mode. A hart that flushes an ASID is in the kernel, and leaves this set until
+ * its next audit_return(). */
 static _Atomic unsigned running;
 
 static _Noreturn void report(const struct write *write)

@@ -5,7 +5,8 @@
 #include "kernel/shared/wire.h"
 #include "kernel/user/sys.h"
 
-/* The handles that init gives a launched program. The console driver has its device for a second. */
+/* The handles that init gives a launched program. The second is the server's endpoint, or in the console
+ * driver its device. */
 enum { CONSOLE_HANDLE = 1, SERVICE_HANDLE = 2, PORT_HANDLE = 2 };
 
 /* Only init may end the run. */
@@ -13,8 +14,8 @@ enum { BADGE_PROGRAM, BADGE_INIT };
 
 enum { LINUX_EIO = 5, LINUX_EINVAL = 22 };
 
-/* The answer to WIRE_STDIN or WIRE_POLL replaces what `pages` held. Returns the length done, or a negated
- * errno. */
+/* `pages` is page-aligned, and `len` is from 1 to WIRE_MAX_PAYLOAD. The answer to WIRE_STDIN or WIRE_POLL
+ * replaces what `pages` held. Returns the length done, which is 0 at the end of input, or a negated errno. */
 static inline long console_request(handle console, enum wire_kind kind, void *pages, word len)
 {
     struct message request = {

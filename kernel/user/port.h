@@ -1,5 +1,4 @@
-/* The virtio serial port to rvbox-boot. The console driver uses it, and so can a program that replaces init.
- */
+/* The virtio serial port to rvbox-boot, for the console driver or a program that replaces init. */
 #pragma once
 
 #include "kernel/shared/wire.h"
@@ -15,5 +14,6 @@ struct port {
 /* Every buffer of `input` is with the device afterwards. */
 enum error port_open(handle device, handle interrupts, struct port *out);
 
-/* Returns once the device has the frame. If it has to wait, thread_wake() at each interrupt shortens that. */
+/* The payload is at most WIRE_MAX_PAYLOAD bytes. Returns once the device has the frame. If it has to wait,
+ * thread_wake() at each interrupt shortens that. */
 void port_send(struct port *port, struct wire_header header, const void *payload);

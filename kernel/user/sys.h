@@ -76,6 +76,7 @@ static inline _Noreturn void process_exit(word status)
     __builtin_unreachable();
 }
 
+/* `stack_top` is a multiple of 16. thread_create() is the same, for a caller with no use for the ID. */
 static inline enum error thread_start(word (*entry)(word), void *stack_top, word argument, word *id)
 {
     return sys_word(sys3(SYS_thread_create, (word)entry, (word)stack_top, argument), id);
@@ -209,8 +210,7 @@ static inline enum error reply(handle to, const word words[MESSAGE_WORDS])
     return sys(SYS_reply, to, words[0], words[1], words[2], words[3]).error;
 }
 
-/* Replies to `message` with its own words, then replaces it with the next, as receive() does with no timeout.
- */
+/* Replies to `message` with its own words, then receives the next into it, with no timeout. */
 static inline enum error reply_receive(handle endpoint, word max_len, word accept, struct message *message)
 {
     message->pages = (void *)endpoint;

@@ -1,5 +1,4 @@
-/* The user library: all that a native program includes. It starts at main(), with CONSOLE_HANDLE to print by.
- */
+/* The user library's main header. docs/kernel-sdk.md is the manual. */
 #pragma once
 
 #include "kernel/shared/string.h"
@@ -7,5 +6,6 @@
 
 int main(int argc, char **argv);
 
-/* Writes up to a page to standard output, with the conversions of format.h. Any thread may call it. */
+/* Writes up to 4,095 bytes to standard output, by CONSOLE_HANDLE, with the conversions of
+ * kernel/shared/format.h. Any thread may call it. */
 __attribute__((format(printf, 1, 2))) void print(const char *format, ...);

@@ -23,10 +23,11 @@ struct virtio_queue {
 };
 
 /* Fails with ERR_INVALID unless the slot holds a device of that type, which offers the features and has been
- * reset. */
+ * reset. The caller stays the slot's driver even then, so a second try gives ERR_BUSY. */
 enum error virtio_open(handle device, handle interrupts, uint32_t type, uint32_t features,
                        struct virtio *out);
 
+/* Sets up queue `number` with `count` buffers, at most VIRTIO_MAX_BUFFERS. They start with the driver. */
 enum error virtio_add_queue(const struct virtio *virtio, unsigned number, unsigned count, word buffer_size,
                             bool device_writes, struct virtio_queue *out);
 void virtio_start(const struct virtio *virtio);

@@ -1,5 +1,8 @@
-/* A program with no C library, which prints its arguments. The same file runs under `rvbox run` and `rvbox
- * boot`: riscv64-linux-gnu-gcc -O2 -static -nostdlib -ffreestanding bare.c -o bare.elf */
+/* A program with no C library, which prints its arguments. It makes only Linux calls, so the same file
+ * runs under `rvbox run` and `rvbox boot`.
+ *
+ *     riscv64-linux-gnu-gcc -O2 -static -nostdlib -ffreestanding bare.c -o bare.elf
+ */
 enum { LINUX_WRITE = 64, LINUX_EXIT = 93, STDOUT = 1 };
 
 _Noreturn void start(const long *stack);

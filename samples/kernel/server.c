@@ -1,5 +1,7 @@
-/* Turns text to upper case, in the client's own page. Start it with `rvbox boot --server server.elf
- * client.elf`. */
+/* Turns text to upper case, in the client's own page.
+ *
+ *     rvbox boot --server server.elf client.elf 'Hello, world'
+ */
 #include "kernel/user/user.h"
 #include "shout.h"
 
