@@ -1,6 +1,7 @@
 #include "bootstrap/boot/boot.h"
 #include "bootstrap/stub/placement.h"
 #include "kernel/shared/block.h"
+#include "rvbox_system.h"
 #include "support/file.h"
 #include "support/memory_file.h"
 #include "support/message.h"
@@ -56,7 +57,7 @@ static void note_extensions(const struct program *program, bool *any, bool *vect
         name++;
         *any |= !strstr(in_gc, text_of(" %.*s ", (int)strcspn(name, "0123456789_"), name));
     }
-    *vectors |= elf_has_vectors(&program->file);
+    *vectors |= elf_least_vlen(&program->file) >= RVBOX_MIN_VLEN;
 }
 
 static struct bytes join(const char **strings, uint64_t *count)

@@ -2,7 +2,7 @@
 
 #include "abi/elf.h"
 
-enum { STACK_ALIGN = 16, AUX_COUNT = 17, CLOCK_TICKS = 100 };
+enum { STACK_ALIGN = 16, AUX_COUNT = 18, CLOCK_TICKS = 100 };
 enum {
     AUX_NULL = 0,
     AUX_IGNORE = 1,
@@ -22,6 +22,7 @@ enum {
     AUX_SECURE = 23,
     AUX_RANDOM = 25,
     AUX_EXECFN = 31,
+    AUX_MINSIGSTKSZ = 51,
 };
 
 /* Fills the words and the bytes that they point to, each upwards from a guest address of its own. */
@@ -127,6 +128,7 @@ bool startup_write(const struct startup *startup, void *buffer, size_t len, uint
         { AUX_EGID, startup->egid },
         { AUX_SECURE, startup->is_secure },
         { AUX_RANDOM, random },
+        { startup->least_signal_stack ? AUX_MINSIGSTKSZ : AUX_IGNORE, startup->least_signal_stack },
         { execfn ? AUX_EXECFN : AUX_IGNORE, execfn },
         { AUX_NULL, 0 },
     };

@@ -15,6 +15,7 @@ struct startup {
     const char *const *argv, *const *envp; /* each ends in NULL; NULL stands for an empty list */
     const char *execfn;                    /* AT_EXECFN; NULL leaves it out */
     uint64_t page_size, hwcap;
+    uint64_t least_signal_stack;      /* AT_MINSIGSTKSZ; 0 leaves it out */
     uint64_t entry, phdr, phdr_count; /* of the program, not of its dynamic linker */
     uint64_t base;                    /* the dynamic linker's load bias, or 0 */
     uint32_t uid, euid, gid, egid;

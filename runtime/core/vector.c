@@ -9,7 +9,9 @@ enum { MAX_ELEMENTS = RVBOX_MAX_VLEN, CONFIGURES = 7, MOVES_REGISTERS = 0x27 };
 /* A meaning fills in `d` for the active elements. It may change which those are. */
 struct lanes {
     machine *m;
-    unsigned bits, from, start, end, vlmax, rd;
+    unsigned bits, from; /* the widths of `d` and of `a` */
+    unsigned start, end, vlmax;
+    unsigned rd;         /* for a scalar result */
     const uint8_t *mask; /* NULL if all are active */
     value *a, *b, *d;
 };
@@ -232,12 +234,17 @@ static void run_row(machine *m, const struct row *row, struct operands o, struct
     unsigned vlenb = m->hart->box->vlenb, sew = vector_sew(v), vl = v->vl;
     uint8_t *destination = v->bytes + f.vd * vlenb;
     value a[MAX_ELEMENTS], b[MAX_ELEMENTS], d[MAX_ELEMENTS];
-    struct lanes l = { m,        o.d.bits,
-                       o.a.bits, v->vstart,
-                       vl,       vlenb * vector_lmul_eighths(v) / sew,
-                       f.vd,     f.is_masked && !(p & CARRIES) ? v->bytes : NULL,
-                       a,        b,
-                       d };
+    struct lanes l = { .m = m,
+                       .bits = o.d.bits,
+                       .from = o.a.bits,
+                       .start = v->vstart,
+                       .end = vl,
+                       .vlmax = vlenb * vector_lmul_eighths(v) / sew,
+                       .rd = f.vd,
+                       .mask = f.is_masked && !(p & CARRIES) ? v->bytes : NULL,
+                       .a = a,
+                       .b = b,
+                       .d = d };
 
     if (o.a.bits)
         unpack(a, v->bytes + f.vs2 * vlenb, o.a.bits, p & A_SIGNED,
@@ -260,12 +267,11 @@ static void run_row(machine *m, const struct row *row, struct operands o, struct
     else
         row->meaning(&l);
 
-    if (p & D_FIRST) l = (struct lanes){ .end = l.start < l.end };
+    if (p & D_FIRST) l = (struct lanes){ .end = l.start < l.end }; /* element 0, unless there is none */
     if (o.d.bits) FOR_WIDTH(BITS, o.d.bits, FOR_EACH_ACTIVE (k, &l) set_element(destination, BITS, k, d[k]));
 }
 
-/* Linux sets vill at each system call, and compilers move registers after one all the same. So this needs no
- * vtype. */
+/* Some compilers move registers before any vsetvli, so this needs no legal vtype. */
 static bool move_registers(struct vector_state *v, unsigned vlenb, struct fields f)
 {
     unsigned count = f.vs1 + 1, start = v->vstart * (vector_sew(v) / 8);
@@ -303,8 +309,11 @@ bool vector_compute(rvbox_hart *hart, uint32_t word)
 {
     struct vector_state *v = &hart->vector;
     machine m = { .hart = hart };
-    struct fields f = { word >> 7 & 31, word >> 15 & 31, word >> 20 & 31, 1 << (word >> 12 & 7),
-                        !(word >> 25 & 1) };
+    struct fields f = { .vd = word >> 7 & 31,
+                        .vs1 = word >> 15 & 31,
+                        .vs2 = word >> 20 & 31,
+                        .form = 1 << (word >> 12 & 7),
+                        .is_masked = !(word >> 25 & 1) };
     if (f.form == 1 << CONFIGURES) return configure(&m, word, f);
     if (f.form == IVI && word >> 26 == MOVES_REGISTERS) return move_registers(v, hart->box->vlenb, f);
     const struct row *row = find_row(word >> 26, f);

@@ -35,6 +35,7 @@ struct group {
 };
 
 static inline unsigned vector_sew(const struct vector_state *v) { return 8 << (v->vtype >> 3 & 7); }
+/* The field is a signed logarithm of three bits. */
 static inline unsigned vector_lmul_eighths(const struct vector_state *v) { return 1 << ((v->vtype + 3) & 7); }
 
 /* The group with as many elements of that width as vtype gives. */

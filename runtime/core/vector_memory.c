@@ -1,4 +1,4 @@
-/* Vector loads and stores. Each element is accessed as by a scalar instruction. */
+/* Vector loads and stores: element by element, or as one copy within a page. */
 #include "abi/page.h"
 #include "core/interpreter_vocabulary.h"
 
@@ -36,14 +36,13 @@ static bool copy_at_once(machine *m, const struct transfer *t, uint8_t *data)
         !length || !lies_in_page(align_down(t->base, RVBOX_PAGE_SIZE), t->base, length))
         return false;
     uint8_t *memory = (uint8_t *)reach(m, t->base);
-    if (t->stores)
+    load(m, 8, t->base, 0); /* so that a fault names the first address, wherever memcpy() starts */
+    if (t->stores) {
         store(m, t->data.bits, t->base, 0, element_at(data, t->data.bits, 0));
-    else
-        load(m, 8, t->base, 0);
-    if (t->stores)
         memcpy(memory + size, data + size, length - size);
-    else
+    } else {
         memcpy(data, memory, length);
+    }
     hart_order_after_loads(m->hart);
     return true;
 }

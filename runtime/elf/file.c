@@ -9,6 +9,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* These keep the time for a hostile file linear. */
@@ -53,10 +54,15 @@ static void drop_version(char *name)
     *end = 0;
 }
 
-bool elf_has_vectors(const struct elf_file *file)
+unsigned long elf_least_vlen(const struct elf_file *file)
 {
     char isa[2048];
-    return elf_isa(file, isa, sizeof isa) && strstr(isa, "_v");
+    unsigned long least = 0;
+    for (char *at = elf_isa(file, isa, sizeof isa) ? isa : ""; (at = strstr(at, "_zvl"));) {
+        unsigned long bits = strtoul(at + strlen("_zvl"), &at, 10);
+        if (bits > least) least = bits;
+    }
+    return least;
 }
 
 rvbox_status elf_check_isa(const struct elf_file *file, bool has_tso, char missing[static ELF_LIST_SIZE])
@@ -72,7 +78,7 @@ rvbox_status elf_check_isa(const struct elf_file *file, bool has_tso, char missi
                               name);
         bool is_privileged = *name == 's' || !strcmp(name, "h");
         size_t used = strlen(missing);
-        if (*name && !is_privileged && !isa_has_extension(name))
+        if (*name && !is_privileged && strncmp(name, "zvl", strlen("zvl")) != 0 && !isa_has_extension(name))
             snprintf(missing + used, ELF_LIST_SIZE - used, "%s%.32s", used ? ", " : "", name);
     }
     return RVBOX_OK;

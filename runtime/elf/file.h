@@ -34,8 +34,8 @@ const char *elf_interpreter(const struct elf_file *file);
 /* Copies the ISA string of the attributes, such as "rv64i2p1_m2p0". False if there is none. */
 bool elf_isa(const struct elf_file *file, char *to, size_t size);
 
-/* Whether that names V. */
-bool elf_has_vectors(const struct elf_file *file);
+/* The fewest bits of a vector register that it names, or 0. V asks for 128. */
+unsigned long elf_least_vlen(const struct elf_file *file);
 
 /* Errors: RVBOX_ERR_FORMAT if the string names an extension whose programs would run wrongly with no trap.
  * `has_tso` says whether the host orders memory as Ztso does. Lists the other extensions that rvbox lacks. */

@@ -13,6 +13,7 @@
 struct paused {
     bool is_saved; /* false until the host function that asked for it has returned */
     rvbox_cpu cpu;
+    struct vector_state vector; /* only `is_used` is set unless that is true */
     struct buffers buffers;
     uint64_t idle_sp; /* where calls start when none is paused */
 };
@@ -89,6 +90,8 @@ static void save_pause(rvbox_instance *instance, const struct run *run, const st
     struct paused *paused = instance->paused;
     paused->is_saved = true;
     paused->cpu = run->hart->context.cpu;
+    paused->vector.is_used = false;
+    if (run->hart->vector.is_used) paused->vector = run->hart->vector;
     paused->buffers.count = buffers->count;
     memcpy(paused->buffers.items, buffers->items, buffers->count * sizeof *buffers->items);
     paused->idle_sp = instance->carried.sp;
@@ -103,6 +106,7 @@ static __attribute__((noinline)) rvbox_status conclude(struct run *run, rvbox_in
     rvbox_status st = settle(run, instance, outcome);
     rvbox_hart *hart = run->hart;
     run->ending = RVBOX_OK;
+    hart->vector.vstart = 0; /* which a fault may have set */
     leave(run, instance);
     thread_runs.current = run->outer;
     if (run->outer) atomic_store_explicit(&run->outer->inner, NULL, memory_order_release);
@@ -253,6 +257,7 @@ rvbox_status rvbox_resume(rvbox_instance *instance, const rvbox_value *answer, r
     struct paused *paused = take_paused(instance);
     rvbox_cpu *cpu = &run->hart->context.cpu;
     *cpu = paused->cpu;
+    if (paused->vector.is_used) run->hart->vector = paused->vector;
     if (answer && (value_kind(*answer) == RVBOX_INT || instance->soft_float))
         cpu->x[RVBOX_A0] = answer->bits;
     else if (answer)

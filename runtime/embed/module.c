@@ -18,6 +18,9 @@ static rvbox_status parse(rvbox_module *module)
     const char *cause = elf_open(&module->file);
     if (cause) return rvbox_fail(RVBOX_ERR_FORMAT, "%s", cause);
     if (elf_check_isa_here(&module->file)) return RVBOX_ERR_FORMAT;
+    if (elf_least_vlen(&module->file) > RVBOX_DEFAULT_VLEN)
+        return rvbox_fail(RVBOX_ERR_FORMAT, "built for longer vectors than a plugin's %d bits",
+                          RVBOX_DEFAULT_VLEN);
     if ((elf->flags & EF_RISCV_FLOAT_ABI) == EF_RISCV_FLOAT_ABI_SINGLE)
         return rvbox_fail(RVBOX_ERR_FORMAT, "built with -mabi=lp64f; a plugin uses lp64d or lp64");
     module->soft_float = (elf->flags & EF_RISCV_FLOAT_ABI) == EF_RISCV_FLOAT_ABI_SOFT;

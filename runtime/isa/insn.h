@@ -38,7 +38,7 @@ enum property {
     SELECTS = 1 << 24,  /* a host computes its result with a comparison */
     EXACT = 1 << 25,    /* has a rounding mode, but never rounds */
     LANEWISE = 1 << 26, /* the translator can apply its meaning to each lane of a host vector */
-    STEPPED = 1 << 27,  /* the compilers leave it to the interpreter */
+    STEPPED = 1 << 27,  /* the compilers give all registers to the interpreter, so it may use any */
 };
 
 #define AS_EXTENSION(name) EXTENSION_##name,

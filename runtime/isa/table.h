@@ -4,15 +4,15 @@
 #pragma once
 
 // clang-format off
-/* Every extension that rvbox implements, by its name in an ISA string. */
+/* Every extension that rvbox implements, by its name in an ISA string. The letters are in their canonical order. */
 #define RV_EXTENSIONS(X)                                                                           \
     X(i) X(m) X(a) X(f) X(d) X(zicsr) X(zifencei) X(zba) X(zbb) X(zbs) X(zicond)                   \
-    X(zfhmin) X(zfa) X(zimop) X(zawrs) X(zicbom) X(zicboz) X(v) X(zvbb) X(zvfhmin)                 \
+    X(zfhmin) X(zfa) X(zimop) X(zawrs) X(zicbom) X(zicboz) X(zvbb) X(zvfhmin)                      \
     /* Other encodings of these, and counters, which compressed.c and decode.c know. */            \
     X(c) X(zcb) X(zcmop) X(zicntr)                                                                 \
-    /* Other names for parts or groups of those. */                                                \
+    /* V, and names for parts or groups. */                                                        \
     X(g) X(b) X(zmmul) X(zaamo) X(zalrsc) X(zca) X(zcd)                                            \
-    X(zve32x) X(zve32f) X(zve64x) X(zve64f) X(zve64d) X(zvkb) X(zvl32b) X(zvl64b) X(zvl128b)       \
+    X(v) X(zve32x) X(zve32f) X(zve64x) X(zve64f) X(zve64d) X(zvkb)                                 \
     /* Hints, and properties of a machine, which add no instruction. */                            \
     X(zihintpause) X(zihintntl) X(zicbop) X(zihpm) X(zic64b) X(ziccamoa) X(ziccif) X(zicclsm)      \
     X(ziccrse) X(za64rs) X(za128rs) X(zkt) X(zvkt) X(ztso)

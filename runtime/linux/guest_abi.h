@@ -2,6 +2,8 @@
  * taken from the host's headers. */
 #pragma once
 
+#include "rvbox_system.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -71,6 +73,10 @@ struct guest_registers {
 /* That record is an rvbox_vectors with a guest address. The registers follow it, and then two words of
  * zeroes. */
 enum { GUEST_VECTOR_MAGIC = 0x53465457 };
+static inline uint32_t vector_record_size(uint64_t vlenb)
+{
+    return sizeof(rvbox_vectors) + 32 * vlenb + sizeof(uint64_t);
+}
 
 struct guest_signal_frame {
     siginfo_t info;

@@ -179,6 +179,20 @@ static void a_paused_call_resumes_on_any_thread(void)
     plugin_free(p);
 }
 
+static void vector_state_belongs_to_its_instance(void)
+{
+    struct plugin p = plugin_new("bare", pause_or_refuse, (rvbox_config){ 0 });
+    struct plugin other = plugin_new("bare", NULL, (rvbox_config){ 0 });
+    rvbox_result result;
+    assert_status(TRY(p, "keep_vector", 7), RVBOX_PAUSED, "");
+    assert_int_equal(CALL(other, "read_vector"), 0);
+    assert_true(!rvbox_resume(p.instance, NULL, &result) && result.i == 7);
+    assert_status(TRY(p, "fault_in_vector", 9), RVBOX_ERR_TRAP, "load fault");
+    assert_int_equal(CALL(p, "read_vector"), 9);
+    plugin_free(other);
+    plugin_free(p);
+}
+
 static void memory_has_a_limit(void)
 {
     struct plugin p = plugin_new("hosted", NULL, (rvbox_config){ .memory_limit = 8 * MIB });
@@ -241,6 +255,7 @@ int test_limits(void)
         TEST(deadlines_hold_after_instances_come_and_go),
         TEST(a_deadline_covers_host_functions_and_nested_calls),
         TEST(a_paused_call_resumes_on_any_thread),
+        TEST(vector_state_belongs_to_its_instance),
         TEST(memory_has_a_limit),
         TEST(room_for_baseline_code_follows_the_memory),
         TEST(host_mappings_have_a_budget),

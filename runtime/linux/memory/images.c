@@ -263,9 +263,16 @@ rvbox_status images_start(struct thread *thread, rvbox_linux_image *program, con
 
     rvbox_cpu *cpu = rvbox_hart_cpu(thread->hart);
     cpu->pc = linker.entry;
-    space->shows_vectors =
-        elf_has_vectors(&(struct elf_file){ program->path, program->bytes, program->size, *elf });
+    rvbox_vectors vectors;
+    rvbox_hart_vectors(thread->hart, &vectors);
+    unsigned long vlen =
+        elf_least_vlen(&(struct elf_file){ program->path, program->bytes, program->size, *elf });
+    if (vlen > 8 * vectors.vlenb)
+        return rvbox_fail(RVBOX_ERR_FORMAT, "the program is built for longer vectors; give --vlen %lu", vlen);
+    space->shows_vectors = vlen >= RVBOX_MIN_VLEN;
     struct startup startup = { .hwcap = space->shows_vectors << ('v' - 'a'),
+                               .least_signal_stack =
+                                   sizeof(struct guest_signal_frame) + vector_record_size(vectors.vlenb) + 16,
                                .argv = process->config->argv,
                                .envp = process->config->envp,
                                .execfn = execfn,

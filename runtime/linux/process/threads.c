@@ -22,6 +22,12 @@ rvbox_hart *thread_new_hart(struct thread *thread, rvbox_hart *like)
         *rvbox_hart_cpu(hart) = *rvbox_hart_cpu(like);
         rvbox_hart_set_fcsr(hart, rvbox_hart_fcsr(like));
     }
+    rvbox_vectors from, to;
+    if (like && rvbox_hart_vectors(like, &from)) {
+        rvbox_hart_set_vectors(hart, &from);
+        rvbox_hart_vectors(hart, &to);
+        memcpy(to.registers, from.registers, 32 * from.vlenb);
+    }
     return hart;
 }
 

@@ -57,13 +57,7 @@ static void set_registers(rvbox_hart *hart, const struct guest_registers *regist
     rvbox_hart_set_fcsr(hart, registers->fcsr & 0xff);
 }
 
-/* As on Linux, a thread that has used no vectors has none. */
-static uint32_t vector_record_size(rvbox_hart *hart)
-{
-    rvbox_vectors v;
-    return rvbox_hart_vectors(hart, &v) ? sizeof v + 32 * v.vlenb + sizeof(uint64_t) : 0;
-}
-
+/* Also clears vstart, for the handler. */
 static long save_vectors(rvbox_hart *hart, uint64_t address)
 {
     rvbox_vectors v, saved;
@@ -132,7 +126,9 @@ static bool push_below(struct thread *thread, const struct guest_action *action,
         .registers = registers_of(thread->hart),
     };
     if (switches_stack(thread, action)) top = signals->stack.sp + signals->stack.size;
-    uint32_t vector_size = frame.registers.next_size = vector_record_size(thread->hart);
+    rvbox_vectors v; /* as on Linux, a thread that has used none saves none */
+    uint32_t vector_size = frame.registers.next_size =
+        rvbox_hart_vectors(thread->hart, &v) ? vector_record_size(v.vlenb) : 0;
     if (vector_size) frame.registers.next_magic = GUEST_VECTOR_MAGIC;
     uint64_t address = align_down(top - sizeof frame - vector_size, 16),
              return_address = thread->process->space->sigreturn_code;

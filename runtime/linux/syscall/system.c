@@ -71,7 +71,13 @@ long sys_riscv_hwprobe(struct call *call)
     enum { IMA = 1, MISALIGNED_IS_FAST = 3, MAX_PAIRS = 4096 };
     /* By key: vendor, architecture and implementation; base; extensions; misaligned accesses; Zicboz's block.
      */
-    const uint64_t values[] = { 0, 0, 0, IMA, shown_extensions(), MISALIGNED_IS_FAST, CACHE_BLOCK_SIZE };
+    const uint64_t values[] = { 0,
+                                0,
+                                0,
+                                IMA,
+                                shown_extensions(),
+                                MISALIGNED_IS_FAST,
+                                current_space()->shows_vectors ? CACHE_BLOCK_SIZE : 0 };
     if (call->raw[4] || call->raw[1] > MAX_PAIRS) return -EINVAL;
     for (uint64_t i = 0; i < call->raw[1]; i++) {
         uint64_t pair[2], at = call->raw[0] + i * sizeof pair;

@@ -74,6 +74,32 @@ EXPORT(double, call_host_real_often, (long times))
     return sum;
 }
 
+#define VECTOR(code) ".option push\n.option arch, +v\n" code "\n.option pop"
+
+/* Gives the first doubleword of v1, with no vsetvli. */
+EXPORT(long, read_vector, (void))
+{
+    long bytes[16];
+    __asm__ volatile(VECTOR("vs1r.v v1, (%0)") : : "r"(bytes) : "memory");
+    return bytes[0];
+}
+
+EXPORT(long, keep_vector, (long value))
+{
+    __asm__ volatile(VECTOR("vsetivli zero, 2, e64, m1, ta, ma; vmv.v.x v1, %0") : : "r"(value));
+    host_real(0, 0, 0);
+    return read_vector();
+}
+
+/* Loads `value` into the first element of v1, and faults at the second. */
+EXPORT(void, fault_in_vector, (long value))
+{
+    __asm__ volatile(VECTOR("vsetivli zero, 2, e64, m1, ta, ma; vlse64.v v1, (%0), %1")
+                     :
+                     : "r"(&value), "r"(-(long)&value)
+                     : "memory");
+}
+
 EXPORT(double, multiply, (double a, double b)) { return a * b; }
 
 /* Adds one to two shared counters, in two ways, and waits until the second reaches `total`. */

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -65,7 +65,10 @@ static void resume_a_load(void)
     size_t readable;
     __riscv_vle32ff_v_u32m2(numbers, &readable, 8);
     printf("before the fault: %zu\n", readable);
-    sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO }, NULL);
+    size_t least = getauxval(AT_MINSIGSTKSZ) + 512; /* with room for the handler */
+    if (sigaltstack(&(stack_t){ .ss_sp = malloc(least), .ss_size = least }, NULL)) abort();
+    sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK },
+              NULL);
     __riscv_vse32_v_u32m2(copy, __riscv_vle32_v_u32m2(numbers, 8), 8);
     printf("resumed at %lu: %u %u %u\n", *(volatile uint64_t *)&saved_vstart, copy[0], copy[3], copy[7]);
 }
