@@ -35,6 +35,7 @@ struct host {
     /* Where its instructions are unlike RISC-V's. */
     bool tiny_before_rounding;    /* detects underflow before it rounds */
     bool failed_exchange_is_load; /* a compare-and-swap that fails needs no right to write */
+    bool saturation_is_a_flag;    /* of the FPU, which a vectorised loop of integers may raise */
     bool reorders_loads;          /* with later accesses; see ordering.c */
 
     /* Lowering. The last two are for a host that reorders loads. */

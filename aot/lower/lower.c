@@ -120,6 +120,7 @@ static struct loop new_loop(machine *m, int32_t index)
     if (!m->graph->blocks[index].is_header) return (struct loop){ 0 };
     struct loop loop = { .latch = new_block(m) };
     if (!m->analysis->vector_loops[index].steps) return loop;
+    if (m->job->host->saturation_is_a_flag) add_attribute(m->function, USES_FPU_ATTRIBUTE, NULL);
     loop.body = new_block(m);
     loop.stop = LLVMBuildAlloca(m->ir, m->mod->i64, "");
     return loop;

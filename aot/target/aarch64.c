@@ -94,6 +94,29 @@ static void keep_lanes_from_memory(struct module *mod)
     }
 }
 
+/* LLVM folds an offset into an access from another block only while it has few uses. Otherwise it would keep
+ * the address of a field of the context in a register. */
+static void keep_offsets_near(struct module *mod)
+{
+    FOR_EACH_INSTRUCTION (i, mod->ir) {
+        if (!LLVMIsALoadInst(i) && !LLVMIsAStoreInst(i)) continue;
+        unsigned which = !LLVMIsALoadInst(i);
+        value pointer = LLVMGetOperand(i, which);
+        if (!LLVMIsAGetElementPtrInst(pointer) || !LLVMIsAConstantInt(LLVMGetOperand(pointer, 1)) ||
+            LLVMGetInstructionParent(pointer) == LLVMGetInstructionParent(i))
+            continue;
+        LLVMPositionBuilderBefore(mod->builder, i);
+        LLVMInsertIntoBuilder(mod->builder, pointer = LLVMInstructionClone(pointer));
+        LLVMSetOperand(i, which, pointer);
+    }
+}
+
+static void prepare_accesses(struct module *mod)
+{
+    keep_lanes_from_memory(mod);
+    keep_offsets_near(mod);
+}
+
 /* ---- Assembly ---- */
 
 enum { SCRATCH = 25 };
@@ -276,6 +299,7 @@ const struct host aarch64_host = {
     .tiny_before_rounding = true,
     .failed_exchange_is_load = true,
     .reorders_loads = true,
+    .saturation_is_a_flag = true,
     .float_constraint = "=w,0",
     .context = context,
     .symbol_value = symbol_value,
@@ -288,7 +312,7 @@ const struct host aarch64_host = {
                                               { BRANCH_NAME, expand_branch },
                                               { CONTEXT_NAME, expand_context },
                                               { 0 } },
-    .prepare_accesses = keep_lanes_from_memory,
+    .prepare_accesses = prepare_accesses,
     .put_prologue = put_prologue,
     .jump = "b",
     .table_mark = "udf\t#1",
