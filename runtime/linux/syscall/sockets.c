@@ -220,6 +220,11 @@ static long pass_file(int *fd, void *user)
     return 0;
 }
 
+/* A call that cannot block does not give way to a signal. */
+#define MESSAGE_CALL(name, fd, message, flags)                                                               \
+    ((flags) & MSG_DONTWAIT ? host_result(name((int)(fd), message, (int)(flags)))                            \
+                            : HOST_CALL(name, fd, message, flags))
+
 static long send_message(struct call *call, uint64_t at, uint64_t flags)
 {
     struct message message;
@@ -236,7 +241,7 @@ static long send_message(struct call *call, uint64_t at, uint64_t flags)
     }
     struct passed_files passed = { .count = 0 };
     if (!result) result = visit_descriptors(&message.host, pass_file, &passed);
-    if (!result) result = HOST_CALL(sendmsg, call->arg[0].n, &message.host, flags);
+    if (!result) result = MESSAGE_CALL(sendmsg, call->arg[0].n, &message.host, flags);
     while (passed.count) file_put(passed.files[--passed.count]);
     file_put(message.address.held);
     return result;
@@ -262,7 +267,7 @@ static long receive_message(struct call *call, uint64_t at, uint64_t given_flags
     host->msg_name = &message.address.bytes;
     host->msg_namelen = sizeof message.address.bytes;
     memset(message.control, 0, host->msg_controllen);
-    if ((result = HOST_CALL(recvmsg, call->arg[0].n, host, given_flags | MSG_CMSG_CLOEXEC)) < 0)
+    if ((result = MESSAGE_CALL(recvmsg, call->arg[0].n, host, given_flags | MSG_CMSG_CLOEXEC)) < 0)
         return result;
     visit_descriptors(host, receive_file, &(bool){ given_flags & MSG_CMSG_CLOEXEC });
 
@@ -290,6 +295,9 @@ static long transfer_messages(struct call *call, long (*transfer)(struct call *,
     uint32_t count = 0;
     for (uint64_t at = call->raw[1]; count < (uint32_t)call->raw[2] && count < IOV_MAX;) {
         long result = transfer(call, at, flags & ~MSG_WAITFORONE);
+        /* A signal ends a batch only where it would have to wait. */
+        if (result == HOST_RESTART && count)
+            result = transfer(call, at, (flags & ~MSG_WAITFORONE) | MSG_DONTWAIT);
         uint32_t length = (uint32_t)result;
         if (result >= 0) result = guest_write(at + sizeof(struct guest_msghdr), &length, sizeof length);
         if (result) return count ? count : result;
