@@ -225,8 +225,8 @@ static inline rvbox_run_result dispatch(rvbox_hart *hart)
     rvbox_cpu *cpu = &hart->context.cpu;
     while (!hart->trap.kind) {
         rvbox_run_result result;
+        uint64_t pc = cpu->pc &= -2; /* a side exit may leave bit 0 set */
         if (hart_has_request(hart) && serve_requests(hart, &result)) return result;
-        uint64_t pc = cpu->pc &= -2;
         if (pc == return_address(hart->box)) return RVBOX_RUN_RETURNED;
         struct entry_point entry = find_entry(hart, pc);
         if (entry.native && hart_can_run_native(hart)) {
