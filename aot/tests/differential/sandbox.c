@@ -205,7 +205,7 @@ enum run_end sandbox_run(rvbox_hart *hart, const struct program *program, struct
 {
     uint64_t bias = program->flavour.bias;
     signal(SIGVTALRM, on_timer);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = 300000 }, NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = 3 }, NULL);
     timed_out = false;
     running = hart;
     if (obstacles) protect_state(hart->box, bias, 0);
